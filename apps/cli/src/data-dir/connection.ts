@@ -1,0 +1,38 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { readJsonFile, writeJsonFile } from './json-file';
+
+/** How to reach a running `up`. */
+export interface Connection {
+  url: string;
+  /** For tenant `local` and principal `me`, with every scope. */
+  token: string;
+  /** One caller's user. With a NATS server that `up` did not start, only `servers` is known. */
+  nats: { servers: string[]; user: string | null; pass: string | null; inboxPrefix: string | null };
+  /** Null for a server that `up` did not start. */
+  pids: { up: number; nats: number | null; postgres: number | null };
+}
+
+const connectionFile = (dataDir: string) => join(dataDir, 'connection.json');
+
+/** Gives undefined unless an `up` has become ready in this directory. One that was killed leaves its file behind. */
+export function findConnection(dataDir: string): Promise<Connection | undefined> {
+  return readJsonFile<Connection>(connectionFile(dataDir));
+}
+
+export async function readConnection(dataDir: string): Promise<Connection> {
+  const connection = await findConnection(dataDir);
+  if (connection) return connection;
+  throw new Error(
+    `Nothing is running in ${dataDir}. Start it with "sessionlog up", name another --data-dir, ` +
+      'or set SESSIONLOG_URL and SESSIONLOG_TOKEN.',
+  );
+}
+
+export function writeConnection(dataDir: string, connection: Connection): Promise<void> {
+  return writeJsonFile(connectionFile(dataDir), connection);
+}
+
+export function removeConnection(dataDir: string): Promise<void> {
+  return rm(connectionFile(dataDir), { force: true });
+}
