@@ -1,0 +1,47 @@
+import { evolve, type Fact } from './facts';
+import type { Refusal } from './refusal';
+import type { LeaseEndReason, ResetReason, Session } from './session';
+
+/** One commit in the making: the facts so far, and the session after them. */
+export interface Change {
+  readonly session: Session;
+  readonly facts: readonly Fact[];
+}
+
+export type Decision = Change | Refusal;
+
+/** Accepted, with nothing to commit. */
+export function unchanged(session: Session): Change {
+  return { session, facts: [] };
+}
+
+export function record(change: Change, fact: Fact): Change {
+  return { session: evolve(change.session, fact), facts: [...change.facts, fact] };
+}
+
+export function endLease(change: Change, reason: LeaseEndReason, endedAtMs = change.session.progress.atMs): Change {
+  const { lease } = change.session.profile;
+  if (!lease) return change;
+  const { epoch, holder, acquiredAtMs } = lease;
+  return record(change, { fact: 'lease_ended', ended: { epoch, holder, acquiredAtMs, endedAtMs, reason } });
+}
+
+/** Archives the current generation, and ends its lease with it. */
+export function roll(
+  change: Change,
+  reason: ResetReason,
+  keepBindings: boolean,
+  endedAtMs = change.session.progress.atMs,
+): Change {
+  const { profile, progress } = change.session;
+  const ended = {
+    generation: progress.generation,
+    firstSeq: profile.generationStart.firstSeq,
+    lastSeq: progress.lastSeq,
+    startedAtMs: profile.generationStart.atMs,
+    endedAtMs,
+    reason,
+  };
+  const unleased = endLease(change, reason === 'erased' ? 'erased' : 'reset', endedAtMs);
+  return record(unleased, { fact: 'rolled', ended, keepBindings });
+}

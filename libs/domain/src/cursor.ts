@@ -1,0 +1,60 @@
+import type { Place } from './session';
+
+/**
+ * A cursor is 49 URL-safe characters:
+ *
+ *     format (1)   session hash (16)   life (12)   mark (8)   seq (8)   check (4)
+ *
+ * It grants nothing, so it needs no signature. The check tells a mangled cursor from another session's.
+ */
+const FORMAT = '1';
+const SESSION_CHARS = 16;
+const DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_';
+const SHAPE = /^1([\w-]{16})([\w-]{12})([\w-]{8})([\w-]{8})[\w-]{4}$/;
+
+export interface Cursor extends Place {
+  readonly session: string;
+  readonly life: string;
+}
+
+/** Makes the cursors of one commit. They differ only at the end, so a page of them is cheap. */
+export function cursorsOf(sessionHash: string, life: string, mark: number): (seq: number) => string {
+  const head = FORMAT + sessionHash.slice(0, SESSION_CHARS) + life + toDigits(mark, 8);
+  const headCheck = checkOf(head, 0);
+  return (seq) => {
+    const digits = toDigits(seq, 8);
+    return head + digits + toDigits(checkOf(digits, headCheck), 4);
+  };
+}
+
+export function cursorAt(sessionHash: string, life: string, place: Place): string {
+  return cursorsOf(sessionHash, life, place.mark)(place.seq);
+}
+
+export function parseCursor(text: string): Cursor | null {
+  const [, session, life, mark, seq] = SHAPE.exec(text) ?? [];
+  if (!session || !life || !mark || !seq) return null;
+  const cursor = { session, life, mark: fromDigits(mark), seq: fromDigits(seq) };
+  return cursorAt(session, life, cursor) === text ? cursor : null;
+}
+
+export function isCursorOf(cursor: Cursor, sessionHash: string): boolean {
+  return sessionHash.startsWith(cursor.session);
+}
+
+function checkOf(text: string, start: number): number {
+  let check = start;
+  for (let i = 0; i < text.length; i++) check = Math.imul(check ^ text.charCodeAt(i), 0x01000193) & 0xffffff;
+  return check;
+}
+
+function toDigits(value: number, length: number): string {
+  let digits = '';
+  for (let rest = value; digits.length < length; rest = Math.floor(rest / 64))
+    digits = DIGITS.charAt(rest % 64) + digits;
+  return digits;
+}
+
+function fromDigits(digits: string): number {
+  return [...digits].reduce((value, digit) => value * 64 + DIGITS.indexOf(digit), 0);
+}

@@ -1,0 +1,50 @@
+import { isRecord } from './names';
+
+export interface NewEvent {
+  readonly type: string;
+  readonly role?: string;
+  readonly id?: string;
+  readonly system?: boolean;
+  /** JSON text in UTF-8, exactly as it was sent. */
+  readonly data: Buffer;
+}
+
+/** What a batch without the lease is, from the holder's point of view. */
+export type Intrusion = 'user_turn' | 'system' | 'runner_entries' | 'foreign_write';
+
+const isFilled = (value: unknown) => typeof value === 'string' && value.trim() !== '';
+
+const wellFormed = new Map<string | undefined, (message: Record<string, unknown>) => boolean>([
+  ['assistant', ({ content }) => typeof content === 'string' || Array.isArray(content)],
+  [
+    'toolResult',
+    ({ toolCallId, toolName, isError, content }) =>
+      isFilled(toolCallId) && isFilled(toolName) && typeof isError === 'boolean' && Array.isArray(content),
+  ],
+  [
+    'bashExecution',
+    ({ command, output, cancelled, truncated }) =>
+      isFilled(command) &&
+      typeof output === 'string' &&
+      typeof cancelled === 'boolean' &&
+      typeof truncated === 'boolean',
+  ],
+]);
+
+/** What a runner's own tools and hooks write, without knowing of its lease. */
+function isRunnerEntry(event: NewEvent): boolean {
+  const isWellFormed = wellFormed.get(event.role);
+  if (event.type !== 'message' || !isFilled(event.id) || !isWellFormed) return false;
+
+  const data: unknown = JSON.parse(event.data.toString());
+  if (!isRecord(data)) return false;
+  const message = isRecord(data.message) ? data.message : data;
+  return (message.role ?? event.role) === event.role && isWellFormed(message);
+}
+
+export function classify(events: readonly NewEvent[]): Intrusion {
+  const active = events.filter((event) => !event.system);
+  if (active.length === 0) return 'system';
+  if (active.some((event) => event.type === 'message' && event.role === 'user')) return 'user_turn';
+  return active.every(isRunnerEntry) ? 'runner_entries' : 'foreign_write';
+}

@@ -1,0 +1,39 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+export const SECOND_MS = 1000;
+export const HOUR_MS = 3600 * SECOND_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+/** Every limit that a caller can meet. Limits of one mechanism, such as a cache's size, stand beside it. */
+export const limits = {
+  nameCodePoints: 255,
+  requestBytes: 7 * MIB,
+  eventsPerRequest: 1000,
+  dataDepth: 128,
+  idempotencyKeyChars: 255,
+  rememberedAppends: 1000,
+  tokenChars: 16 * KIB,
+
+  pageItems: 500,
+  defaultPageItems: 100,
+  pageBytes: 4 * MIB,
+  filterValues: 100,
+
+  labels: 16,
+  labelValueCodePoints: 1024,
+  holdReasonCodePoints: 1024,
+  bindingsPerSession: 16,
+  bindingFieldCodePoints: 4096,
+
+  leaseTtlSeconds: 3600,
+  defaultLeaseTtlSeconds: 60,
+  rememberedLeases: 8,
+  leasePostponementMs: HOUR_MS,
+
+  readTokenTtlSeconds: 86_400,
+  defaultReadTokenTtlSeconds: 600,
+
+  /** A thousand years: beyond any real policy, and within what dates and a commit's 48-bit times can hold. */
+  durationDays: 365_000,
+} as const;

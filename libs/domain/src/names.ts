@@ -1,0 +1,31 @@
+import { limits } from './limits';
+
+// With the `u` flag, \p{Cs} matches only unpaired surrogates. UTF-8 would turn each into U+FFFD, and two names into one.
+const FORBIDDEN = /[\p{Cc}\p{Cs}]/u;
+
+export function fitsCodePoints(text: string, most: number): boolean {
+  return text.length <= most || (text.length <= 2 * most && [...text].length <= most);
+}
+
+/** An event's `type`, `role` or `id`. */
+export function isTag(value: unknown): value is string {
+  return typeof value === 'string' && value !== '' && fitsCodePoints(value, limits.nameCodePoints);
+}
+
+export function isPlainText(value: unknown, mostCodePoints: number): value is string {
+  return typeof value === 'string' && fitsCodePoints(value, mostCodePoints) && !FORBIDDEN.test(value);
+}
+
+/** A tenant, a principal, or any other name that is compared exactly. */
+export function isName(value: unknown): value is string {
+  return value !== '' && isPlainText(value, limits.nameCodePoints);
+}
+
+/** URL parsers resolve `.` and `..`, so no client could address a session with either name. */
+export function isRef(value: unknown): value is string {
+  return isName(value) && value !== '.' && value !== '..';
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,58 @@
+import type { SeqRange, TakeoverReason } from './session';
+
+type Bare =
+  | 'INVALID_REQUEST'
+  | 'UNAUTHENTICATED'
+  | 'PERMISSION_DENIED'
+  | 'NOT_FOUND'
+  | 'IDEMPOTENCY_KEY_REUSED'
+  | 'LEASE_EXPIRED'
+  | 'ON_HOLD'
+  | 'QUOTA_EXCEEDED'
+  | 'RATE_LIMITED';
+
+export type UnknownReason = 'boundary_unavailable' | 'query_failed';
+
+/** Why a request was not carried out. The members are those of the problem that the caller gets. */
+export type Refusal = { readonly detail: string } & (
+  | { readonly code: Bare }
+  | { readonly code: 'SEQ_CONFLICT'; readonly last_seq: number; readonly generation: number }
+  | { readonly code: 'LEASE_HELD'; readonly holder: string; readonly expires_at: string }
+  | { readonly code: 'SESSION_TAKEN_OVER'; readonly reason: TakeoverReason }
+  | { readonly code: 'DATA_LOSS'; readonly missing: SeqRange | null; readonly resume_cursor: string | null }
+  | { readonly code: 'TOO_LARGE'; readonly limit: number }
+  | { readonly code: 'UNAVAILABLE'; readonly availability?: 'unknown'; readonly reason?: UnknownReason }
+);
+
+export type ErrorCode = Refusal['code'];
+
+/** Carries a refusal from the rule that returned it to the transport that answers with it. */
+export class Refused extends Error {
+  constructor(readonly refusal: Refusal) {
+    super(refusal.detail);
+  }
+}
+
+/** A dependency failed. The message is for the caller, and the cause for the log. */
+export class Outage extends Error {
+  constructor(
+    message: string,
+    cause?: unknown,
+    readonly reason: UnknownReason = 'query_failed',
+  ) {
+    super(message, { cause });
+  }
+}
+
+export const invalid = (detail: string): Refusal => ({ code: 'INVALID_REQUEST', detail });
+export const denied = (detail: string): Refusal => ({ code: 'PERMISSION_DENIED', detail });
+export const noSuchSession: Refusal = { code: 'NOT_FOUND', detail: 'There is no session with this ref.' };
+
+export function isRefusal(value: object): value is Refusal {
+  return 'code' in value;
+}
+
+export function orThrow<T extends object>(result: T | Refusal): T {
+  if (isRefusal(result)) throw new Refused(result);
+  return result;
+}

@@ -1,0 +1,109 @@
+import type { SessionNames } from './address';
+import type { ResetOverrides } from './policy';
+
+export type ResetReason = 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
+export type TakeoverReason = 'user_turn' | 'foreign_write' | 'new_holder' | 'reset' | 'erased';
+export type LeaseEndReason = TakeoverReason | 'expired' | 'released';
+
+export interface SeqRange {
+  readonly from_seq: number;
+  readonly to_seq: number;
+}
+
+/** A place in a session: just at event `seq`. */
+export interface Place {
+  readonly seq: number;
+  /** The random mark of the commit that holds the event, which tells rewritten history apart. 0 if not known. */
+  readonly mark: number;
+}
+
+/** When the current generation ends, as planned by the session's last write. */
+export interface Schedule {
+  /** The `daily` or `idle` deadline, which a lease may postpone. */
+  readonly softAtMs: number | null;
+  readonly softReason: 'daily' | 'idle';
+  readonly maxAgeAtMs: number | null;
+}
+
+/** All that an ordinary append or a renewal changes. Every commit carries it whole, in a few dozen bytes. */
+export interface Progress extends Schedule {
+  /** Counts this life's commits from 1. */
+  readonly commit: number;
+  readonly atMs: number;
+  readonly lastSeq: number;
+  readonly mark: number;
+  readonly lastEventAtMs: number | null;
+  readonly generation: number;
+  /** The generation's first and latest event without `system: true`. */
+  readonly firstActiveAtMs: number | null;
+  readonly lastActiveAtMs: number | null;
+  readonly leaseExpiresAtMs: number | null;
+}
+
+export interface Lease {
+  readonly epoch: number;
+  readonly holder: string;
+  readonly ttlMs: number;
+  readonly exclusive: boolean;
+  readonly acquiredAtMs: number;
+  readonly start: Place;
+}
+
+export interface Settings {
+  readonly labels: Readonly<Record<string, string>>;
+  readonly reset: ResetOverrides;
+}
+
+/** What has been recorded as removed. The record decides what is visible, whether or not the bytes are gone yet. */
+export interface Removed {
+  readonly throughSeq: number;
+  readonly erasedThroughSeq: number;
+  readonly atMs: number | null;
+  /** The earliest commit that is still kept. */
+  readonly firstCommit: number;
+}
+
+/** The part of a session that rarely changes. A commit that changes it carries all of it: a snapshot. */
+export interface Profile extends SessionNames, Settings {
+  /** Tells this session from an earlier, forgotten one with the same ref. */
+  readonly life: string;
+  /** Never leaves the services. It makes lease tokens unguessable, and hides the names of providers. */
+  readonly salt: string;
+  readonly createdAtMs: number;
+  readonly startKnown: boolean;
+  readonly generationStart: { readonly firstSeq: number; readonly atMs: number; readonly reason: ResetReason | null };
+  readonly lease: Lease | null;
+  readonly leaseEpoch: number;
+  /** Oldest first. */
+  readonly endedLeases: readonly { readonly epoch: number; readonly reason: LeaseEndReason }[];
+  /** From a provider's salted hash to the id of its sealed binding. */
+  readonly bindings: Readonly<Record<string, string>>;
+  readonly hold: { readonly reason: string } | null;
+  readonly removed: Removed;
+  readonly erasure: { readonly commit: number; readonly done: boolean } | null;
+  /** Erased, and not written since. */
+  readonly vacant: boolean;
+}
+
+export interface Session {
+  readonly profile: Profile;
+  readonly progress: Progress;
+}
+
+export interface EndedGeneration {
+  readonly generation: number;
+  readonly firstSeq: number;
+  /** `firstSeq - 1` when the generation is empty. */
+  readonly lastSeq: number;
+  readonly startedAtMs: number;
+  readonly endedAtMs: number;
+  readonly reason: ResetReason;
+}
+
+export interface EndedLease {
+  readonly epoch: number;
+  readonly holder: string;
+  readonly acquiredAtMs: number;
+  readonly endedAtMs: number;
+  readonly reason: LeaseEndReason;
+}

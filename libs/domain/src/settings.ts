@@ -1,0 +1,97 @@
+import type { SessionNames } from './address';
+import { type Change, type Decision, record, roll } from './change';
+import { begin, replan } from './deadlines';
+import { unscheduled } from './facts';
+import { checkResetOverrides, type ResetPolicy } from './policy';
+import { invalid, isRefusal, noSuchSession } from './refusal';
+import type { Session, Settings } from './session';
+
+/** What every command brings along, so that no rule needs a clock or a look-up. */
+export interface Moment {
+  readonly nowMs: number;
+  readonly resetPolicy: ResetPolicy;
+}
+
+/** For commands that create the session if there is none. */
+export interface Origin {
+  readonly names: SessionNames;
+  readonly newIdentity: () => { readonly life: string; readonly salt: string };
+}
+
+export interface RequestedSettings extends Partial<Settings> {
+  readonly start_known?: boolean;
+}
+
+/** Begins a commit on the session, or creates it with `settings`. */
+export function open(
+  session: Session | null,
+  command: Moment & Origin,
+  settings: RequestedSettings = {},
+  path = 'create.reset',
+): Decision {
+  if (session) return begin(session, command.nowMs);
+
+  const { labels = {}, reset = {}, start_known: startKnown = true } = settings;
+  const refusal = checkResetOverrides(command.resetPolicy, reset, path);
+  if (refusal) return refusal;
+
+  const { nowMs, names } = command;
+  const created: Session = {
+    profile: {
+      tenant: names.tenant,
+      principal: names.principal,
+      ref: names.ref,
+      ...command.newIdentity(),
+      createdAtMs: nowMs,
+      startKnown,
+      labels,
+      reset,
+      generationStart: { firstSeq: 1, atMs: nowMs, reason: null },
+      lease: null,
+      leaseEpoch: 0,
+      endedLeases: [],
+      bindings: {},
+      hold: null,
+      removed: { throughSeq: 0, erasedThroughSeq: 0, atMs: null, firstCommit: 1 },
+      erasure: null,
+      vacant: false,
+    },
+    progress: {
+      commit: 1,
+      atMs: nowMs,
+      lastSeq: 0,
+      mark: 0,
+      lastEventAtMs: null,
+      generation: 1,
+      firstActiveAtMs: null,
+      lastActiveAtMs: null,
+      leaseExpiresAtMs: null,
+      ...unscheduled,
+    },
+  };
+  return { session: created, facts: [{ fact: 'created' }] };
+}
+
+/** An erased session is listed again once its owner writes to it. */
+export function reopen(change: Change): Change {
+  return change.session.profile.vacant ? record(change, { fact: 'reopened' }) : change;
+}
+
+export function putSettings(
+  session: Session | null,
+  command: Moment & Origin & { readonly settings: RequestedSettings },
+): Decision {
+  const { labels = {}, reset = {}, start_known } = command.settings;
+  const opened = open(session, command, command.settings, 'reset');
+  if (isRefusal(opened) || !session) return opened;
+
+  if (start_known !== undefined && start_known !== session.profile.startKnown) {
+    return invalid('start_known can only be set when the session is created.');
+  }
+  const configured = record(reopen(opened), { fact: 'configured', settings: { labels, reset } });
+  return checkResetOverrides(command.resetPolicy, reset, 'reset') ?? replan(configured, command.resetPolicy);
+}
+
+export function resetSession(session: Session | null, command: { nowMs: number; keepBindings: boolean }): Decision {
+  return session ? roll(begin(session, command.nowMs), 'manual', command.keepBindings) : noSuchSession;
+}
