@@ -1,0 +1,27 @@
+import { Refused } from '#domain';
+import type { Caller } from './caller';
+import type { RateLimiter } from './rate-limiter';
+import type { Revocations } from './revocations';
+import { type TokenVerifier, unauthenticated } from './token-verifier';
+
+export class Authenticator {
+  constructor(
+    private readonly verifier: TokenVerifier,
+    readonly revocations: Revocations,
+    private readonly limiter: RateLimiter,
+  ) {}
+
+  /** Who holds the token, provided that it is genuine, unexpired and not revoked. */
+  async identify(token: unknown): Promise<Caller> {
+    const caller = await this.verifier.verify(token);
+    if (await this.revocations.covers(caller)) throw unauthenticated('The token has been revoked.');
+    return caller;
+  }
+
+  /** Counts one request against the principal who holds the token. */
+  charge(caller: Caller): void {
+    if (this.limiter.allows(caller.ownerHash, performance.now())) return;
+    const detail = `A principal may make ${this.limiter.perSecond} requests a second.`;
+    throw new Refused({ code: 'RATE_LIMITED', detail });
+  }
+}

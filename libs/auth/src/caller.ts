@@ -1,0 +1,29 @@
+export const SCOPES = ['read', 'write', 'delegate', 'bindings', 'admin'] as const;
+export type Scope = (typeof SCOPES)[number];
+
+/** Who was given a token, and when: what a revocation is matched against. */
+export interface Issue {
+  readonly principal: string;
+  readonly issuedAtSeconds: number;
+  readonly jti?: string;
+}
+
+/** All that a read token may read. */
+export interface ReadGrant {
+  readonly ref: string;
+  readonly life: string;
+  /** Null for every generation. */
+  readonly generation: number | null;
+  /** The token that made it. */
+  readonly parent: Issue;
+}
+
+/** What a verified token says. */
+export interface Caller extends Issue {
+  readonly tenant: string;
+  readonly tenantHash: string;
+  readonly ownerHash: string;
+  readonly scopes: ReadonlySet<Scope>;
+  readonly expiresAtMs: number;
+  readonly readGrant: ReadGrant | null;
+}

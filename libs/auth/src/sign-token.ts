@@ -1,0 +1,31 @@
+import { randomUUID } from 'node:crypto';
+import { SignJWT } from 'jose';
+import { isName, SECOND_MS } from '#domain';
+import type { ReadGrant } from './caller';
+import { type Keyring, secretOf } from './keyring';
+
+export const BUILT_IN_ALGORITHM = 'HS256';
+
+export interface TokenRequest {
+  readonly tenant: string;
+  readonly principal: string;
+  readonly scopes: readonly string[];
+  readonly ttlSeconds: number;
+  readonly nowMs?: number;
+  readonly readGrant?: ReadGrant;
+}
+
+export async function signToken({ signing: [key] }: Keyring, request: TokenRequest): Promise<string> {
+  for (const field of ['tenant', 'principal'] as const) {
+    if (!isName(request[field]))
+      throw new Error(`The ${field} must be 1 to 255 characters without control characters.`);
+  }
+  const nowSeconds = Math.floor((request.nowMs ?? Date.now()) / SECOND_MS);
+  return new SignJWT({ tenant: request.tenant, scope: request.scopes.join(' '), read_grant: request.readGrant })
+    .setProtectedHeader({ alg: BUILT_IN_ALGORITHM, kid: key.kid })
+    .setSubject(request.principal)
+    .setJti(randomUUID())
+    .setIssuedAt(nowSeconds)
+    .setExpirationTime(nowSeconds + request.ttlSeconds)
+    .sign(secretOf(key));
+}

@@ -1,0 +1,120 @@
+import {
+  createRemoteJWKSet,
+  decodeProtectedHeader,
+  errors,
+  type JWTPayload,
+  jwtVerify,
+  type JWTVerifyGetKey,
+} from 'jose';
+import { LRUCache } from 'lru-cache';
+import { isName, limits, Outage, ownerAddress, Refused, SECOND_MS } from '#domain';
+import { type Caller, type ReadGrant, SCOPES } from './caller';
+import { type Keyring, secretOf } from './keyring';
+import type { KeyringSource } from './keyring-file';
+import { BUILT_IN_ALGORITHM } from './sign-token';
+
+export interface OidcSettings {
+  readonly jwksUrl: string;
+  readonly issuer: string;
+  readonly audience: string;
+  readonly tenantClaim: string;
+  readonly scopeClaim: string;
+}
+
+// Only asymmetric ones: a provider's public key must never serve as an HMAC secret.
+const OIDC_ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA'];
+const OIDC_CLOCK_TOLERANCE_SECONDS = 5;
+/** A key that the provider withdraws stops working after twice this: once for the key set, once for the verdict. */
+const CACHE_MS = 60_000;
+const JWKS_REFETCH_PAUSE_MS = 1000;
+const CACHE_BYTES = 16 * 1024 * 1024;
+
+export const unauthenticated = (detail: string) => new Refused({ code: 'UNAUTHENTICATED', detail });
+
+/** Checks a token's signature once, and its expiry every time. */
+export class TokenVerifier {
+  private readonly verified = new LRUCache<string, { caller: Caller; keyring: Keyring }>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: (_, token) => 2 * token.length + 512,
+    ttl: CACHE_MS,
+    ttlResolution: SECOND_MS,
+  });
+  private readonly provider: (OidcSettings & { getKey: JWTVerifyGetKey }) | null;
+
+  constructor(
+    private readonly keyring: KeyringSource,
+    oidc: OidcSettings | null,
+  ) {
+    this.provider = oidc && { ...oidc, getKey: remoteKeys(oidc.jwksUrl) };
+  }
+
+  async verify(token: unknown): Promise<Caller> {
+    if (typeof token !== 'string' || token === '') throw unauthenticated('A bearer token is required.');
+    const keyring = this.keyring();
+    let known = this.verified.get(token);
+    if (known?.keyring !== keyring) {
+      known = { caller: await this.check(token, keyring), keyring };
+      this.verified.set(token, known);
+    }
+    if (known.caller.expiresAtMs <= Date.now()) throw unauthenticated('The token has expired.');
+    return known.caller;
+  }
+
+  private async check(token: string, keyring: Keyring): Promise<Caller> {
+    if (token.length > limits.tokenChars) throw unauthenticated('The token is too long.');
+    try {
+      const { alg, kid } = decodeProtectedHeader(token);
+      if (this.provider && alg !== BUILT_IN_ALGORITHM) {
+        const { getKey, issuer, audience, tenantClaim, scopeClaim } = this.provider;
+        const options = { algorithms: OIDC_ALGORITHMS, issuer, audience, clockTolerance: OIDC_CLOCK_TOLERANCE_SECONDS };
+        const { payload } = await jwtVerify(token, getKey, options);
+        return callerOf(payload, tenantClaim, scopeClaim, null);
+      }
+      const key = keyring.signing.find((candidate) => candidate.kid === kid);
+      if (!key) throw unauthenticated('The token is not signed by a key that is known here.');
+      const { payload } = await jwtVerify<{ read_grant?: ReadGrant }>(token, secretOf(key), {
+        algorithms: [BUILT_IN_ALGORITHM],
+      });
+      return callerOf(payload, 'tenant', 'scope', payload.read_grant ?? null);
+    } catch (error) {
+      if (error instanceof Refused || error instanceof Outage) throw error;
+      if (error instanceof errors.JWTExpired) throw unauthenticated('The token has expired.');
+      if (error instanceof errors.JWTClaimValidationFailed) throw badClaim(error.claim);
+      throw unauthenticated('The token is malformed, or its signature is wrong.');
+    }
+  }
+}
+
+function remoteKeys(url: string): JWTVerifyGetKey {
+  const keys = createRemoteJWKSet(new URL(url), { cacheMaxAge: CACHE_MS, cooldownDuration: JWKS_REFETCH_PAUSE_MS });
+  return async (header, token) => {
+    try {
+      return await keys(header, token);
+    } catch (error) {
+      if (error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWKSMultipleMatchingKeys) throw error;
+      throw new Outage("The identity provider's keys cannot be fetched.", error);
+    }
+  };
+}
+
+const badClaim = (claim: string) => unauthenticated(`The token's "${claim}" claim is missing or not accepted.`);
+
+function callerOf(claims: JWTPayload, tenantClaim: string, scopeClaim: string, readGrant: ReadGrant | null): Caller {
+  const { sub, iat, exp, jti, [tenantClaim]: tenant, [scopeClaim]: scope } = claims;
+  if (!isName(tenant)) throw badClaim(tenantClaim);
+  if (!isName(sub)) throw badClaim('sub');
+  if (iat === undefined) throw badClaim('iat');
+  if (exp === undefined) throw badClaim('exp');
+
+  const named: unknown[] = typeof scope === 'string' ? scope.split(' ') : Array.isArray(scope) ? scope : [];
+  return {
+    tenant,
+    principal: sub,
+    ...ownerAddress(tenant, sub),
+    scopes: new Set(SCOPES.filter((known) => named.includes(known))),
+    issuedAtSeconds: Math.floor(iat),
+    expiresAtMs: exp * SECOND_MS,
+    jti: typeof jti === 'string' ? jti : undefined,
+    readGrant,
+  };
+}
