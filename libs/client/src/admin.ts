@@ -1,0 +1,106 @@
+import type { Caller } from './caller';
+import { badResponse, refusal, unavailable } from './errors';
+import { decodeEvent, decodeObject } from './event-codec';
+import { childTexts, memberText } from './json-text';
+import type {
+  AdminSessionFilter,
+  AuditFilter,
+  AuditList,
+  PolicyImpact,
+  PolicyOverrides,
+  PrincipalErasure,
+  PrincipalStatus,
+  Stats,
+} from './types/admin';
+import type { CallOptions, RawEvent, SessionOptions } from './types/events';
+import type { SessionList, SessionView } from './types/sessions';
+
+/** `line` is the record's NDJSON line, without its line break. */
+export type ExportRecord = { line: string } & (
+  { kind: 'session'; session: SessionView } | { kind: 'event'; event: RawEvent }
+);
+
+/** Operations of the `admin` scope, on the token's tenant. */
+export class AdminClient {
+  constructor(private readonly caller: Caller) {}
+
+  listSessions(filter: AdminSessionFilter & CallOptions = {}): Promise<SessionList> {
+    return this.caller.json('admin.sessions.list', { ...filter });
+  }
+
+  /** `hours` is 1 to 744. Default: 24. */
+  stats(options: { hours?: number } & CallOptions = {}): Promise<Stats> {
+    return this.caller.json('admin.stats', { ...options });
+  }
+
+  /** The tenant's own overrides. `getPolicy` on the client gives the effective policy. */
+  getPolicy(options: CallOptions = {}): Promise<PolicyOverrides> {
+    return this.caller.json('admin.policy.get', { ...options });
+  }
+
+  putPolicy(overrides: PolicyOverrides, options: CallOptions = {}): Promise<PolicyOverrides> {
+    return this.caller.json('admin.policy.put', { ...overrides, ...options });
+  }
+
+  /** What `putPolicy` would affect. Nothing changes. */
+  dryRunPolicy(overrides: PolicyOverrides, options: CallOptions = {}): Promise<PolicyImpact> {
+    return this.caller.json('admin.policy.put', { ...overrides, ...options, dry_run: true });
+  }
+
+  placeHold(ref: string, options: { reason: string } & SessionOptions): Promise<SessionView> {
+    return this.caller.json('admin.hold.put', { ...options, ref });
+  }
+
+  liftHold(ref: string, options: SessionOptions = {}): Promise<SessionView> {
+    return this.caller.json('admin.hold.delete', { ...options, ref });
+  }
+
+  getPrincipal(principal: string, options: CallOptions = {}): Promise<PrincipalStatus> {
+    return this.caller.json('admin.principal.get', { ...options, principal });
+  }
+
+  erasePrincipal(principal: string, options: CallOptions = {}): Promise<PrincipalErasure> {
+    return this.caller.json('admin.principal.erase', { ...options, principal });
+  }
+
+  /** Each session's view, then its retained events. An export that is cut short throws. */
+  async *exportPrincipal(principal: string, options: CallOptions = {}): AsyncGenerator<ExportRecord, void> {
+    const fields = { ...options, principal };
+    for await (const text of this.caller.canStream ? this.streamRecords(fields) : this.pageRecords(fields)) {
+      const record = decodeObject(text);
+      const line = text.replace(/[\r\n]/g, ' ');
+      if ('seq' in record) yield { kind: 'event', event: decodeEvent(text, true) as RawEvent, line };
+      else if ('ref' in record) yield { kind: 'session', session: record as unknown as SessionView, line };
+      else throw refusal(record);
+    }
+  }
+
+  async revokeTokens(which: { jti: string } | { principal: string }, options: CallOptions = {}): Promise<void> {
+    await this.caller.json('admin.tokens.revoke', { ...which, ...options });
+  }
+
+  audit(filter: AuditFilter & CallOptions = {}): Promise<AuditList> {
+    return this.caller.json('admin.audit', { ...filter });
+  }
+
+  private async *streamRecords(fields: Record<string, unknown>): AsyncGenerator<string> {
+    let rest = '';
+    for await (const chunk of this.caller.stream('admin.principal.export', fields, 'application/x-ndjson')) {
+      const lines = chunk.split('\n');
+      lines[0] = rest + lines[0];
+      rest = lines.pop() ?? '';
+      yield* lines.filter(Boolean);
+    }
+    if (rest) throw unavailable('The export ended in the middle of a line');
+  }
+
+  private async *pageRecords(fields: Record<string, unknown>): AsyncGenerator<string> {
+    let page: Record<string, unknown> | undefined;
+    do {
+      const text = await this.caller.text('admin.principal.export', { ...fields, after: page?.next_cursor });
+      page = decodeObject(text);
+      if (!Array.isArray(page.records)) throw badResponse('The answer is not a page of records');
+      yield* childTexts(memberText(text, 'records') ?? '');
+    } while (page.has_more);
+  }
+}

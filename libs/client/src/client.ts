@@ -1,0 +1,224 @@
+import { AdminClient } from './admin';
+import { Caller, type ClientOptions } from './caller';
+import { badResponse } from './errors';
+import { decodeObject, decodePage, encodeEvents } from './event-codec';
+import { followFrames, type FollowOptions } from './follow';
+import { readHistory, type History, type HistoryOptions } from './history';
+import type {
+  AppendOptions,
+  AppendResult,
+  CallOptions,
+  EventOf,
+  EventPage,
+  Frame,
+  MessagePage,
+  NewEvent,
+  ReadQuery,
+  SessionOptions,
+} from './types/events';
+import type {
+  Binding,
+  BindingDecision,
+  Fingerprints,
+  GenerationList,
+  LeaseGrant,
+  LeaseList,
+  Paging,
+  Policy,
+  ReadToken,
+  ReadTokenRequest,
+  SessionFilter,
+  SessionList,
+  SessionSettings,
+  SessionView,
+} from './types/sessions';
+import { runWithLease, type LeaseCalls, type LeasedRun, type LeaseOptions } from './with-lease';
+import { BatchWriter, type WriterOptions } from './writer';
+
+/** A filter that no event is meant to match, for a stream that is only after named frames. */
+const NO_EVENTS = { type: 'sessionlog.none' };
+
+/** The sessionlog API, over HTTP (`url`) or NATS (`nats`). It holds no connection of its own, so there is no `close`. */
+export class SessionlogClient {
+  readonly admin: AdminClient;
+  private readonly caller: Caller;
+
+  constructor(options: ClientOptions) {
+    this.caller = new Caller(options);
+    this.admin = new AdminClient(this.caller);
+  }
+
+  /** Stores the events whole or not at all, and once, however often the request has to be repeated. */
+  async append(
+    ref: string,
+    events: NewEvent | readonly NewEvent[],
+    options: AppendOptions = {},
+  ): Promise<AppendResult> {
+    return this.send(ref, encodeEvents(events), options);
+  }
+
+  writer(ref: string, options: WriterOptions = {}): BatchWriter {
+    return new BatchWriter((events, given) => this.send(ref, events, given), options);
+  }
+
+  /** One page of events. Without a position, of the current generation. */
+  async read<Raw extends boolean = false>(
+    ref: string,
+    { raw, ...query }: ReadQuery<Raw> = {},
+  ): Promise<EventPage<EventOf<Raw>>> {
+    const text = await this.caller.text('events.read', { ...query, ref });
+    return decodePage<EventPage<EventOf<Raw>>>(text, 'events', raw);
+  }
+
+  /** Every page of events up to the present end. There is always at least one. */
+  async *pages<Raw extends boolean = false>(
+    ref: string,
+    query: ReadQuery<Raw> = {},
+  ): AsyncGenerator<EventPage<EventOf<Raw>>, void> {
+    let page = await this.read(ref, { limit: 500, ...query });
+    yield page;
+    // A cursor widens the default to all generations, which would lead a backward read into archived ones.
+    const fromStart = !query.after && query.from_seq === undefined;
+    const generation = query.generation ?? (fromStart && query.order === 'desc' ? page.generation : null) ?? undefined;
+    while (page.has_more) {
+      page = await this.read(ref, { limit: 500, ...query, generation, after: page.next_cursor, from_seq: undefined });
+      yield page;
+    }
+  }
+
+  /** One page of messages, from all generations. `history` is the safer way to read them. */
+  async messages<Raw extends boolean = false>(
+    ref: string,
+    { raw, ...query }: ReadQuery<Raw> = {},
+  ): Promise<MessagePage<EventOf<Raw>>> {
+    const text = await this.caller.text('messages.read', { ...query, ref });
+    return decodePage<MessagePage<EventOf<Raw>>>(text, 'messages', raw);
+  }
+
+  /** All messages. It fails closed: whatever cannot be vouched for comes back as `availability: "unknown"`. */
+  history<Raw extends boolean = false>(ref: string, options: HistoryOptions<Raw> = {}): Promise<History<EventOf<Raw>>> {
+    return readHistory((query) => this.messages(ref, query), options) as Promise<History<EventOf<Raw>>>;
+  }
+
+  /** The backlog, then new events, each once and in order. It reconnects by itself, and throws on `DATA_LOSS`. */
+  async *follow<Raw extends boolean = false>(
+    ref: string,
+    options: FollowOptions<Raw> = {},
+  ): AsyncGenerator<EventOf<Raw>, void> {
+    for await (const frame of followFrames(this.caller, ref, options, false)) {
+      if (frame.kind === 'event') yield frame.event as EventOf<Raw>;
+    }
+  }
+
+  /** `follow`, with the `caught_up`, `rolled` and `lease` frames. `caught_up` comes again after each reconnection. */
+  frames<Raw extends boolean = false>(
+    ref: string,
+    options: FollowOptions<Raw> = {},
+  ): AsyncGenerator<Frame<EventOf<Raw>>, void> {
+    return followFrames(this.caller, ref, options, true) as AsyncGenerator<Frame<EventOf<Raw>>, void>;
+  }
+
+  createReadToken(ref: string, options: ReadTokenRequest & SessionOptions = {}): Promise<ReadToken> {
+    return this.caller.json('read-token.create', { ...options, ref });
+  }
+
+  listSessions(filter: SessionFilter & SessionOptions = {}): Promise<SessionList> {
+    return this.caller.json('sessions.list', { ...filter });
+  }
+
+  getSession(ref: string, options: SessionOptions = {}): Promise<SessionView> {
+    return this.caller.json('session.get', { ...options, ref });
+  }
+
+  /** Creates the session, or replaces its settings. */
+  putSession(ref: string, settings: SessionSettings & SessionOptions = {}): Promise<SessionView> {
+    return this.caller.json('session.put', { ...settings, ref });
+  }
+
+  listGenerations(ref: string, options: Paging & SessionOptions = {}): Promise<GenerationList> {
+    return this.caller.json('session.generations', { ...options, ref });
+  }
+
+  listLeases(ref: string, options: Paging & SessionOptions = {}): Promise<LeaseList> {
+    return this.caller.json('session.leases', { ...options, ref });
+  }
+
+  reset(ref: string, options: { keep_bindings?: boolean } & SessionOptions = {}): Promise<SessionView> {
+    return this.caller.json('session.reset', { ...options, ref });
+  }
+
+  /** `forget` also drops the ledger entry, which frees the ref for a new session. */
+  erase(ref: string, options: { forget?: boolean } & SessionOptions = {}): Promise<{ erasure: 'pending' | 'done' }> {
+    return this.caller.json('session.erase', { ...options, ref });
+  }
+
+  getPolicy(options: CallOptions = {}): Promise<Policy> {
+    return this.caller.json('policy.get', { ...options });
+  }
+
+  /** Runs `fn` as the session's writer: renews the lease meanwhile, aborts `run.signal` if it is lost, and releases it. */
+  withLease<Result>(
+    ref: string,
+    options: LeaseOptions,
+    fn: (run: LeasedRun) => Result | Promise<Result>,
+  ): Promise<Result> {
+    const { principal } = options;
+    const calls: LeaseCalls = {
+      acquire: () => this.acquireLease(ref, options),
+      renew: (lease, signal) => this.renewLease(ref, lease, { principal, signal }),
+      release: (lease, signal) => this.releaseLease(ref, lease, { principal, signal }),
+      watch: (after, signal) => this.frames(ref, { ...NO_EVENTS, after, principal, signal, pollMs: 1_000 }),
+      send: (events, given) => this.send(ref, events, { ...given, principal }),
+    };
+    return runWithLease(calls, options, fn);
+  }
+
+  acquireLease(ref: string, options: LeaseOptions): Promise<LeaseGrant> {
+    return this.caller.json('lease.acquire', { ...options, ref });
+  }
+
+  renewLease(ref: string, lease: string, options: SessionOptions = {}): Promise<LeaseGrant> {
+    return this.caller.json('lease.renew', { ...options, ref, lease });
+  }
+
+  async releaseLease(ref: string, lease: string, options: SessionOptions = {}): Promise<void> {
+    await this.caller.text('lease.release', { ...options, ref, lease });
+  }
+
+  /** Over NATS only. */
+  async putBinding(
+    ref: string,
+    provider: string,
+    binding: Binding,
+    options: { lease?: string } & SessionOptions = {},
+  ): Promise<void> {
+    await this.caller.json('binding.put', { ...options, ref, provider, binding });
+  }
+
+  /** Over NATS only. */
+  resolveBinding(
+    ref: string,
+    provider: string,
+    current: Fingerprints,
+    options: SessionOptions = {},
+  ): Promise<BindingDecision> {
+    return this.caller.json('binding.resolve', { ...options, ref, provider, current });
+  }
+
+  /** Over NATS only. */
+  async clearBinding(ref: string, provider: string, options: SessionOptions = {}): Promise<void> {
+    await this.caller.json('binding.clear', { ...options, ref, provider });
+  }
+
+  private async send(ref: string, events: string[], options: AppendOptions): Promise<AppendResult> {
+    const fields = { ...options, ref, idempotency_key: options.idempotency_key ?? randomKey() };
+    const answer = decodeObject(await this.caller.text('events.append', fields, `[${events.join(',')}]`));
+    if (typeof answer.last_seq !== 'number') throw badResponse('The answer does not acknowledge the append');
+    return answer as unknown as AppendResult;
+  }
+}
+
+/** Not `randomUUID`, which browsers withhold from pages served over plain HTTP. */
+function randomKey(): string {
+  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(36)).join('-');
+}

@@ -1,0 +1,77 @@
+import { badResponse, invalidRequest, isSessionlogError, type SessionlogError } from './errors';
+import type { MessagePage, ReadQuery, SeqRange, SessionEvent } from './types/events';
+import type { Availability, Reason, Retention } from './types/sessions';
+
+export interface HistoryOptions<Raw extends boolean = boolean> extends ReadQuery<Raw> {
+  /** The most messages to return, over all pages. Default: all. */
+  limit?: number;
+}
+
+export interface History<Event = SessionEvent> {
+  /** Only `retained` means that nothing is missing. With `unknown`, `messages` is empty and proves nothing. */
+  availability: Availability;
+  reason: Reason | null;
+  missing: SeqRange | null;
+  session_started_at: string | null;
+  retention: Retention;
+  messages: Event[];
+  next_cursor: string | null;
+  /** True only if `limit` cut it short. */
+  has_more: boolean;
+  /** The failure behind an `unknown`, if there was one. */
+  error?: SessionlogError;
+}
+
+const PAGE_LIMIT = 500;
+const UNKNOWN_RETENTION: Retention = { policy: 'unknown', message_ttl_days: null, retained_since: null, source: null };
+
+export async function readHistory(
+  readPage: (query: ReadQuery) => Promise<MessagePage>,
+  { limit = Infinity, ...query }: HistoryOptions,
+): Promise<History> {
+  if (!(limit >= 1)) throw invalidRequest('limit must be 1 or more');
+  const messages: SessionEvent[] = [];
+  try {
+    for (;;) {
+      const page = await readPage({ ...query, limit: Math.min(PAGE_LIMIT, limit - messages.length) });
+      const doubt = doubtAbout(page);
+      if (doubt) return doubt;
+      messages.push(...page.messages);
+      if (!page.has_more || messages.length >= limit) {
+        // Events can age out between pages but never come back unseen, so the last page has the verdict.
+        const { availability, reason, missing, session_started_at, retention, next_cursor, has_more } = page;
+        return { availability, reason, missing, session_started_at, retention, messages, next_cursor, has_more };
+      }
+      if (page.next_cursor === query.after) throw badResponse('The cursor does not advance');
+      Object.assign(query, { after: page.next_cursor, from_seq: undefined });
+    }
+  } catch (error) {
+    query.signal?.throwIfAborted();
+    if (!isSessionlogError(error)) throw error;
+    // These are the caller's to fix, and say nothing about the history.
+    if (['INVALID_REQUEST', 'UNAUTHENTICATED', 'PERMISSION_DENIED', 'NOT_FOUND'].includes(error.code)) throw error;
+    const given = error.problem.code === 'UNAVAILABLE' ? error.problem.reason : undefined;
+    return { ...unknown(given ?? 'query_failed'), error };
+  }
+}
+
+function doubtAbout({ availability, reason, retention }: Partial<MessagePage>): History | undefined {
+  if (availability === 'unknown') return unknown(reason ?? 'query_failed', retention);
+  if (!['retained', 'partial', 'aged_out'].includes(availability ?? '') || typeof retention?.policy !== 'string') {
+    throw badResponse('The page does not say what is available');
+  }
+  return ['window', 'never_prune'].includes(retention.policy) ? undefined : unknown('boundary_unavailable');
+}
+
+function unknown(reason: Reason, retention?: Retention): History {
+  return {
+    availability: 'unknown',
+    reason,
+    missing: null,
+    session_started_at: null,
+    retention: retention ?? { ...UNKNOWN_RETENTION },
+    messages: [],
+    next_cursor: null,
+    has_more: false,
+  };
+}

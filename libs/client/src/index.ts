@@ -1,0 +1,14 @@
+export type { AdminClient, ExportRecord } from './admin';
+export type { ClientOptions, Credentials, GetToken, RetryOptions, Tuning } from './caller';
+export { SessionlogClient } from './client';
+export { isSessionlogError, SessionlogError, type ErrorCode, type Problem } from './errors';
+export type { FollowOptions } from './follow';
+export type { History, HistoryOptions } from './history';
+export { MAX_APPEND_BYTES, MAX_APPEND_EVENTS, MAX_DATA_DEPTH } from './limits';
+export type { Fetch } from './transport/http';
+export type { NatsRequester } from './transport/nats';
+export type * from './types/admin';
+export type * from './types/events';
+export type * from './types/sessions';
+export type { LeasedRun, LeaseOptions } from './with-lease';
+export type { BatchWriter, WriterOptions } from './writer';

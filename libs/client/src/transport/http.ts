@@ -1,0 +1,114 @@
+import { badResponse, invalidRequest, isSessionlogError, refusal, unavailable } from '../errors';
+import { tryParse } from '../json-text';
+import { OPERATIONS } from './operations';
+import { encodeFields, type Request, type Transport } from './transport';
+
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
+const VISIBLE_ASCII = /^[!-~]+$/;
+
+export class HttpTransport implements Transport {
+  private readonly base: string;
+
+  constructor(
+    url: string,
+    private readonly fetch: Fetch = (target, init) => globalThis.fetch(target, init),
+  ) {
+    // A path alone serves a page on the gateway's own origin.
+    if (!/^(https?:\/\/[^/]|\/|$)/i.test(url))
+      throw new TypeError(`The URL must start with http:// or https://: ${url}`);
+    this.base = url.replace(/\/+$/, '');
+  }
+
+  async call(request: Request): Promise<string> {
+    try {
+      return await (await this.send(request, 'application/json')).text();
+    } catch (error) {
+      throw this.explain(error, request.signal);
+    }
+  }
+
+  async *stream(request: Request, accept: string): AsyncGenerator<string> {
+    try {
+      const response = await this.send(request, accept);
+      if (!response.body || response.headers.get('content-type')?.includes('html')) {
+        throw badResponse(`The answer is not ${accept}`);
+      }
+      const reader = response.body.getReader();
+      const decoder = new TextDecoder();
+      for (let read = await reader.read(); !read.done; read = await reader.read()) {
+        yield decoder.decode(read.value, { stream: true });
+      }
+    } catch (error) {
+      throw this.explain(error, request.signal);
+    }
+  }
+
+  private async send(request: Request, accept: string): Promise<Response> {
+    const { method, target, body } = locate(request);
+    const headers: Record<string, string> = { accept, authorization: `Bearer ${headerValue('token', request.token)}` };
+    const key = request.fields.idempotency_key;
+    if (key != null) headers['idempotency-key'] = headerValue('idempotency_key', key);
+    if (body !== undefined) headers['content-type'] = 'application/json';
+
+    // Called on its own, because a browser's fetch refuses any other `this`.
+    const { fetch } = this;
+    const response = await fetch(this.base + target, { method, headers, body, signal: request.signal });
+    if (response.ok) return response;
+    throw refusal(tryParse(await response.text()), response.status, retryAfterMs(response));
+  }
+
+  private explain(error: unknown, signal: AbortSignal): unknown {
+    if (signal.aborted) return signal.reason;
+    if (isSessionlogError(error)) return error;
+    const { message, cause } = error as Error & { cause?: { code?: string; message?: string } };
+    return unavailable(`Cannot reach ${this.base || 'the server'}: ${cause?.message || cause?.code || message}`, error);
+  }
+}
+
+function locate({ operation, fields, events }: Request): { method: string; target: string; body?: string } {
+  const { route, query = [] } = OPERATIONS[operation];
+  if (!route) throw invalidRequest(`${operation} is only available over NATS`);
+  const [method = '', template = ''] = route.split(' ');
+  const hasBody = method === 'POST' || method === 'PUT';
+
+  const path = template.replace(/\{(\w+)\}/, (_, name: string) => pathSegment(name, fields[name]));
+  const parameters: string[] = [];
+  const body: Record<string, unknown> = {};
+  for (const [name, value] of Object.entries(fields)) {
+    if (name === 'idempotency_key' || template.includes(`{${name}}`)) continue;
+    if (hasBody && !query.includes(name)) body[name] = value;
+    else if (value != null) parameters.push(...[value].flat().map((item) => `${name}=${escape(name, item)}`));
+  }
+  const target = parameters.length > 0 ? `${path}?${parameters.join('&')}` : path;
+  return { method, target, body: hasBody ? encodeFields(body, events) : undefined };
+}
+
+function pathSegment(name: string, value: unknown): string {
+  // A URL resolves these away, escaped or not, and the request would reach another route.
+  if (typeof value !== 'string' || ['', '.', '..'].includes(value)) {
+    throw invalidRequest(`${name} must be a string other than "", "." and ".."`);
+  }
+  return escape(name, value);
+}
+
+function escape(name: string, value: unknown): string {
+  try {
+    return encodeURIComponent(value as string);
+  } catch (cause) {
+    throw invalidRequest(`${name} must be well-formed Unicode`, cause);
+  }
+}
+
+/** Left to fetch, a bad value would look like a network error, and a token would be quoted in its message. */
+function headerValue(name: string, value: unknown): string {
+  if (typeof value === 'string' && VISIBLE_ASCII.test(value)) return value;
+  throw invalidRequest(`${name} must be visible ASCII, and not empty`);
+}
+
+function retryAfterMs(response: Response): number | undefined {
+  const header = response.headers.get('retry-after');
+  if (!header) return undefined;
+  const ms = /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
+  return ms >= 0 ? ms : undefined;
+}

@@ -1,0 +1,48 @@
+import { badResponse, invalidRequest, refusal, tooLarge, unavailable } from '../errors';
+import { decodeObject, withMember } from '../event-codec';
+import { isRecord, memberText } from '../json-text';
+import { abortable } from '../waiting';
+import { encodeFields, type Request, type Transport } from './transport';
+
+/** The part of a `nats` connection that the SDK uses. The caller opens and closes it. */
+export interface NatsRequester {
+  request(subject: string, payload: Uint8Array, options: { timeout: number }): Promise<{ data: Uint8Array }>;
+}
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder();
+
+/** Speaks the NestJS envelope itself, because a `ClientProxy` would parse `data` and round its numbers. */
+export class NatsTransport implements Transport {
+  private sent = 0;
+
+  constructor(
+    private readonly connection: NatsRequester,
+    private readonly timeoutMs: number,
+  ) {}
+
+  async call({ operation, fields, events, token, signal }: Request): Promise<string> {
+    const pattern = `sessionlog.v1.${operation}`;
+    const head = JSON.stringify({ id: String(++this.sent), pattern });
+    const envelope = withMember(head, 'data', encodeFields({ ...fields, token }, events));
+    const text = await abortable(this.request(pattern, envelope), signal);
+
+    const { response, err } = decodeObject(text);
+    if (err !== undefined && err !== null) throw unavailable(`The service behind ${pattern} failed`, err);
+    if (!isRecord(response) || typeof response.ok !== 'boolean') throw badResponse('The reply has no result');
+    if (!response.ok) throw refusal(response.error);
+    return memberText(memberText(text, 'response') ?? '', 'data') ?? '';
+  }
+
+  private async request(subject: string, envelope: string): Promise<string> {
+    try {
+      const reply = await this.connection.request(subject, encoder.encode(envelope), { timeout: this.timeoutMs });
+      return decoder.decode(reply.data);
+    } catch (cause) {
+      const { code, message } = cause as Error & { code?: string };
+      if (code === 'MAX_PAYLOAD_EXCEEDED') throw tooLarge('The request is larger than NATS allows');
+      if (code === 'PERMISSIONS_VIOLATION') throw invalidRequest(`${message}. Check the user's inboxPrefix`, cause);
+      throw unavailable(code === '503' ? `No service answers ${subject}` : `${subject} failed: ${message}`, cause);
+    }
+  }
+}
