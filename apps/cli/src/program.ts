@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { addClientCommands } from './client';
 
 export function createProgram(): Command {
   const manifest = readFileSync(join(__dirname, '../../../../package.json'), 'utf8');
@@ -12,5 +13,6 @@ export function createProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('(add --help for usage)');
 
+  addClientCommands(program);
   return program;
 }

@@ -4,7 +4,7 @@ export { SessionlogClient } from './client';
 export { isSessionlogError, SessionlogError, type ErrorCode, type Problem } from './errors';
 export type { FollowOptions } from './follow';
 export type { History, HistoryOptions } from './history';
-export { MAX_APPEND_BYTES, MAX_APPEND_EVENTS, MAX_DATA_DEPTH } from './limits';
+export { memberText } from './json-text';
 export type { Fetch } from './transport/http';
 export type { NatsRequester } from './transport/nats';
 export type * from './types/admin';

@@ -13,7 +13,7 @@ export function tryParse(text: string): unknown {
   }
 }
 
-/** The text of an object's member. Of two with one name the last counts, as in `JSON.parse`. */
+/** The text of a member of a valid JSON object. Of two with one name the last counts, as in `JSON.parse`. */
 export function memberText(object: string, name: string): string | undefined {
   const children = childTexts(object);
   for (let index = children.length - 2; index >= 0; index -= 2) {

@@ -1,6 +1,5 @@
 import { tooLarge } from './errors';
 import { encodeEvent } from './event-codec';
-import { MAX_APPEND_EVENTS } from './limits';
 import type { AppendOptions, AppendResult, CallOptions, NewEvent } from './types/events';
 import { abortable } from './waiting';
 
@@ -13,6 +12,8 @@ export interface WriterOptions extends Omit<AppendOptions, 'idempotency_key'> {
 
 export type SendBatch = (events: string[], options: AppendOptions) => Promise<AppendResult>;
 
+/** The most that the server takes in one append. */
+const BATCH_EVENTS = 1_000;
 /** At three bytes a character, the most that UTF-8 needs, still well inside one request. */
 const BATCH_CHARS = 1024 * 1024;
 
@@ -89,7 +90,7 @@ export class BatchWriter {
     const batch: string[] = [];
     let chars = 0;
     for (const { text } of this.queue) {
-      if (batch.length === MAX_APPEND_EVENTS || (batch.length > 0 && chars + text.length > BATCH_CHARS)) break;
+      if (batch.length === BATCH_EVENTS || (batch.length > 0 && chars + text.length > BATCH_CHARS)) break;
       batch.push(text);
       chars += text.length;
     }

@@ -1,0 +1,64 @@
+import { memberText, type NewEvent } from '#client';
+import { isRecord, isTag } from '#domain';
+import { describeLine, LineError, readJsonLines, type JsonLine } from '#transcripts';
+import { codeOf, messageOf, printProgress, printResult } from '../output';
+import { connect, type ClientCommandOptions } from './connect';
+import { count, printable } from './terminal';
+
+interface AppendOptions extends ClientCommandOptions {
+  type?: string;
+  role?: string;
+  expectedSeq?: number;
+}
+
+const EVENT_FIELDS = ['type', 'role', 'id', 'system', 'data'];
+const FLUSH_CHARS = 4 * 1024 * 1024;
+
+export async function appendCommand(ref: string, options: AppendOptions): Promise<void> {
+  const client = await connect(options);
+  if (process.stdin.isTTY) printProgress('Type one JSON value on each line, then Ctrl-D.');
+
+  // Lines are sent as they come, since standard input may be a program that runs for hours.
+  const writer = client.writer(ref, { expected_seq: options.expectedSeq });
+  let appended = 0;
+  let unflushedChars = 0;
+  try {
+    try {
+      for await (const line of readJsonLines(process.stdin)) {
+        writer.write(toEvent(line, options));
+        appended++;
+        unflushedChars += line.text.length;
+        if (unflushedChars < FLUSH_CHARS) continue;
+        await writer.flush();
+        unflushedChars = 0;
+      }
+    } finally {
+      await writer.flush();
+    }
+  } catch (error) {
+    const where = error instanceof LineError ? `stdin:${error.line}: ` : '';
+    const stored = count(appended - writer.pending.length, 'event');
+    const message = printable(`${where}${messageOf(error).replace(/\.$/, '')}. Appended before that: ${stored}.`);
+    throw Object.assign(new Error(message, { cause: error }), { code: codeOf(error) });
+  }
+
+  const last = await writer.flush();
+  if (!last) throw new Error('Standard input holds no events. Give one JSON value on each line.');
+  const { session_id, generation, last_seq, cursor } = last;
+  const summary = `Appended ${count(appended, 'event')} to ${ref}, up to seq ${last_seq}`;
+  printResult(options, { ref, appended, session_id, generation, last_seq, cursor }, summary);
+}
+
+/** A line is an event if it has `type`, `data` and nothing that an event cannot have. Any other line is data. */
+function toEvent({ number, text, value }: JsonLine, { type, role }: AppendOptions): NewEvent {
+  if (type !== undefined || role !== undefined) return { type: type ?? 'message', role, raw: text };
+  const isEvent = isRecord(value) && 'type' in value && Object.keys(value).every((key) => EVENT_FIELDS.includes(key));
+  const raw = isEvent ? memberText(text, 'data') : undefined;
+  if (!isEvent || raw === undefined) return { ...describeLine('jsonl', value), raw: text };
+
+  // The server would name a place in a batch, which says nothing to someone who wrote lines.
+  const bad = ['type', 'role', 'id'].find((name) => !isTag(value[name]) && (name === 'type' || value[name] != null));
+  if (bad) throw new LineError(number, `"${bad}" must be a string of 1 to 255 characters`);
+  if (typeof (value.system ?? false) !== 'boolean') throw new LineError(number, '"system" must be true or false');
+  return { ...value, raw } as NewEvent;
+}

@@ -1,0 +1,54 @@
+import type { PageInfo, RawEvent, SessionlogClient } from '#client';
+import { toOneLine } from '#transcripts';
+import { printProgress } from '../output';
+import { connect, type ClientCommandOptions } from './connect';
+import { retainedPages } from './retained-pages';
+import { printable, printLines, warn, warnUnlessRetained } from './terminal';
+
+interface TailOptions extends ClientCommandOptions {
+  follow?: boolean;
+  lines?: number;
+}
+
+export async function tailCommand(ref: string, options: TailOptions): Promise<void> {
+  const client = await connect(options);
+  const format = options.json ? asJson : asText;
+  const start = options.lines === undefined ? {} : await startOfLast(client, ref, options.lines);
+
+  // The backlog is read in pages even when following, so that a server that is down is an error and not a long wait.
+  let last: PageInfo | undefined;
+  for await (const page of retainedPages(client, ref, start)) {
+    await printLines(page.events.map(format));
+    last = page;
+  }
+  if (options.follow && last?.reason === 'session_not_found') printProgress(`Waiting for "${ref}" to be created`);
+  else if (last) warnUnlessRetained(ref, last);
+  if (!options.follow) return;
+
+  const frames = client.frames(ref, {
+    after: last?.next_cursor,
+    raw: true,
+    onRetry: (error, failures) => failures === 1 && warn(`${error.message}. Reconnecting.`),
+  });
+  for await (const frame of frames) {
+    if (frame.kind === 'event') await printLines([format(frame.event)]);
+    if (frame.kind === 'rolled') printProgress(`Generation ${frame.generation} began (${frame.reason})`);
+  }
+}
+
+async function startOfLast(client: SessionlogClient, ref: string, count: number) {
+  const { events, generation } = await client.read(ref, { order: 'desc', limit: 1 });
+  const [newest] = events;
+  if (!newest || generation === null) return {};
+  return count === 0
+    ? { after: newest.cursor, generation }
+    : { from_seq: Math.max(1, newest.seq - count + 1), generation };
+}
+
+function asJson({ raw, data, ...fields }: RawEvent): string {
+  return `${JSON.stringify(fields).slice(0, -1)},"data":${toOneLine(raw)}}`;
+}
+
+function asText({ seq, at, type, role, raw }: RawEvent): string {
+  return printable(`${seq}  ${at}  ${role ? `${type}/${role}` : type}  ${raw.replace(/[\t\r\n]+/g, ' ')}`);
+}
