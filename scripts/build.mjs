@@ -2,6 +2,7 @@
 import { transformFile } from '@swc/core';
 import { chmod, mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { buildDashboard } from './build-dashboard.mjs';
 
 process.chdir(join(import.meta.dirname, '..'));
 
@@ -24,3 +25,4 @@ await Promise.all(
     if (code.startsWith('#!')) await chmod(target, 0o755);
   }),
 );
+await buildDashboard('dist/apps/dashboard');

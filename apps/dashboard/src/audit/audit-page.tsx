@@ -1,0 +1,132 @@
+import type { AuditEntry } from '#client';
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { ScrollText } from 'lucide-react';
+import { Link } from 'wouter';
+import { personLink, sessionLink, useQueryString } from '../shell/address';
+import { useApi } from '../shell/api';
+import { Refresh, SelectField, TextField } from '../ui/controls';
+import { Filters } from '../ui/filters';
+import { count } from '../ui/format';
+import { Page } from '../ui/layout';
+import { PAGE_SIZE, Pager } from '../ui/pager';
+import { Empty, Loaded } from '../ui/states';
+import { Time } from '../ui/time';
+
+const CHANGES: Record<string, string> = {
+  'session.erase': 'Erased a session',
+  'session.reset': 'Reset a session',
+  'admin.principal.erase': 'Erased a principal',
+  'admin.hold.put': 'Placed a hold',
+  'admin.hold.delete': 'Lifted a hold',
+  'admin.policy.put': 'Changed or tried the policy',
+  'admin.tokens.revoke': 'Revoked tokens',
+};
+const ACTIONS: Record<string, string> = {
+  ...CHANGES,
+  'admin.principal.export': 'Exported a principal',
+  'admin.principal.get': 'Looked up a principal',
+  'events.read': 'Read events',
+  'messages.read': 'Read messages',
+  'session.get': 'Viewed a session',
+  'session.generations': 'Listed generations',
+  'session.leases': 'Listed leases',
+  'sessions.list': 'Listed a principal’s sessions',
+  'admin.sessions.list': 'Listed sessions',
+  'admin.stats': 'Viewed statistics',
+  'admin.policy.get': 'Viewed the policy',
+  'admin.audit': 'Viewed the audit trail',
+};
+
+export function AuditPage() {
+  const api = useApi();
+  const { principal, ref, action, since, after } = useQueryString();
+  const filter = { principal, ref, action, since, after };
+  const trail = useQuery({
+    queryKey: ['audit', filter],
+    queryFn: ({ signal }) => api.admin.audit({ ...filter, limit: PAGE_SIZE, signal }),
+    placeholderData: keepPreviousData,
+  });
+  const actions = { '': 'Any', ...(action && { [action]: action }), ...ACTIONS };
+
+  return (
+    <Page
+      title="Audit"
+      lead="Every admin call and every erasure, newest first. Entries hold no payload."
+      actions={<Refresh query={trail} />}
+    >
+      <Filters>
+        <TextField label="Principal" name="principal" placeholder="Press / to search" />
+        <TextField label="Ref" name="ref" />
+        <SelectField label="Action" name="action" options={actions} />
+        <TextField label="Since" name="since" type="datetime-local" />
+      </Filters>
+      <Loaded query={trail}>
+        {(page) => (
+          <div className="card" aria-busy={trail.isFetching}>
+            {page.entries.length > 0 ? (
+              <AuditTable entries={page.entries} />
+            ) : (
+              <Empty icon={ScrollText} title={page.has_more ? 'No match on this page' : 'No entry matches'}>
+                {page.has_more ? 'Older pages may have some. ' : 'Names are compared exactly. '}
+                <Link href="/audit">Clear the filters</Link>
+              </Empty>
+            )}
+            {(page.entries.length > 0 || page.has_more || after) && (
+              <Pager summary={`${count(page.entries.length)} on this page`} page={page} busy={trail.isFetching} />
+            )}
+          </div>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function AuditTable({ entries }: { entries: AuditEntry[] }) {
+  return (
+    <div className="scrolls">
+      <table aria-label="Audit trail">
+        <thead>
+          <tr>
+            <th>Time</th>
+            <th>Actor</th>
+            <th>Action</th>
+            <th>Principal</th>
+            <th>Ref</th>
+          </tr>
+        </thead>
+        <tbody>
+          {entries.map(({ at, actor, action, principal, ref }, index) => (
+            <tr key={index}>
+              <td className="muted">
+                <Time at={at} />
+              </td>
+              <td className="clip" title={actor}>
+                {actor}
+              </td>
+              <td>
+                <span className={action in CHANGES ? 'name' : undefined}>{ACTIONS[action]}</span>{' '}
+                <code className="muted">{action}</code>
+              </td>
+              <td className="clip">
+                {principal && (
+                  <Link href={personLink(principal)} title={principal}>
+                    {principal}
+                  </Link>
+                )}
+              </td>
+              <td className="clip">
+                {principal && ref ? (
+                  <Link href={sessionLink({ principal, ref })} title={ref}>
+                    {ref}
+                  </Link>
+                ) : (
+                  ref
+                )}
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,0 +1,153 @@
+import { entryOf } from './entry';
+
+const message = (role, data) => entryOf({ type: 'message', role, data });
+const text = (text) => ({ kind: 'text', text });
+
+describe('plain events', () => {
+  it.each([
+    [{ content: 'Hi' }],
+    [{ text: 'Hi' }],
+    ['Hi'],
+    [{ parts: [{ type: 'text', text: 'Hi' }] }],
+    [{ content: { parts: [{ text: 'Hi' }] } }],
+  ])('reads the text of %j', (data) =>
+    expect(message('user', data)).toEqual({ kind: 'turn', role: 'user', parts: [text('Hi')] }),
+  );
+
+  it('shows a message of an unknown shape as its data', () => {
+    expect(message('user', { a: 1 })).toMatchObject({ parts: [{ kind: 'attachment', text: '{\n  "a": 1\n}' }] });
+  });
+
+  it('reads chat-completion tool calls and their results', () => {
+    const call = { id: 'c1', type: 'function', function: { name: 'search', arguments: '{"q":1}' } };
+    expect(message('assistant', { content: null, tool_calls: [call] })).toMatchObject({
+      parts: [{ kind: 'call', callId: 'c1', name: 'search', text: '{"q":1}' }],
+    });
+    expect(message('tool', { tool_call_id: 'c1', content: 'found' })).toMatchObject({
+      role: 'tool',
+      parts: [{ kind: 'result', callId: 'c1', text: 'found', failed: false }],
+    });
+  });
+
+  it.each([
+    ['delta', { text: 'to' }],
+    ['text-delta', { delta: 'to' }],
+    ['content_block_delta', { delta: { text: 'to' } }],
+    ['token', 'to'],
+  ])('takes %s for a piece of a streamed answer', (type, data) =>
+    expect(entryOf({ type, data })).toEqual({ kind: 'delta', text: 'to' }),
+  );
+
+  it.each([
+    [null],
+    [7],
+    [[]],
+    [{ content: [null, 1, []] }],
+    [{ message: { content: {} }, tool_calls: 3 }],
+    [{ tool_calls: [null] }],
+  ])('has something to show for the message %j', (data) =>
+    expect(message('constructor', data)).toMatchObject({
+      kind: 'turn',
+      parts: expect.arrayContaining([expect.anything()]),
+    }),
+  );
+});
+
+describe('pi', () => {
+  const line = (inner) => message(inner.role, { type: 'message', id: 'a1', message: inner });
+
+  it('reads thinking and a tool call', () => {
+    const content = [
+      { type: 'thinking', thinking: 'Hm.' },
+      { type: 'toolCall', id: 'c1', name: 'bash', arguments: { command: 'ls' } },
+    ];
+    expect(line({ role: 'assistant', model: 'm1', content })).toEqual({
+      kind: 'turn',
+      role: 'assistant',
+      model: 'm1',
+      parts: [
+        { kind: 'thinking', text: 'Hm.' },
+        { kind: 'call', callId: 'c1', name: 'bash', text: '{\n  "command": "ls"\n}' },
+      ],
+    });
+  });
+
+  it('reads a failed tool result', () => {
+    expect(
+      line({
+        role: 'toolResult',
+        toolCallId: 'c1',
+        toolName: 'bash',
+        isError: true,
+        content: [{ type: 'text', text: 'no' }],
+      }),
+    ).toMatchObject({
+      role: 'tool',
+      parts: [{ kind: 'result', name: 'bash', text: 'no', failed: true }],
+    });
+  });
+
+  it('reads a shell command, and its exit code', () => {
+    expect(line({ role: 'bashExecution', command: 'false', output: '', exitCode: 1 })).toMatchObject({
+      role: 'shell',
+      parts: [
+        { kind: 'call', text: 'false' },
+        { kind: 'result', failed: true },
+      ],
+    });
+  });
+
+  it('reads a compaction', () => {
+    expect(entryOf({ type: 'compaction', data: { type: 'compaction', summary: 'So far' } })).toEqual({
+      kind: 'compaction',
+      summary: 'So far',
+    });
+  });
+});
+
+describe('Claude Code', () => {
+  it('reads a tool use, and the result that comes back in a user line', () => {
+    const use = { type: 'tool_use', id: 't1', name: 'Read', input: {} };
+    const result = { type: 'tool_result', tool_use_id: 't1', content: 'ok', is_error: false };
+    expect(message('assistant', { type: 'assistant', message: { type: 'message', content: [use] } })).toMatchObject({
+      parts: [{ kind: 'call', callId: 't1', name: 'Read' }],
+    });
+    expect(message('toolResult', { type: 'user', message: { role: 'user', content: [result] } })).toMatchObject({
+      role: 'tool',
+      parts: [{ kind: 'result', callId: 't1', text: 'ok' }],
+    });
+  });
+
+  it('sets bookkeeping lines aside', () => {
+    expect(entryOf({ type: 'system', data: { type: 'system', subtype: 'turn_duration' } })).toEqual({
+      kind: 'other',
+      label: 'turn_duration',
+    });
+  });
+});
+
+describe('Codex', () => {
+  const line = (type, payload) => entryOf({ type, data: { type, payload } });
+
+  it('reads a message once, though the file has it twice', () => {
+    const payload = { type: 'message', role: 'user', content: [{ type: 'input_text', text: 'Hi' }] };
+    expect(message('user', { type: 'response_item', payload })).toMatchObject({ parts: [text('Hi')] });
+    expect(line('event_msg', { type: 'user_message', message: 'Hi' })).toEqual({
+      kind: 'other',
+      label: 'user_message',
+    });
+  });
+
+  it('reads a function call and its output, which are not messages', () => {
+    expect(
+      line('response_item', { type: 'function_call', name: 'exec', arguments: '{}', call_id: 'c1' }),
+    ).toMatchObject({
+      role: 'assistant',
+      parts: [{ kind: 'call', callId: 'c1', name: 'exec' }],
+    });
+    expect(line('response_item', { type: 'function_call_output', call_id: 'c1', output: '/srv' })).toMatchObject({
+      role: 'tool',
+      parts: [{ kind: 'result', callId: 'c1', text: '/srv' }],
+    });
+  });
+});

@@ -1,0 +1,65 @@
+import { ChevronRight } from 'lucide-react';
+import { createContext, use, useState, type ReactNode } from 'react';
+import { count } from '../ui/format';
+import type { Tone } from '../ui/states';
+
+/** What the reader has opened. Rows are unmounted when scrolled away, so they cannot keep this themselves. */
+export const Opened = createContext(new Set<string>());
+
+export function useOpened(id: string): [boolean, (open: boolean) => void] {
+  const opened = use(Opened);
+  const [open, setOpen] = useState(opened.has(id));
+  const remember = (next: boolean) => {
+    if (next) opened.add(id);
+    else opened.delete(id);
+    setOpen(next);
+  };
+  return [open, remember];
+}
+
+interface FoldProps {
+  id: string;
+  summary: ReactNode;
+  tone?: Tone;
+  faint?: boolean;
+  /** Called only while open: the content may be megabytes. */
+  children: () => ReactNode;
+}
+
+export function Fold({ id, summary, tone = 'plain', faint, children }: FoldProps) {
+  const [open, setOpen] = useOpened(id);
+  return (
+    <details
+      className={faint ? 'fold faint' : 'fold'}
+      data-tone={tone}
+      open={open}
+      onToggle={(event) => event.target === event.currentTarget && setOpen(event.currentTarget.open)}
+    >
+      <summary>
+        <ChevronRight />
+        {summary}
+      </summary>
+      {open && <div className="content">{children()}</div>}
+    </details>
+  );
+}
+
+const SHOWN_CHARS = 6_000;
+
+/** Text as it was written, cut short until the reader asks for the rest. */
+export function LongText({ id, text, code }: { id: string; text: string; code?: boolean }) {
+  const [whole, setWhole] = useOpened(`${id}.whole`);
+  const Tag = code ? 'pre' : 'p';
+  return (
+    <div>
+      <Tag className="text" dir={code ? undefined : 'auto'}>
+        {whole ? text : text.slice(0, SHOWN_CHARS)}
+      </Tag>
+      {text.length > SHOWN_CHARS && (
+        <button type="button" className="quiet" onClick={() => setWhole(!whole)}>
+          {whole ? 'Show less' : `Show all ${count(text.length)} characters`}
+        </button>
+      )}
+    </div>
+  );
+}

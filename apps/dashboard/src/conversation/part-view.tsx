@@ -1,0 +1,48 @@
+import { Brain, CircleX, CornerDownRight, Paperclip, Wrench } from 'lucide-react';
+import { Fold, LongText } from './fold';
+import type { Part } from './parts';
+
+const PREVIEW_CHARS = 200;
+
+export function Preview({ text }: { text: string }) {
+  return <code className="clip muted">{text.slice(0, PREVIEW_CHARS)}</code>;
+}
+
+function headingOf(part: Exclude<Part, { kind: 'text' }>, callNames: ReadonlyMap<string, string>) {
+  switch (part.kind) {
+    case 'thinking':
+      return { Icon: Brain, name: 'Thinking' };
+    case 'call':
+      return { Icon: Wrench, name: part.name };
+    case 'attachment':
+      return { Icon: Paperclip, name: part.name };
+    case 'result': {
+      const tool = part.name ?? callNames.get(part.callId ?? '') ?? 'Tool';
+      return part.failed
+        ? { Icon: CircleX, name: `${tool} failed` }
+        : { Icon: CornerDownRight, name: `${tool} result` };
+    }
+  }
+}
+
+export function PartView({ id, part, callNames }: { id: string; part: Part; callNames: ReadonlyMap<string, string> }) {
+  // Providers send encrypted reasoning as an empty block.
+  if (part.text === '' && (part.kind === 'text' || part.kind === 'thinking')) return null;
+  if (part.kind === 'text') return <LongText id={id} text={part.text} />;
+  const { Icon, name } = headingOf(part, callNames);
+  return (
+    <Fold
+      id={id}
+      tone={part.kind === 'result' && part.failed ? 'danger' : 'plain'}
+      summary={
+        <>
+          <Icon />
+          <strong className="clip">{name}</strong>
+          <Preview text={part.text} />
+        </>
+      }
+    >
+      {() => <LongText id={id} text={part.text || '(empty)'} code={part.kind !== 'thinking'} />}
+    </Fold>
+  );
+}

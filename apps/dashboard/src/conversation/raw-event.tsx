@@ -1,0 +1,43 @@
+import type { RawEvent } from '#client';
+import { Link } from 'wouter';
+import { link, useQueryString } from '../shell/address';
+import { count } from '../ui/format';
+import { Time } from '../ui/time';
+import { Fold, LongText } from './fold';
+import { indentJson } from './json';
+import { Preview } from './part-view';
+
+/** An event's time, and its number as a link that can be shared. */
+export function Stamp({ event }: { event: RawEvent }) {
+  const href = link('/session', { ...useQueryString(), seq: event.seq });
+  return (
+    <span className="stamp">
+      <Time at={event.at} format="dayAndSecond" /> ·{' '}
+      <Link replace href={href} title="Link to this event">
+        #{count(event.seq)}
+      </Link>
+    </span>
+  );
+}
+
+/** The whole event, with the tokens of `data` exactly as they were appended. */
+export function RawJson({ event }: { event: RawEvent }) {
+  const { seq, generation, at, type, role, id, system } = event;
+  const envelope = JSON.stringify({ seq, generation, at, type, role, id, system });
+  return <LongText id={`json ${seq}`} code text={indentJson(`${envelope.slice(0, -1)},"data":${event.raw}}`)} />;
+}
+
+export function RawEventFold({ event }: { event: RawEvent }) {
+  const summary = (
+    <>
+      <strong className="clip">{[event.type, event.role].filter(Boolean).join(' · ')}</strong>
+      <Preview text={event.raw} />
+      <span className="stamp">#{count(event.seq)}</span>
+    </>
+  );
+  return (
+    <Fold id={`raw ${event.seq}`} summary={summary}>
+      {() => <RawJson event={event} />}
+    </Fold>
+  );
+}

@@ -1,0 +1,112 @@
+import type { Stats } from '#client';
+import { useQuery } from '@tanstack/react-query';
+import { Link } from 'wouter';
+import { changeQuery, link, useQueryString } from '../shell/address';
+import { useApi } from '../shell/api';
+import { Refresh, Segmented } from '../ui/controls';
+import { bytes, count, plural, shortCount } from '../ui/format';
+import { Figure, Page } from '../ui/layout';
+import { Loaded, Notice } from '../ui/states';
+import { RelativeTime } from '../ui/time';
+import { BarChart } from './bar-chart';
+import { AvailabilityChart, TopPrincipals } from './breakdowns';
+import { bucketsOf } from './buckets';
+
+const DEFAULT_HOURS = 24;
+const PERIODS = [
+  { value: 1, caption: '1 hour' },
+  { value: 24, caption: '24 hours' },
+  { value: 168, caption: '7 days' },
+  { value: 720, caption: '30 days' },
+];
+
+export function OverviewPage() {
+  const api = useApi();
+  const hours = Number(useQueryString().hours ?? DEFAULT_HOURS);
+  const stats = useQuery({ queryKey: ['stats', hours], queryFn: ({ signal }) => api.admin.stats({ hours, signal }) });
+  const actions = (
+    <>
+      <Segmented label="Period" options={PERIODS} value={hours} onChange={(chosen) => changeQuery({ hours: chosen })} />
+      <Refresh query={stats} />
+    </>
+  );
+  return (
+    <Page title="Overview" lead="What the tenant holds, and how the services are keeping up." actions={actions}>
+      <Loaded query={stats}>{(data) => <Overview stats={data} hours={hours} nowMs={stats.dataUpdatedAt} />}</Loaded>
+    </Page>
+  );
+}
+
+function Overview({ stats, hours, nowMs }: { stats: Stats; hours: number; nowMs: number }) {
+  const { sessions, projection, last_sweep: sweep } = stats;
+  const buckets = bucketsOf(stats.activity, hours, nowMs);
+  const bucketMs = stats.activity.bucket_seconds * 1000;
+  const barsOf = (measure: 'events' | 'bytes') =>
+    buckets.map((bucket) => ({ atMs: bucket.atMs, value: bucket[measure] }));
+  const rebuilding = projection.shards.filter((shard) => shard.rebuilding).length;
+  const shards = plural(projection.shards.length, 'shard');
+
+  return (
+    <>
+      {stats.stale && (
+        <Notice tone="warn">The projection is behind the log, so these figures may lack the latest writes.</Notice>
+      )}
+      {sessions.total === 0 && (
+        <Notice tone="info">
+          No sessions yet. Bring in transcripts with <code>sessionlog import</code>, or take a tour with{' '}
+          <code>sessionlog demo</code>.
+        </Notice>
+      )}
+      <dl className="figures">
+        <Figure
+          label="Sessions"
+          value={<Link href="/sessions">{count(sessions.total)}</Link>}
+          note="Across all principals"
+        />
+        <Figure
+          label="On legal hold"
+          value={<Link href={link('/sessions', { hold: 'true' })}>{count(sessions.held)}</Link>}
+          note="Safe from pruning and erasure"
+        />
+        <Figure
+          label="Projection lag"
+          value={plural(projection.lag, 'commit')}
+          note={
+            rebuilding > 0
+              ? `Rebuilding ${rebuilding} of ${shards}`
+              : `${projection.lag === 0 ? 'Up to date' : 'Catching up'} on ${shards}`
+          }
+        />
+        <Figure
+          label="Last sweep"
+          value={sweep ? <RelativeTime at={sweep.finished_at} /> : 'None yet'}
+          note={
+            sweep
+              ? `Pruned ${plural(sweep.events_pruned, 'event')} in ${plural(sweep.sessions_pruned, 'session')}, forgot ${count(sweep.sessions_forgotten)}`
+              : 'Sweeps destroy what has expired'
+          }
+        />
+      </dl>
+      <div className="columns">
+        <BarChart
+          title="Events"
+          tone="good"
+          bars={barsOf('events')}
+          bucketMs={bucketMs}
+          formatValue={(value) => plural(value, 'event')}
+          formatTick={shortCount}
+        />
+        <BarChart
+          title="Bytes"
+          tone="info"
+          bars={barsOf('bytes')}
+          bucketMs={bucketMs}
+          formatValue={bytes}
+          formatTick={bytes}
+        />
+        <AvailabilityChart sessions={sessions} />
+        <TopPrincipals principals={stats.top_principals} />
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,92 @@
+import type { Generation, LeaseRecord, SessionView } from '#client';
+import { useInfiniteQuery, useQuery, useQueryClient } from '@tanstack/react-query';
+import { useEffect, useState, useSyncExternalStore } from 'react';
+import { Feed, type FeedSignal } from '../conversation/feed';
+import { pollWhile, useApi } from '../shell/api';
+
+export interface SessionName {
+  principal: string;
+  ref: string;
+}
+
+const GENERATIONS_PAGE = 500;
+const LEASES_PAGE = 100;
+
+const keyOf = ({ principal, ref }: SessionName, part?: 'view' | 'generations' | 'leases') =>
+  part ? ['session', principal, ref, part] : ['session', principal, ref];
+
+export function useView({ principal, ref }: SessionName) {
+  const api = useApi();
+  return useQuery({
+    queryKey: keyOf({ principal, ref }, 'view'),
+    queryFn: ({ signal }) => api.getSession(ref, { principal, signal }),
+    refetchInterval: pollWhile<SessionView>((view) => view.erasure === 'pending'),
+  });
+}
+
+export function useGenerations({ principal, ref }: SessionName) {
+  const api = useApi();
+  return useQuery({
+    queryKey: keyOf({ principal, ref }, 'generations'),
+    // They come oldest first, and the newest matter most, so all pages are needed.
+    async queryFn({ signal }) {
+      const all: Generation[] = [];
+      let page;
+      do {
+        page = await api.listGenerations(ref, { principal, signal, limit: GENERATIONS_PAGE, after: page?.next_cursor });
+        all.push(...page.generations);
+      } while (page.has_more);
+      return all;
+    },
+  });
+}
+
+const allLeases = ({ pages }: { pages: { leases: LeaseRecord[] }[] }) => pages.flatMap((page) => page.leases);
+
+export function useLeases({ principal, ref }: SessionName) {
+  const api = useApi();
+  return useInfiniteQuery({
+    queryKey: keyOf({ principal, ref }, 'leases'),
+    queryFn: ({ signal, pageParam }) =>
+      api.listLeases(ref, { principal, signal, limit: LEASES_PAGE, after: pageParam }),
+    initialPageParam: null as string | null,
+    getNextPageParam: (page) => (page.has_more ? page.next_cursor : null),
+    select: allLeases,
+  });
+}
+
+export function useReload(name: SessionName) {
+  const cache = useQueryClient();
+  return () => cache.invalidateQueries({ queryKey: keyOf(name) });
+}
+
+/** Follows the session. Its stream also says when the view and the timeline are out of date, so they need no polling. */
+export function useFeed(name: SessionName, seq: number | undefined) {
+  const api = useApi();
+  const cache = useQueryClient();
+  const [firstSeq] = useState(seq);
+  const [feed] = useState(() => {
+    const onSignal = (signal: FeedSignal) => {
+      if (signal.kind !== 'lease') return void cache.invalidateQueries({ queryKey: keyOf(name) });
+      const { lease } = signal;
+      const view = cache.getQueryData<SessionView>(keyOf(name, 'view'));
+      // Each stream opens by telling of the lease, which is seldom news.
+      if (!view || JSON.stringify(view.lease) === JSON.stringify(lease)) return;
+      cache.setQueryData(keyOf(name, 'view'), { ...view, lease });
+      void cache.invalidateQueries({ queryKey: keyOf(name, 'leases') });
+    };
+    return new Feed(api, name, onSignal);
+  });
+
+  useEffect(() => {
+    const onVisibility = () => (document.hidden ? feed.pause() : feed.resume());
+    document.addEventListener('visibilitychange', onVisibility);
+    feed.open(firstSeq);
+    return () => {
+      document.removeEventListener('visibilitychange', onVisibility);
+      feed.close();
+    };
+  }, [feed, firstSeq]);
+
+  return { feed, state: useSyncExternalStore(feed.subscribe, feed.getState) };
+}
