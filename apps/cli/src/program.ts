@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { addClientCommands } from './client';
+import { addOperatorCommands } from './commands';
 
 export function createProgram(): Command {
   const manifest = readFileSync(join(__dirname, '../../../../package.json'), 'utf8');
@@ -13,6 +14,7 @@ export function createProgram(): Command {
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('(add --help for usage)');
 
+  addOperatorCommands(program);
   addClientCommands(program);
   return program;
 }

@@ -1,6 +1,9 @@
-import { type Keyring } from '#auth';
-import { join, resolve } from 'node:path';
-import { readJsonFile } from './json-file';
+import { existsSync } from 'node:fs';
+import { mkdir, readFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { generateKeyring, parseKeyring, type Keyring } from '#auth';
+import { codeOf, messageOf } from '../output';
+import { writeJsonFile } from './json-file';
 
 export function keysFile(dataDir: string, env = process.env): string {
   return resolve(env.SESSIONLOG_KEYS_FILE || join(dataDir, 'keys.json'));
@@ -8,8 +11,22 @@ export function keysFile(dataDir: string, env = process.env): string {
 
 /** The keyring that the environment names, or else the data directory's. */
 export async function readKeyring(dataDir: string, env = process.env): Promise<Keyring> {
-  if (env.SESSIONLOG_KEYS) return JSON.parse(env.SESSIONLOG_KEYS) as Keyring;
-  const keyring = await readJsonFile<Keyring>(keysFile(dataDir, env));
-  if (keyring) return keyring;
-  throw new Error(`There are no keys at ${keysFile(dataDir, env)}. "sessionlog up" creates them at its first start.`);
+  const file = keysFile(dataDir, env);
+  try {
+    return parseKeyring(env.SESSIONLOG_KEYS || (await readFile(file, 'utf8')));
+  } catch (error) {
+    const message =
+      codeOf(error) === 'ENOENT'
+        ? `There are no keys at ${file}. "sessionlog up" or "sessionlog keys create" makes them.`
+        : `Cannot use ${env.SESSIONLOG_KEYS ? 'SESSIONLOG_KEYS' : file}: ${messageOf(error)}`;
+    throw new Error(message, { cause: error });
+  }
+}
+
+/** Tells whether it had to create the file. */
+export async function ensureKeysFile(file: string): Promise<boolean> {
+  if (existsSync(file)) return false;
+  await mkdir(dirname(file), { recursive: true, mode: 0o700 });
+  await writeJsonFile(file, generateKeyring());
+  return true;
 }

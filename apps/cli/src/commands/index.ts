@@ -1,0 +1,64 @@
+import { Argument, InvalidArgumentError, type Command } from 'commander';
+import type { GlobalOptions } from '../output';
+import { SERVICE_NAMES, type ServiceName } from './services';
+
+/** Each command loads its code when it runs, so that none pays for the server's libraries but those that need them. */
+export function addOperatorCommands(program: Command): void {
+  const globals = () => program.opts<GlobalOptions>();
+
+  program
+    .command('up')
+    .description('run everything on this machine, with its own NATS and Postgres')
+    .option('--port <port>', 'the HTTP port; 0 picks a free one (default: 7400)', parsePort)
+    .action(async (options: { port?: number }) => (await import('./up.js')).up({ ...globals(), ...options }));
+
+  program
+    .command('serve')
+    .description('run one service, configured by the environment')
+    .addArgument(new Argument('<service>').choices(SERVICE_NAMES))
+    .action(async (service: ServiceName) => (await import('./serve.js')).serve(service, globals()));
+
+  program
+    .command('token')
+    .description('print an access token')
+    .requiredOption('--tenant <tenant>', 'the tenant that it is for')
+    .requiredOption('--principal <principal>', 'the user or agent that it is for')
+    .option('--scope <scopes>', 'any of read, write, delegate, bindings and admin', 'read,write')
+    .option('--ttl <time>', 'how long it lasts, such as 90s, 15m, 1h or 30d', '1h')
+    .action(async (options: { tenant: string; principal: string; scope: string; ttl: string }) =>
+      (await import('./token.js')).token({ ...globals(), ...options }),
+    );
+
+  const keys = program.command('keys').description('manage the keys that sign tokens and seal bindings');
+  keys
+    .command('create')
+    .description('create the keys, unless they exist')
+    .action(async () => (await import('./keys.js')).createKeys(globals()));
+  keys
+    .command('list')
+    .description('list the keys, without their secrets')
+    .action(async () => (await import('./keys.js')).listKeys(globals()));
+  keys
+    .command('rotate')
+    .description('start using new keys; the old ones are honoured until they are retired')
+    .action(async () => (await import('./keys.js')).rotateKeys(globals()));
+  keys
+    .command('retire <kid>')
+    .description('stop honouring an old key')
+    .action(async (kid: string) => (await import('./keys.js')).retire(kid, globals()));
+
+  const callers = program.command('callers').description('manage the NATS users of services that call a local "up"');
+  callers
+    .command('add <name>')
+    .description('add a caller if it is new, and print its connection options')
+    .action(async (name: string) => (await import('./callers.js')).addCaller(name, globals()));
+  callers
+    .command('remove <name>')
+    .description('remove a caller, and close its connections')
+    .action(async (name: string) => (await import('./callers.js')).removeCaller(name, globals()));
+}
+
+function parsePort(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('A port is from 0 to 65535.');
+  return Number(text);
+}

@@ -1,0 +1,15 @@
+import { readSettings, runServices } from '#runtime';
+import { printResult, type GlobalOptions } from '../output';
+import { loadService, type ServiceName } from './services';
+import { drain, runUntilStopped, stopped } from './until-stopped';
+
+export function serve(name: ServiceName, options: GlobalOptions): Promise<void> {
+  const settings = readSettings(process.env);
+  return runUntilStopped(async (signal) => {
+    const running = await runServices([await loadService(name)], settings, signal);
+    const { url = null } = running;
+    printResult(options, { service: name, url }, url ? `${name} is ready at ${url}` : `${name} is ready`);
+    await stopped(signal);
+    await drain(running);
+  });
+}

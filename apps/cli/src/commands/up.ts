@@ -1,0 +1,93 @@
+import { generateKeyring } from '#auth';
+import { readSettings, runServices } from '#runtime';
+import { removeConnection, type Connection } from '../data-dir/connection';
+import { ensureKeysFile, keysFile } from '../data-dir/keys';
+import { layoutOf, type Layout } from '../data-dir/layout';
+import { removeServicesEnv, writeServicesEnv, type Env } from '../data-dir/services-env';
+import { printProgress, printResult, type GlobalOptions } from '../output';
+import { ownDataDir, startServers } from '../servers/local-servers';
+import { readSyncInterval } from '../servers/nats';
+import { LOOPBACK, whyUnusable } from '../servers/ports';
+import { keepConnectionCurrent } from './connection-keeper';
+import { loadService, SERVICE_NAMES } from './services';
+import { drain, runUntilStopped, stopped } from './until-stopped';
+
+const DEFAULT_PORT = 7400;
+
+export function up(options: GlobalOptions & { port?: number }): Promise<void> {
+  const layout = layoutOf(options.dataDir);
+  const env: Env = { ...process.env };
+  env.SESSIONLOG_PORT = String(options.port ?? (env.SESSIONLOG_PORT || DEFAULT_PORT));
+  checkSettings(env);
+
+  return runUntilStopped(async (signal) => {
+    const lock = await ownDataDir(layout);
+    const withdraw = () => Promise.all([removeConnection(layout.root), removeServicesEnv(layout)]);
+    try {
+      await withdraw();
+      await checkPorts(env);
+      if (!env.SESSIONLOG_KEYS && !env.SESSIONLOG_KEYS_FILE) {
+        env.SESSIONLOG_KEYS_FILE = keysFile(layout.root, env);
+        await ensureKeysFile(env.SESSIONLOG_KEYS_FILE);
+      }
+      await serveUntilStopped(layout, env, options, signal);
+    } finally {
+      await withdraw();
+      await lock.release();
+    }
+  });
+}
+
+async function serveUntilStopped(layout: Layout, given: Env, options: GlobalOptions, signal: AbortSignal) {
+  const servers = await startServers(layout, given, signal);
+  try {
+    const env = { ...given, SESSIONLOG_NATS_URL: servers.natsUrl, SESSIONLOG_DATABASE_URL: servers.databaseUrl };
+    const settings = readSettings(env);
+    const running = await runServices(await Promise.all(SERVICE_NAMES.map(loadService)), settings, signal);
+    try {
+      await writeServicesEnv(layout, env);
+      const keeper = await keepConnectionCurrent(layout, env, servers, String(running.url));
+      printResult(options, keeper.connection, welcome(keeper.connection, layout));
+      await stopped(signal);
+      printProgress('Stopping');
+      await keeper.stop();
+    } finally {
+      await drain(running);
+    }
+  } finally {
+    await servers.stop();
+  }
+}
+
+/** Stands in for what `up` itself provides later, so that a typo is found before anything starts. */
+function checkSettings(env: Env): void {
+  readSyncInterval(env);
+  readSettings({
+    ...env,
+    SESSIONLOG_NATS_URL: env.SESSIONLOG_NATS_URL || `nats://${LOOPBACK}`,
+    SESSIONLOG_DATABASE_URL: env.SESSIONLOG_DATABASE_URL || `postgres://${LOOPBACK}/sessionlog`,
+    SESSIONLOG_KEYS: env.SESSIONLOG_KEYS || (env.SESSIONLOG_KEYS_FILE ? undefined : JSON.stringify(generateKeyring())),
+  });
+}
+
+async function checkPorts(env: Env): Promise<void> {
+  const remedies = { SESSIONLOG_PORT: '--port', SESSIONLOG_METRICS_PORT: 'SESSIONLOG_METRICS_PORT' };
+  for (const [name, remedy] of Object.entries(remedies)) {
+    if (!env[name]) continue;
+    const cause = await whyUnusable(Number(env[name]), env.SESSIONLOG_HOST || LOOPBACK);
+    if (cause)
+      throw new Error(`Cannot use port ${env[name]} (${cause.message}). Choose another with ${remedy}.`, { cause });
+  }
+}
+
+function welcome({ url, token }: Connection, layout: Layout): string {
+  const body = JSON.stringify({ events: [{ type: 'message', role: 'user', data: { content: 'Hi' } }] });
+  return `sessionlog is ready at ${url}, with its data in ${layout.root}. Ctrl-C stops it.
+
+Append an event:
+  curl ${url}/v1/sessions/hello/events -H 'Authorization: Bearer ${token}' -H 'Content-Type: application/json' -d '${body}'
+
+Open the dashboard:
+  ${url}/admin/#token=${token}
+`;
+}

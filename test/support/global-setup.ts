@@ -1,0 +1,16 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+
+export default async function setUp(): Promise<void> {
+  execFileSync(process.execPath, [join(__dirname, '../../scripts/setup.mjs'), '--no-install'], { stdio: 'inherit' });
+
+  // Outside a test, jest resolves `#auth` and the like to the build, which exists only now.
+  const { scratchRoot } = await import('./scratch');
+  const { createTemplate, natsServerPath } = await import('./servers');
+  const { startStack } = await import('./stack');
+
+  await Promise.all([createTemplate(), natsServerPath()]);
+  const logFile = join(scratchRoot(), 'shared.log');
+  const { dataDir } = await startStack({ env: { SESSIONLOG_SWEEP_SECONDS: '0.5' }, logFile });
+  process.env.TEST_SHARED_STACK = JSON.stringify({ dataDir, logFile });
+}

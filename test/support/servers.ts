@@ -1,0 +1,44 @@
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { writeJsonFile } from '../../apps/cli/src/data-dir/json-file';
+import { layoutOf } from '../../apps/cli/src/data-dir/layout';
+import { ensureSecrets, readSecrets } from '../../apps/cli/src/data-dir/secrets';
+import { obtainNats } from '../../apps/cli/src/programs/nats';
+import { ownDataDir, startServers } from '../../apps/cli/src/servers/local-servers';
+import { preparePostgres } from '../../apps/cli/src/servers/postgres';
+import { scratchRoot, tempDir } from './scratch';
+
+export { freePort } from '../../apps/cli/src/servers/ports';
+
+const template = () => layoutOf(join(scratchRoot(), 'template'));
+
+export async function createTemplate(): Promise<void> {
+  mkdirSync(template().root);
+  await preparePostgres(template(), (await ensureSecrets(template())).postgres);
+}
+
+/** Creating a Postgres cluster takes seconds, and copying an empty one a fraction of that. */
+export async function newDataDir(): Promise<string> {
+  const layout = layoutOf(tempDir());
+  if (existsSync(template().postgres)) {
+    await promisify(execFile)('cp', ['-Rp', template().postgres, layout.postgres]);
+    const { postgres } = await readSecrets(template());
+    await writeJsonFile(layout.secrets, { ...(await ensureSecrets(layout)), postgres });
+  }
+  return layout.root;
+}
+
+/** The nats-server that `up` would run, for tests that bring their own configuration. */
+export async function natsServerPath(): Promise<string> {
+  return (await obtainNats()).path;
+}
+
+/** An empty Postgres alone, which is restarted on the same port if it dies. */
+export async function startPostgres() {
+  const layout = layoutOf(await newDataDir());
+  await ownDataDir(layout);
+  const servers = await startServers(layout, { SESSIONLOG_NATS_URL: 'none' });
+  return { databaseUrl: servers.databaseUrl, pid: () => servers.postgres?.pid as number, stop: () => servers.stop() };
+}
