@@ -1,0 +1,47 @@
+# Three NATS nodes, three replicas and four shards. Choose it before the first start. See docs/deploy.md.
+#
+#   docker compose -f docker-compose.yml -f docker-compose.cluster.yml up --build --wait
+
+x-clustered: &clustered
+  environment:
+    SESSIONLOG_NATS_URL: "nats://sessionlog:${NATS_SERVICES_PASSWORD}@nats:4222,\
+      nats://sessionlog:${NATS_SERVICES_PASSWORD}@nats-2:4222,\
+      nats://sessionlog:${NATS_SERVICES_PASSWORD}@nats-3:4222"
+    SESSIONLOG_REPLICAS: 3
+    SESSIONLOG_SHARDS: 4
+
+x-routes: &routes
+  NATS_CLUSTER_LISTEN: '"0.0.0.0:6222"'
+  NATS_ROUTE_PASSWORD: '"${NATS_ROUTE_PASSWORD:?run deploy/make-env.sh}"'
+  NATS_ROUTES: >-
+    ["nats://route:${NATS_ROUTE_PASSWORD}@nats:6222",
+    "nats://route:${NATS_ROUTE_PASSWORD}@nats-2:6222",
+    "nats://route:${NATS_ROUTE_PASSWORD}@nats-3:6222"]
+
+services:
+  gateway: *clustered
+  ingest: *clustered
+  replay: *clustered
+  retention: *clustered
+  session-lifecycle: *clustered
+  cli: *clustered
+
+  nats:
+    command: [nats-server, --config, /etc/sessionlog/cluster.conf, --name, nats-1]
+    environment: *routes
+
+  nats-2:
+    extends: { file: docker-compose.yml, service: nats }
+    command: [nats-server, --config, /etc/sessionlog/cluster.conf, --name, nats-2]
+    environment: *routes
+    volumes: ['nats-2:/data']
+
+  nats-3:
+    extends: { file: docker-compose.yml, service: nats }
+    command: [nats-server, --config, /etc/sessionlog/cluster.conf, --name, nats-3]
+    environment: *routes
+    volumes: ['nats-3:/data']
+
+volumes:
+  nats-2:
+  nats-3:
