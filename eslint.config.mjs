@@ -6,6 +6,8 @@ import ts from 'typescript-eslint';
 
 export default defineConfig(
   globalIgnores(['**/dist', '**/.sessionlog', 'coverage']),
+  // `npm run test:adapters` lints these, once it has installed the frameworks whose types they use.
+  globalIgnores(['libs/client/src/adapters']),
   js.configs.recommended,
   ts.configs.recommended,
   { languageOptions: { globals: globals.node } },

@@ -1,0 +1,31 @@
+import type { SessionKey } from '@anthropic-ai/claude-agent-sdk';
+import { digest } from '../shared/encoding';
+import { requireName } from '../shared/options';
+
+/** A project key can be over 200 characters long, which would leave a ref no room for a subpath. */
+const MAX_PROJECT_CHARS = 72;
+const PLAIN = /^[\w.-]+$/;
+
+/** `<prefix><project>/main/<session>` and `<prefix><project>/sub/<session>/<subpath>`, so that each lists by prefix. */
+export class Refs {
+  constructor(private readonly prefix: string) {}
+
+  async of({ projectKey, sessionId, subpath }: SessionKey): Promise<string> {
+    if (subpath === undefined) return (await this.mainPrefix(projectKey)) + requireName('sessionId', sessionId);
+    return (await this.subPrefix({ projectKey, sessionId })) + requireName('subpath', subpath);
+  }
+
+  async mainPrefix(projectKey: string): Promise<string> {
+    return `${await this.project(projectKey)}/main/`;
+  }
+
+  async subPrefix({ projectKey, sessionId }: SessionKey): Promise<string> {
+    return `${await this.project(projectKey)}/sub/${encodeURIComponent(requireName('sessionId', sessionId))}/`;
+  }
+
+  private async project(projectKey: string): Promise<string> {
+    requireName('projectKey', projectKey);
+    if (projectKey.length <= MAX_PROJECT_CHARS && PLAIN.test(projectKey)) return this.prefix + projectKey;
+    return `${this.prefix}${projectKey.slice(-32).replace(/[^\w.-]/g, '-')}~${await digest(projectKey)}`;
+  }
+}

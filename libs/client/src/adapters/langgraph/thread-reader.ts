@@ -1,0 +1,106 @@
+import { compareWritesSortKeys, writesSortKey } from '@langchain/langgraph-checkpoint';
+import { decodeRecord } from '../shared/encoding';
+import { HistoryError } from '../shared/history-error';
+import type { Reading } from '../shared/reading';
+import { EVENT, idOf } from './records';
+import type { CheckpointRecord, HeadRecord, Packed, ValueRecord, WritesRecord } from './records';
+
+export type StoredCheckpoint = CheckpointRecord & { seq: number };
+export type StoredWrite = Omit<WritesRecord, 'writes'> & WritesRecord['writes'][number];
+
+/** Keeps a query string well inside the 8 KiB that proxies commonly allow. */
+const IDS_PER_QUERY = 100;
+
+/** Finds a thread's records by `type` and `id`, so that it downloads only those that are asked for. */
+export class ThreadReader {
+  constructor(private readonly reading: Reading) {}
+
+  /** Without an id, the namespace's latest. */
+  async checkpoint(ns: string, id?: string): Promise<StoredCheckpoint | undefined> {
+    if (!id) {
+      const head = await this.reading.latest({ type: EVENT.head, id: await idOf.head(ns) });
+      return head && this.checkpoint(ns, this.decode<HeadRecord>(head).id);
+    }
+    const event = await this.reading.latest({ type: EVENT.checkpoint, id: await idOf.checkpoint(ns, id) });
+    return event && { ...this.decode<CheckpointRecord>(event), seq: event.seq };
+  }
+
+  /** Of every namespace, the last written first. A checkpoint that was put twice comes once. */
+  async *checkpoints(expected?: number): AsyncGenerator<StoredCheckpoint, void> {
+    const seen = new Set<unknown>();
+    for await (const event of this.reading.events({ type: EVENT.checkpoint, order: 'desc', limit: expected })) {
+      if (!seen.has(event.id)) yield { ...this.decode<CheckpointRecord>(event), seq: event.seq };
+      seen.add(event.id);
+    }
+  }
+
+  /** The parent, its parent and so on, for as long as the caller goes on. */
+  async *ancestors({ ns, parent }: CheckpointRecord): AsyncGenerator<StoredCheckpoint, void> {
+    if (parent === undefined) return;
+    const waiting = new Map<string | undefined, StoredCheckpoint>();
+    for await (const stored of this.checkpoints(8)) {
+      if (stored.ns === ns) waiting.set(stored.id, stored);
+      for (let next = waiting.get(parent); next; next = waiting.get(parent)) {
+        waiting.delete(parent);
+        yield next;
+        parent = next.parent;
+      }
+      if (parent === undefined) return;
+    }
+    throw this.orphaned(parent);
+  }
+
+  async values(stored: StoredCheckpoint, filled = stored.filled): Promise<Map<string, Packed>> {
+    const ids = await Promise.all(filled.map(([channel, version]) => idOf.value(stored.ns, channel, version)));
+    const values = new Map<string, Packed>();
+    for (const some of inGroups(ids)) {
+      const wanted = new Set<unknown>(some);
+      const query = { type: EVENT.value, id: some, order: 'desc', limit: some.length } as const;
+      for await (const event of this.reading.events(query)) {
+        const { channel, value } = this.decode<ValueRecord>(event);
+        if (!wanted.has(event.id)) continue;
+        values.set(channel, value);
+        // Forks that count versions in whole numbers share them. A checkpoint's own is the last before it.
+        if (event.seq < stored.seq) wanted.delete(event.id);
+        if (wanted.size === 0) break;
+      }
+    }
+    const { ns, parent } = stored;
+    if (values.size < ids.length && parent && !(await this.checkpoint(ns, parent))) throw this.orphaned(parent);
+    return values;
+  }
+
+  /** For each checkpoint, its writes in the order in which a run applies them. */
+  async writes(ns: string, checkpointIds: readonly string[]): Promise<StoredWrite[][]> {
+    const ids = await Promise.all(checkpointIds.map((id) => idOf.checkpoint(ns, id)));
+    const found = new Map<unknown, Map<string, StoredWrite>>(ids.map((id) => [id, new Map()]));
+    for (const some of inGroups(ids)) {
+      for await (const event of this.reading.events({ type: EVENT.writes, id: some })) {
+        const { task, path, writes } = this.decode<WritesRecord>(event);
+        const kept = found.get(event.id);
+        for (const write of writes) {
+          // An error, an interrupt or a resume has a negative index, and replaces the one before. Others stand.
+          const key = `${write.index} ${task}`;
+          if (write.index < 0 || !kept?.has(key)) kept?.set(key, { task, path, ...write });
+        }
+      }
+    }
+    const sortKey = ({ path, task, index }: StoredWrite) => writesSortKey(path, task, index);
+    return ids.map((id) =>
+      [...(found.get(id)?.values() ?? [])].sort((a, b) => compareWritesSortKeys(sortKey(a), sortKey(b))),
+    );
+  }
+
+  private decode<Shape>(event: { seq: number; raw: string }): Shape {
+    return decodeRecord<Shape>(this.reading.ref, event);
+  }
+
+  /** What a run leaves when its thread is deleted or reset under it. */
+  private orphaned(parent: string): HistoryError {
+    return new HistoryError(this.reading.ref, 'partial', `it builds on checkpoint ${parent}, which is gone`);
+  }
+}
+
+function* inGroups(ids: readonly string[]): Generator<string[], void> {
+  for (let start = 0; start < ids.length; start += IDS_PER_QUERY) yield ids.slice(start, start + IDS_PER_QUERY);
+}

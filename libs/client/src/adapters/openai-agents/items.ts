@@ -1,0 +1,37 @@
+import type { AgentInputItem } from '@openai/agents-core';
+import { isRecord } from '../../json-text';
+import { decodeRecord, encodeRecord, fromBase64, toBase64 } from '../shared/encoding';
+import type { MirroredEvent } from '../shared/mirror';
+import type { RawNewEvent } from '../shared/writing';
+
+const TOMBSTONE = 'openai.tombstone';
+/** Stands in for binary image and file data, which JSON would turn into an object of numbers. */
+const BYTES = '$sessionlog.bytes';
+
+export function eventOf(item: AgentInputItem): RawNewEvent {
+  const raw = JSON.stringify(item, function (this: Record<string, unknown>, key, value: unknown) {
+    // `value` is what a Buffer's `toJSON` has made of it.
+    const original = this[key];
+    return original instanceof Uint8Array ? { [BYTES]: toBase64(original) } : value;
+  });
+  return 'role' in item ? { type: 'message', role: item.role, raw } : { type: 'item', raw };
+}
+
+export function itemOf({ raw }: { raw: string }): AgentInputItem {
+  const revive = (_: string, value: unknown) =>
+    isRecord(value) && typeof value[BYTES] === 'string' ? fromBase64(value[BYTES]) : value;
+  return JSON.parse(raw, raw.includes(BYTES) ? revive : undefined) as AgentInputItem;
+}
+
+export function tombstoneOf({ seq }: MirroredEvent): RawNewEvent {
+  return { type: TOMBSTONE, raw: encodeRecord({ seq }) };
+}
+
+/** A filter for events that come newest first. It passes the items that no tombstone has removed. */
+export function liveItemFilter(ref: string): (event: MirroredEvent) => boolean {
+  const removed = new Set<number>();
+  return (event) => {
+    if (event.type === TOMBSTONE) removed.add(decodeRecord<{ seq: number }>(ref, event).seq);
+    return (event.type === 'message' || event.type === 'item') && !removed.has(event.seq);
+  };
+}

@@ -1,0 +1,36 @@
+import { isRecord, tryParse } from '../../json-text';
+import { HistoryError } from './history-error';
+
+/** The version of the records that adapters define. A framework's own items are stored as they are. */
+const FORMAT = 1;
+
+export function encodeRecord(record: object): string {
+  return JSON.stringify({ format: FORMAT, ...record });
+}
+
+export function decodeRecord<Shape>(ref: string, event: { seq: number; raw: string }): Shape {
+  const record = tryParse(event.raw);
+  if (isRecord(record) && record.format === FORMAT) return record as Shape;
+  throw new HistoryError(ref, 'unreadable', `event ${event.seq} is not in format ${FORMAT}, which this version reads`);
+}
+
+/** 128 bits of SHA-256, for names that would not fit a ref or an event's `id`. */
+export async function digest(value: unknown): Promise<string> {
+  const hash = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(canonicalJson(value)));
+  return Array.from(new Uint8Array(hash, 0, 16), (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
+/** Equal for values that differ only in the order of their keys. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_, member: unknown) =>
+    isRecord(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1))) : member,
+  );
+}
+
+export function toBase64(bytes: Uint8Array): string {
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''));
+}
+
+export function fromBase64(text: string): Uint8Array {
+  return Uint8Array.from(atob(text), (char) => char.charCodeAt(0));
+}

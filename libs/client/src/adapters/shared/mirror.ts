@@ -1,0 +1,91 @@
+import { LRUCache } from 'lru-cache';
+import type { SessionlogClient } from '../../client';
+import { isSessionlogError } from '../../errors';
+import type { PageInfo, RawEvent } from '../../types/events';
+import type { AdapterOptions } from './options';
+import { Reading } from './reading';
+import { assertWhole } from './wholeness';
+import type { Expectation } from './writing';
+
+/** Holds `data` as text, so that no caller can change what the next one gets. */
+export type MirroredEvent = Pick<RawEvent, 'seq' | 'type' | 'id' | 'raw'>;
+
+/** A copy of a session's current generation, as of `page`. */
+export interface Mirror {
+  readonly events: readonly MirroredEvent[];
+  readonly page: PageInfo;
+}
+
+const CACHE_CHARS = 64 * 1024 * 1024;
+const EVENT_OVERHEAD_CHARS = 100;
+
+// By client, not by adapter: a server commonly makes a new adapter for each request.
+const caches = new WeakMap<SessionlogClient, LRUCache<string, Mirror>>();
+
+export async function wholeMirror(options: AdapterOptions, ref: string): Promise<Mirror> {
+  const mirror = await retainedMirror(options, ref);
+  await assertWhole(options, mirror.page);
+  return mirror;
+}
+
+/** Downloads only what follows the cached copy. The server is always asked, so nothing erased is ever served. */
+export async function retainedMirror(options: AdapterOptions, ref: string): Promise<Mirror> {
+  const cache = cacheOf(options.client);
+  const key = JSON.stringify([options.principal, ref]);
+  const cached = cache.get(key);
+  let mirror = cached && (await catchUp(options, ref, cached));
+  if (!mirror) {
+    cache.delete(key);
+    mirror = await download(options, ref);
+  }
+  if (mirror.page.next_cursor !== null) cache.set(key, mirror);
+  return mirror;
+}
+
+/** Makes an append conditional on the session being as the mirror shows it. */
+export async function unchangedSince(options: AdapterOptions, { events, page }: Mirror): Promise<Expectation> {
+  if (page.generation === null) return { expected_seq: 0 };
+  const expected = { expected_generation: page.generation, expected_seq: events.at(-1)?.seq };
+  if (expected.expected_seq !== undefined) return expected;
+
+  // Nothing to count from. The view tells the last seq, and a second look shows that it was not a new event's.
+  const { last_seq: lastSeq } = await options.client.getSession(page.ref, { principal: options.principal });
+  const newest = await new Reading(options, page.ref).latestRetained({});
+  return { ...expected, expected_seq: newest ? 0 : lastSeq };
+}
+
+async function catchUp(options: AdapterOptions, ref: string, cached: Mirror): Promise<Mirror | undefined> {
+  try {
+    const { events, page } = await download(options, ref, cached.page.next_cursor);
+    // A longer retention window brings back events that lie before the cursor.
+    const goneThrough = page.missing?.to_seq ?? 0;
+    if (page.session_id !== cached.page.session_id || goneThrough < (cached.page.missing?.to_seq ?? 0))
+      return undefined;
+    return { events: [...cached.events.filter(({ seq }) => seq > goneThrough), ...events], page };
+  } catch (error) {
+    // The cursor is of history that is gone, or `getToken` now speaks for another principal.
+    if (isSessionlogError(error, 'DATA_LOSS', 'PERMISSION_DENIED')) return undefined;
+    throw error;
+  }
+}
+
+async function download(options: AdapterOptions, ref: string, after?: string | null): Promise<Mirror> {
+  const events: MirroredEvent[] = [];
+  for await (const { events: more, ...page } of new Reading(options, ref).pages({ after })) {
+    for (const { seq, type, id, raw } of more) events.push({ seq, type, id, raw });
+    if (!page.has_more) return { events, page };
+  }
+  throw new Error('A read ended without a last page');
+}
+
+function cacheOf(client: SessionlogClient): LRUCache<string, Mirror> {
+  const cache = caches.get(client) ?? new LRUCache<string, Mirror>({ maxSize: CACHE_CHARS, sizeCalculation: sizeOf });
+  caches.set(client, cache);
+  return cache;
+}
+
+/** A session larger than the cache fills it, since leaving it out would download it on every turn. */
+function sizeOf({ events }: Mirror): number {
+  const chars = events.reduce((sum, { raw }) => sum + raw.length + EVENT_OVERHEAD_CHARS, 10 * EVENT_OVERHEAD_CHARS);
+  return Math.min(chars, CACHE_CHARS);
+}

@@ -1,0 +1,61 @@
+import type { EventPage, RawEvent, ReadQuery } from '../../types/events';
+import { HistoryError } from './history-error';
+import type { AdapterOptions } from './options';
+import { assertWhole } from './wholeness';
+
+export type Query = Pick<ReadQuery, 'after' | 'from_seq' | 'type' | 'id' | 'limit' | 'order'>;
+
+const MAX_PAGE_EVENTS = 500;
+
+/** The reads of one operation. They all see the same generation of the session, the current one, or throw. */
+export class Reading {
+  private first: EventPage<RawEvent> | undefined;
+
+  constructor(
+    private readonly options: AdapterOptions,
+    readonly ref: string,
+  ) {}
+
+  /** The generation that was read. Undefined for a session that does not exist. */
+  get generation(): number | undefined {
+    return this.first?.generation ?? undefined;
+  }
+
+  /** Throws a `HistoryError` unless the history is whole. `limit` is how many events the caller expects to need. */
+  async *events(query: Query): AsyncGenerator<RawEvent, void> {
+    for await (const page of this.pages(query)) {
+      await assertWhole(this.options, page);
+      yield* page.events;
+    }
+  }
+
+  async latest(filter: Pick<Query, 'type' | 'id'>): Promise<RawEvent | undefined> {
+    for await (const event of this.events({ ...filter, order: 'desc', limit: 1 })) return event;
+    return undefined;
+  }
+
+  /** Whatever is retained, whole or not. */
+  async *pages({ limit = MAX_PAGE_EVENTS, ...query }: Query): AsyncGenerator<EventPage<RawEvent>, void> {
+    const { client, principal } = this.options;
+    for (;;) {
+      limit = Math.min(limit, MAX_PAGE_EVENTS);
+      const page = await client.read(this.ref, { ...query, limit, principal, generation: 'current', raw: true });
+      this.first ??= page;
+      if (page.session_id !== this.first.session_id) {
+        throw new HistoryError(this.ref, 'changed', 'it was reset or deleted while it was being read');
+      }
+      yield page;
+      if (!page.has_more) return;
+      query = { ...query, after: page.next_cursor, from_seq: undefined };
+      if (page.events.length === limit) limit *= 2;
+    }
+  }
+
+  /** `latest`, for a writer: a damaged history is no reason to drop what comes next. */
+  async latestRetained(filter: Pick<Query, 'type' | 'id'>): Promise<RawEvent | undefined> {
+    for await (const { events } of this.pages({ ...filter, order: 'desc', limit: 1 })) {
+      if (events[0]) return events[0];
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,16 @@
+import root from '../../jest.config.mjs';
+
+const e2e = root.projects.find(({ displayName }) => displayName === 'e2e');
+
+export default {
+  ...e2e,
+  displayName: 'adapters',
+  rootDir: '../..',
+  testTimeout: 120_000,
+  testMatch: ['<rootDir>/test/adapters/*.spec.ts'],
+  testPathIgnorePatterns: [],
+  globalSetup: '<rootDir>/test/adapters/support/global-setup.ts',
+  // The Claude Agent SDK is ESM only, which jest cannot require.
+  transform: { ...e2e.transform, '\\.mjs$': '@swc/jest' },
+  transformIgnorePatterns: ['/node_modules/(?!@anthropic-ai/claude-agent-sdk/)'],
+};

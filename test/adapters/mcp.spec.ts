@@ -1,0 +1,208 @@
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { LoggingMessageNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
+import { SessionlogEventStore } from '@sessionlog/client/mcp';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { eventually } from '../support';
+import { eventsOf, metered, newClient, prune, resetByTimer } from './support/tenant';
+
+const note = (data) => ({ jsonrpc: '2.0', method: 'notifications/message', params: { level: 'info', data } });
+const numbered = (word, count) => Array.from({ length: count }, (_, n) => `${word} ${n}`);
+
+let client, connect;
+beforeEach(async () => ({ client, connect } = await newClient()));
+
+describe('behind the streamable HTTP transport', () => {
+  const transports = new Map();
+  const peers = [];
+  let http;
+
+  async function newTransport() {
+    const eventStore = new SessionlogEventStore({ client, sessionId: () => transport.sessionId });
+    const transport = new StreamableHTTPServerTransport({
+      sessionIdGenerator: randomUUID,
+      eventStore,
+      retryInterval: 10,
+      onsessioninitialized: (id) => void transports.set(id, transport),
+      onsessionclosed: () => eventStore.delete(),
+    });
+    const server = new McpServer({ name: 'server', version: '1' }, { capabilities: { logging: {} } });
+    server.registerTool('slow', {}, async ({ sendNotification, closeSSEStream }) => {
+      await sendNotification(note('before the break'));
+      closeSSEStream();
+      for (const text of numbered('after', 20)) await sendNotification(note(text));
+      return { content: [{ type: 'text', text: 'done' }] };
+    });
+    await server.connect(transport);
+    return transport;
+  }
+
+  /** While `offline` is a promise, the peer's reconnections wait for it. */
+  async function newPeer() {
+    const peer = { mcp: new Client({ name: 'peer', version: '1' }), heard: [], listening: false, offline: undefined };
+    peer.mcp.setNotificationHandler(
+      LoggingMessageNotificationSchema,
+      ({ params }) => void peer.heard.push(params.data),
+    );
+    const transport = new StreamableHTTPClientTransport(new URL(`http://127.0.0.1:${http.address().port}`), {
+      async fetch(url, init) {
+        if (init.method === 'GET') await peer.offline;
+        const response = await fetch(url, init);
+        peer.listening ||= init.method === 'GET';
+        return response;
+      },
+    });
+    await peer.mcp.connect(transport);
+    await eventually(() => peer.listening);
+    peers.push(peer);
+    return Object.assign(peer, { transport, server: transports.get(transport.sessionId) });
+  }
+
+  beforeAll(async () => {
+    http = createServer(async (request, response) => {
+      const transport = transports.get(request.headers['mcp-session-id']) ?? (await newTransport());
+      await transport.handleRequest(request, response);
+    });
+    await once(http.listen(0, '127.0.0.1'), 'listening');
+  });
+  afterAll(async () => {
+    await Promise.all([...peers.map(({ mcp }) => mcp), ...transports.values()].map((open) => open.close()));
+    http.closeAllConnections();
+    http.close();
+  });
+
+  it('finishes a tool call whose stream broke, with each notification once', async () => {
+    const peer = await newPeer();
+    expect(await peer.mcp.callTool({ name: 'slow' })).toMatchObject({ content: [{ text: 'done' }] });
+    expect(peer.heard).toEqual(['before the break', ...numbered('after', 20)]);
+  });
+
+  it('never crosses two sessions on _GET_stream, and keeps the order within a millisecond', async () => {
+    const both = { ann: await newPeer(), bob: await newPeer() };
+    let reconnect;
+    const offline = new Promise((resolve) => (reconnect = resolve));
+    for (const [name, peer] of Object.entries(both)) {
+      await peer.server.send(note(`hello ${name}`));
+      await eventually(() => peer.heard.length === 1);
+      peer.offline = offline;
+      peer.server.closeStandaloneSSEStream();
+    }
+    await Promise.all(
+      Object.entries(both).flatMap(([name, { server }]) => numbered(name, 600).map((text) => server.send(note(text)))),
+    );
+    reconnect();
+
+    for (const [name, { heard, transport }] of Object.entries(both)) {
+      await eventually(() => heard.length >= 601);
+      expect(heard).toEqual([`hello ${name}`, ...numbered(name, 600)]);
+      const stored = await eventsOf(client, `mcp/${transport.sessionId}`, { id: '_GET_stream' });
+      expect(stored).toHaveLength(601);
+      expect(stored[1].at).toBe(stored[2].at);
+    }
+  });
+
+  it('erases the messages when the client ends its session', async () => {
+    const { transport } = await newPeer();
+    const ref = `mcp/${transport.sessionId}`;
+    expect((await client.getSession(ref)).reset).toEqual({ mode: 'none' });
+    await transport.terminateSession();
+    expect(await eventsOf(client, ref)).toEqual([]);
+  });
+});
+
+describe('a replay', () => {
+  const open = (sessionId = 's', through = client) => new SessionlogEventStore({ client: through, sessionId });
+
+  async function replay(store, eventId) {
+    const sent = [];
+    const streamId = await store.replayEventsAfter(eventId, {
+      send: async (id, message) => void sent.push([id, message.params.data]),
+    });
+    return { streamId, sent };
+  }
+
+  it('gives one stream, under the ids that were handed out, in another process', async () => {
+    const store = open();
+    const messages = [
+      ['a', {}],
+      ['b', note('other')],
+      ['a', note('one')],
+      ['a', {}],
+      ['a', note('two')],
+    ];
+    const ids = await Promise.all(messages.map(([streamId, message]) => store.storeEvent(streamId, message)));
+
+    expect(await replay(open('s', connect()), ids[0])).toEqual({
+      streamId: 'a',
+      sent: [
+        [ids[2], 'one'],
+        [ids[4], 'two'],
+      ],
+    });
+  });
+
+  it("is empty for another session's event id, for nonsense, and after a delete", async () => {
+    const [mine, theirs] = [open('mine'), open('theirs')];
+    const [own, foreign] = await Promise.all([mine, theirs].map((store) => store.storeEvent('_GET_stream', note(1))));
+    await mine.storeEvent('_GET_stream', note(2));
+    for (const eventId of [foreign, 'nonsense', `${own}x`]) {
+      expect(await mine.getStreamIdForEventId(eventId)).toBeUndefined();
+      expect((await replay(mine, eventId)).sent).toEqual([]);
+    }
+    await mine.delete();
+    expect((await replay(mine, own)).sent).toEqual([]);
+  });
+
+  it('holds back new messages until the transport has a stream for them', async () => {
+    const store = open();
+    const first = await store.storeEvent('a', note(1));
+    await store.storeEvent('a', note(2));
+    const order = [];
+    let stored;
+    await store.replayEventsAfter(first, {
+      async send() {
+        stored = store.storeEvent('a', note(3)).then(() => order.push('stored'));
+        await open().storeEvent('b', note('a full round trip later'));
+        expect(await eventsOf(client, store.ref, { id: 'a' })).toHaveLength(2);
+      },
+    });
+    order.push('replayed');
+    await stored;
+    expect(order).toEqual(['replayed', 'stored']);
+  });
+
+  it('throws if retention has cut it, and works from an event that is retained', async () => {
+    const store = open();
+    const lost = await store.storeEvent('a', note(1));
+    await prune(client, store.ref);
+    await expect(replay(store, lost)).rejects.toMatchObject({ fault: 'aged_out' });
+
+    const [kept, next] = await Promise.all([2, 3].map((n) => store.storeEvent('a', note(n))));
+    await expect(replay(store, lost)).rejects.toMatchObject({ fault: 'partial' });
+    expect((await replay(store, kept)).sent).toEqual([[next, 3]]);
+  });
+
+  it('throws if a timed reset has cut it', async () => {
+    const store = open();
+    const archived = await store.storeEvent('a', note(1));
+    await resetByTimer(client, store.ref);
+    await expect(replay(store, archived)).rejects.toMatchObject({ fault: 'timed_reset' });
+  });
+
+  it('of request 100 reads no more than that of request 2', async () => {
+    const meter = metered();
+    const store = open('s', connect({ fetch: meter.fetch }));
+    const bytes = [];
+    for (let request = 1; request <= 100; request++) {
+      const [primed] = await Promise.all(
+        [{}, note('word '.repeat(200))].map((message) => store.storeEvent(`stream ${request}`, message)),
+      );
+      bytes[request] = await meter.during(async () => expect((await replay(store, primed)).sent).toHaveLength(1));
+    }
+    expect(bytes[100]).toBeLessThan(bytes[2] * 1.1);
+  });
+});
