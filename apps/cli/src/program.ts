@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { addClientCommands } from './client';
 import { addOperatorCommands } from './commands';
+import { addDemoCommand } from './demo';
 
 export function createProgram(): Command {
   const manifest = readFileSync(join(__dirname, '../../../../package.json'), 'utf8');
@@ -16,5 +17,6 @@ export function createProgram(): Command {
 
   addOperatorCommands(program);
   addClientCommands(program);
+  addDemoCommand(program);
   return program;
 }
