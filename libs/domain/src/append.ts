@@ -31,7 +31,8 @@ export function append(change: Change, command: Append, resetPolicy: ResetPolicy
     return { code: 'SEQ_CONFLICT', detail, last_seq: lastSeq, generation };
   }
 
-  const appended = record(admitted, { fact: 'appended', count: command.events.length, active, mark });
+  const begun = admitted.session.profile.oldest ? admitted : record(admitted, { fact: 'history_began' });
+  const appended = record(begun, { fact: 'appended', count: command.events.length, active, mark });
   const startsClock = active && admitted.session.progress.firstActiveAtMs === null;
   return startsClock ? replan(appended, resetPolicy) : appended;
 }

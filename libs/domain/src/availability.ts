@@ -1,6 +1,6 @@
 import type { RetentionWindow } from './grace';
 import { DAY_MS } from './limits';
-import type { Profile, SeqRange } from './session';
+import type { Profile, SeqRange, Session } from './session';
 
 /** The events of the generations that a reader asked for. It is empty when `toSeq` is `fromSeq - 1`. */
 export interface Span {
@@ -18,6 +18,28 @@ export interface Availability {
 /** Events from before this instant are outside the window. Null when all are inside. */
 export function cutoffMs({ message_ttl_days: days }: RetentionWindow, nowMs: number): number | null {
   return days === null ? null : Math.max(0, Math.floor(nowMs - days * DAY_MS));
+}
+
+/** The time from which the session's oldest events count as old: that of the event, or of its generation's last. */
+export function oldestAgeMs({ profile: { oldest }, progress }: Session, unit: RetentionWindow['unit']): number | null {
+  return oldest && (unit === 'event' ? oldest.atMs : (oldest.generationEndMs ?? progress.lastEventAtMs));
+}
+
+/** How much of what is still stored lies outside the window. Only for `some` must the history say where that ends. */
+export function expiry(session: Session, window: RetentionWindow, nowMs: number): 'none' | 'some' | 'all' {
+  const cutoff = cutoffMs(window, nowMs);
+  const oldestMs = oldestAgeMs(session, window.unit);
+  if (session.profile.hold || cutoff === null || oldestMs === null || oldestMs >= cutoff) return 'none';
+  return (session.progress.lastEventAtMs ?? 0) < cutoff ? 'all' : 'some';
+}
+
+/** Of all generations together. */
+export function overallAvailability(session: Session, window: RetentionWindow, nowMs: number) {
+  const { profile, progress } = session;
+  const expired = expiry(session, window, nowMs);
+  if (expired === 'some') return 'partial';
+  const span = { fromSeq: 1, toSeq: progress.lastSeq, includesFirstGeneration: true };
+  return availabilityOf(profile, span, expired === 'all' ? progress.lastSeq : profile.removed.throughSeq).availability;
 }
 
 /** `goneThroughSeq` covers what is recorded as removed, and what the window hides though it is still stored. */

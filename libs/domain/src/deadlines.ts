@@ -52,6 +52,12 @@ export function begin(session: Session, nowMs: number): Change {
   return { session: { profile: elapsed.profile, progress }, facts };
 }
 
+/** What a sweep commits. The new generation has no clock until it is used, so an untouched session rolls only once. */
+export function recordDueReset(session: Session, nowMs: number): Change {
+  const change = begin(session, nowMs);
+  return change.session.progress.generation > session.progress.generation ? change : unchanged(session);
+}
+
 /**
  * Plans the generation's end under today's policy, and ends it if that is now.
  * `active` says that this commit is about to add activity, so the session is not idle.

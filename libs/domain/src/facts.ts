@@ -1,5 +1,15 @@
 import { limits } from './limits';
-import type { EndedGeneration, EndedLease, Lease, Profile, Progress, Schedule, Session, Settings } from './session';
+import type {
+  EndedGeneration,
+  EndedLease,
+  Lease,
+  Oldest,
+  Profile,
+  Progress,
+  Schedule,
+  Session,
+  Settings,
+} from './session';
 
 /** Facts that change only a session's progress. They are not stored: the progress says all that they would. */
 type RoutineFact =
@@ -11,13 +21,19 @@ export type Fact =
   | RoutineFact
   | { readonly fact: 'created' }
   | { readonly fact: 'reopened' }
+  | { readonly fact: 'history_began' }
   | { readonly fact: 'configured'; readonly settings: Settings }
   | { readonly fact: 'rolled'; readonly ended: EndedGeneration; readonly keepBindings: boolean }
   | { readonly fact: 'lease_acquired'; readonly lease: Lease }
   | { readonly fact: 'lease_ended'; readonly ended: EndedLease }
   | { readonly fact: 'bindings_changed'; readonly bindings: Profile['bindings'] }
   | { readonly fact: 'hold_changed'; readonly hold: Profile['hold'] }
-  | { readonly fact: 'pruned'; readonly throughSeq: number; readonly firstCommit: number }
+  | {
+      readonly fact: 'pruned';
+      readonly throughSeq: number;
+      readonly firstCommit: number;
+      readonly oldest: Oldest | null;
+    }
   | { readonly fact: 'erased' }
   | { readonly fact: 'erasure_done' }
   | { readonly fact: 'forgotten' };
@@ -47,6 +63,10 @@ export function evolve(session: Session, fact: Fact): Session {
       return amend(session, null, fact.schedule);
     case 'reopened':
       return amend(session, { vacant: false });
+    case 'history_began':
+      return amend(session, {
+        oldest: { atMs: progress.atMs, generation: progress.generation, generationEndMs: null },
+      });
     case 'configured':
       return amend(session, fact.settings);
     case 'rolled': {
@@ -56,6 +76,7 @@ export function evolve(session: Session, fact: Fact): Session {
         {
           generationStart: { firstSeq: lastSeq + 1, atMs: endedAtMs, reason },
           bindings: fact.keepBindings ? profile.bindings : {},
+          oldest: profile.oldest && archived(profile.oldest, progress),
         },
         { generation: generation + 1, firstActiveAtMs: null, lastActiveAtMs: null, ...unscheduled },
       );
@@ -78,17 +99,26 @@ export function evolve(session: Session, fact: Fact): Session {
     case 'hold_changed':
       return amend(session, { hold: fact.hold });
     case 'pruned':
-      return amend(session, { removed: removedThrough(session, fact.throughSeq, fact.firstCommit) });
+      return amend(session, {
+        removed: removedThrough(session, fact.throughSeq, fact.firstCommit),
+        oldest:
+          fact.oldest && fact.oldest.generation < progress.generation ? archived(fact.oldest, progress) : fact.oldest,
+      });
     case 'erased':
       return amend(session, {
         labels: {},
         vacant: true,
+        oldest: null,
         erasure: { commit: progress.commit, done: false },
         removed: { ...removedThrough(session, progress.lastSeq, progress.commit), erasedThroughSeq: progress.lastSeq },
       });
     case 'erasure_done':
       return amend(session, { erasure: profile.erasure && { ...profile.erasure, done: true } });
   }
+}
+
+function archived(oldest: Oldest, progress: Progress): Oldest {
+  return { ...oldest, generationEndMs: oldest.generationEndMs ?? progress.lastEventAtMs };
 }
 
 function removedThrough({ profile: { removed }, progress }: Session, throughSeq: number, firstCommit: number) {

@@ -5,7 +5,7 @@ export * from './binding';
 export { type Change, type Decision, unchanged } from './change';
 export * from './cursor';
 export { isTimeZone } from './daily-boundary';
-export { asOf, begin, elapse, nextDueAtMs, resetDeadline } from './deadlines';
+export { asOf, begin, elapse, recordDueReset, nextDueAtMs, resetDeadline } from './deadlines';
 export { type Fact, isRoutine } from './facts';
 export type { NewEvent } from './fence';
 export * from './grace';

@@ -1,17 +1,17 @@
-import { type Decision, record, roll, unchanged } from './change';
+import { type Change, type Decision, record, roll, unchanged } from './change';
 import { begin } from './deadlines';
 import { DAY_MS } from './limits';
 import { noSuchSession, type Refusal } from './refusal';
-import type { Profile, Session } from './session';
+import type { Oldest, Profile, Session } from './session';
 
 const onHold: Refusal = { code: 'ON_HOLD', detail: 'The session is under a legal hold.' };
 
-/** Where a prune ends. It is found in the session's history, and stays right however the session grows. */
+/** Where a prune ends, as found in the session's history. */
 export interface PruneBoundary {
-  readonly life: string;
-  readonly throughSeq: number;
-  /** The first commit to keep. */
-  readonly firstCommit: number;
+  /** The session as it was then. */
+  readonly seen: Session;
+  /** The first event to keep, or null if all go. */
+  readonly kept: (Oldest & { readonly seq: number; readonly firstCommit: number }) | null;
 }
 
 export function erase(session: Session | null, command: { nowMs: number; forget: boolean }): Decision {
@@ -23,7 +23,7 @@ export function erase(session: Session | null, command: { nowMs: number; forget:
 }
 
 /** `commit` names the erasure whose bytes are gone. A later one is still pending. */
-export function finishErasure(session: Session, command: { nowMs: number; commit: number }): Decision {
+export function finishErasure(session: Session, command: { nowMs: number; commit: number }): Change {
   const { erasure } = session.profile;
   if (erasure?.commit !== command.commit || erasure.done) return unchanged(session);
   return record(begin(session, command.nowMs), { fact: 'erasure_done' });
@@ -35,15 +35,22 @@ export function setHold(session: Session | null, command: { nowMs: number; hold:
   return record(begin(session, command.nowMs), { fact: 'hold_changed', hold: command.hold });
 }
 
-export function prune(session: Session, command: { nowMs: number; boundary: PruneBoundary }): Decision {
-  const { life, hold, removed } = session.profile;
-  const { throughSeq, firstCommit } = command.boundary;
-  if (hold || life !== command.boundary.life || throughSeq <= removed.throughSeq) return unchanged(session);
+export function prune(session: Session, command: { nowMs: number; boundary: PruneBoundary }): Change {
+  const { profile, progress } = session;
+  const { seen, kept } = command.boundary;
+  const throughSeq = kept ? kept.seq - 1 : seen.progress.lastSeq;
+  // Appends after a kept event leave the boundary right, so a busy session can be pruned. Else the next sweep looks again.
+  const stillRight =
+    profile.life === seen.profile.life &&
+    progress.generation === seen.progress.generation &&
+    (kept !== null || progress.lastSeq === throughSeq);
+  if (profile.hold || !stillRight || throughSeq <= profile.removed.throughSeq) return unchanged(session);
 
   const change = begin(session, command.nowMs);
-  const { lastSeq, commit } = change.session.progress;
   // With the last event go all earlier commits, and this one's snapshot is the ledger.
-  return record(change, { fact: 'pruned', throughSeq, firstCommit: throughSeq === lastSeq ? commit : firstCommit });
+  const firstCommit = kept?.firstCommit ?? change.session.progress.commit;
+  const oldest = kept && { atMs: kept.atMs, generation: kept.generation, generationEndMs: kept.generationEndMs };
+  return record(change, { fact: 'pruned', throughSeq, firstCommit, oldest });
 }
 
 /** Since when the session has been only a ledger entry, or null while something keeps it. */
@@ -52,7 +59,7 @@ export function ledgerSinceMs({ profile, progress }: Session): number | null {
   return Math.max(profile.removed.atMs ?? progress.atMs, progress.leaseExpiresAtMs ?? 0);
 }
 
-export function forgetIfDue(session: Session, command: { nowMs: number; ledgerTtlDays: number }): Decision {
+export function forgetIfDue(session: Session, command: { nowMs: number; ledgerTtlDays: number }): Change {
   const sinceMs = ledgerSinceMs(session);
   if (sinceMs === null || sinceMs + command.ledgerTtlDays * DAY_MS > command.nowMs) return unchanged(session);
   return record(begin(session, command.nowMs), { fact: 'forgotten' });

@@ -63,6 +63,14 @@ export interface Removed {
   readonly firstCommit: number;
 }
 
+/** The earliest event that is not removed. It tells whether the window hides any, without a look at the history. */
+export interface Oldest {
+  readonly atMs: number;
+  readonly generation: number;
+  /** The time of that generation's last event, or null while it is the current one. */
+  readonly generationEndMs: number | null;
+}
+
 /** The part of a session that rarely changes. A commit that changes it carries all of it: a snapshot. */
 export interface Profile extends SessionNames, Settings {
   /** Tells this session from an earlier, forgotten one with the same ref. */
@@ -80,6 +88,7 @@ export interface Profile extends SessionNames, Settings {
   readonly bindings: Readonly<Record<string, string>>;
   readonly hold: { readonly reason: string } | null;
   readonly removed: Removed;
+  readonly oldest: Oldest | null;
   readonly erasure: { readonly commit: number; readonly done: boolean } | null;
   /** Erased, and not written since. */
   readonly vacant: boolean;

@@ -53,6 +53,7 @@ export function open(
       bindings: {},
       hold: null,
       removed: { throughSeq: 0, erasedThroughSeq: 0, atMs: null, firstCommit: 1 },
+      oldest: null,
       erasure: null,
       vacant: false,
     },
