@@ -1,0 +1,161 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect, createInbox, Events, type Msg, type MsgHdrs, type NatsConnection } from 'nats';
+import { Outage } from '#domain';
+
+export interface Logger {
+  info(fields: object, message: string): void;
+  warn(fields: object, message: string): void;
+  error(fields: object, message: string): void;
+}
+
+export interface Subscription {
+  unsubscribe(): void;
+}
+
+interface Pending {
+  readonly deadlineMs: number;
+  /** Returns true once no further reply is expected. */
+  readonly onReply: (reply: Msg) => boolean;
+  readonly onFailure: (outage: Outage) => void;
+}
+
+const REQUEST_TIMEOUT_MS = 5000;
+const FLUSH_TIMEOUT_MS = 1000;
+const TIMEOUT_CHECK_MS = 100;
+const NO_RESPONDERS = 503;
+
+/** Nobody was listening, so unlike after a timeout, the request is known to have had no effect. */
+export class Unanswered extends Outage {}
+
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+/**
+ * A process's one connection to NATS, which reconnects for ever. Its requests share one inbox and one timer,
+ * can take several replies, and fail at once while the connection is down.
+ */
+export class Bus {
+  connected = true;
+  /** Changes whenever the connection does. Across a change, the broker may have lost its latest messages. */
+  epoch = 0;
+
+  private readonly inbox = `${createInbox()}.`;
+  private readonly pending = new Map<number, Pending>();
+  private readonly listeners = new Set<() => void>();
+  private readonly timer = setInterval(() => this.expire(), TIMEOUT_CHECK_MS).unref();
+  private lastId = 0;
+
+  private constructor(
+    readonly connection: NatsConnection,
+    private readonly logger: Logger,
+  ) {
+    connection.subscribe(`${this.inbox}*`, { callback: (error, reply) => error ?? this.route(reply) });
+    void this.followStatus();
+  }
+
+  /** `urls` is a comma-separated list. The user and password are those of its first URL. */
+  static async connect(urls: string, name: string, logger: Logger): Promise<Bus> {
+    const servers = urls.split(',').map((url) => new URL(url.trim()));
+    const { username = '', password = '', protocol } = servers[0] ?? {};
+    const connection = await connect({
+      name,
+      servers: servers.map((server) => server.host),
+      ...(username && { user: decodeURIComponent(username), pass: decodeURIComponent(password) }),
+      ...(protocol === 'tls:' && { tls: {} }),
+      maxReconnectAttempts: -1,
+      reconnectTimeWait: 200,
+      ignoreAuthErrorAbort: true,
+      timeout: REQUEST_TIMEOUT_MS,
+      pingInterval: 3000,
+      maxPingOut: 3,
+      noAsyncTraces: true,
+    });
+    return new Bus(connection, logger);
+  }
+
+  request(subject: string, data: Uint8Array | string, options: { headers?: MsgHdrs; timeoutMs?: number } = {}) {
+    return new Promise<Msg>((resolve, reject) => {
+      const onReply = (reply: Msg) => {
+        resolve(reply);
+        return true;
+      };
+      this.requestMany(subject, data, { ...options, onReply, onFailure: reject });
+    });
+  }
+
+  requestMany(
+    subject: string,
+    data: Uint8Array | string,
+    options: Omit<Pending, 'deadlineMs'> & { headers?: MsgHdrs; timeoutMs?: number },
+  ): void {
+    const { onReply, onFailure, headers, timeoutMs = REQUEST_TIMEOUT_MS } = options;
+    if (!this.connected) return onFailure(new Unanswered('NATS cannot be reached.'));
+    const id = ++this.lastId;
+    try {
+      this.connection.publish(subject, data, { reply: this.inbox + id, headers });
+    } catch (error) {
+      return onFailure(new Outage('NATS did not take the request.', error));
+    }
+    this.pending.set(id, { deadlineMs: performance.now() + timeoutMs, onReply, onFailure });
+  }
+
+  /** Delivery is best effort, so a notice may only hasten what would happen anyway. */
+  notify(subject: string, text = ''): void {
+    if (this.connected) this.connection.publish(subject, text);
+  }
+
+  subscribe(subject: string, onMessage: (data: Buffer, message: Msg) => void): Subscription {
+    return this.connection.subscribe(subject, {
+      callback: (error, message) => error ?? onMessage(asBuffer(message.data), message),
+    });
+  }
+
+  onConnectionChange(listener: () => void): Subscription {
+    this.listeners.add(listener);
+    return { unsubscribe: () => this.listeners.delete(listener) };
+  }
+
+  async close(): Promise<void> {
+    const lastReplies = this.connected ? this.connection.flush().catch(() => undefined) : undefined;
+    await Promise.race([lastReplies, sleep(FLUSH_TIMEOUT_MS, undefined, { ref: false })]);
+    clearInterval(this.timer);
+    this.setConnected(false);
+    await this.connection.close();
+  }
+
+  private route(reply: Msg): void {
+    const id = Number(reply.subject.slice(this.inbox.length));
+    const request = this.pending.get(id);
+    if (!request) return;
+    if (reply.data.length === 0 && reply.headers?.code === NO_RESPONDERS) {
+      this.pending.delete(id);
+      request.onFailure(new Unanswered('A service or stream that this request needs is not running.'));
+    } else if (request.onReply(reply)) {
+      this.pending.delete(id);
+    }
+  }
+
+  private expire(nowMs = performance.now(), why = 'NATS gave no answer in time.'): void {
+    for (const [id, request] of this.pending) {
+      if (request.deadlineMs > nowMs) continue;
+      this.pending.delete(id);
+      request.onFailure(new Outage(why));
+    }
+  }
+
+  private async followStatus(): Promise<void> {
+    for await (const { type } of this.connection.status()) {
+      if (type !== Events.Disconnect && type !== Events.Reconnect) continue;
+      this.logger.warn({}, type === Events.Reconnect ? 'Reconnected to NATS' : 'Lost the connection to NATS');
+      this.setConnected(type === Events.Reconnect);
+    }
+  }
+
+  private setConnected(connected: boolean): void {
+    this.connected = connected;
+    this.epoch += 1;
+    if (!connected) this.expire(Infinity, 'The connection to NATS was lost.');
+    for (const listener of this.listeners) listener();
+  }
+}

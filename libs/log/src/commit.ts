@@ -1,0 +1,243 @@
+import { hash as cryptoHash } from 'node:crypto';
+import { type Change, type Fact, isRoutine, type NewEvent, type Profile, type Progress } from '#domain';
+import { PROGRESS_BYTES, readProgress, writeProgress } from './progress-codec';
+
+/**
+ * One JetStream message. Numbers are big-endian.
+ *
+ *     format u8 | hints u8 | snapshot position u48      outside the hash: `repair` gives commits new positions
+ *     hash 16                                           of all that follows
+ *     previous commit's hash 16
+ *     progress                                          see progress-codec.ts
+ *     events u16 | receipts u16 | record bytes u32
+ *     record                                            JSON { profile, facts }; empty unless a fact is not routine
+ *     each receipt: key hash 16 | first event u16 | events u16
+ *     each event:   bytes u32 | label bytes u16 | {"type":…,"role":…,"data":<the caller's bytes>}
+ */
+export const COMMIT_FORMAT = 1;
+
+const HINTS_AT = 1;
+const SNAPSHOT_POSITION_AT = 2;
+const HASH_AT = 8;
+const HASH_BYTES = 16;
+const PREVIOUS_AT = HASH_AT + HASH_BYTES;
+const PROGRESS_AT = PREVIOUS_AT + HASH_BYTES;
+const COUNTS_AT = PROGRESS_AT + PROGRESS_BYTES;
+const RECORD_AT = COUNTS_AT + 8;
+const RECEIPT_BYTES = HASH_BYTES + 4;
+const EVENT_HEADER_BYTES = 6;
+const AWAITED = 1;
+const DATA_MEMBER = ',"data":';
+const CLOSING_BRACE = 0x7d;
+
+/** What the first commit of a life has for a predecessor. */
+export const NO_HASH = '00'.repeat(HASH_BYTES);
+
+/** Says which of a commit's events one idempotency key stored. */
+export interface Receipt {
+  readonly keyHash: string;
+  readonly firstIndex: number;
+  readonly count: number;
+}
+
+export interface Draft {
+  readonly change: Change;
+  readonly events?: readonly NewEvent[];
+  readonly receipts?: readonly Receipt[];
+  /** Somebody is waiting for Postgres to have this commit, so the projector should not gather more first. */
+  readonly awaited?: boolean;
+}
+
+/** Where one event's JSON object lies in its commit's bytes. Its `type`, `role`, `id` and `system` end at `labelEnd`. */
+export interface EventSpan {
+  readonly start: number;
+  readonly labelEnd: number;
+  readonly end: number;
+}
+
+export type EventLabel = Omit<NewEvent, 'data'>;
+
+export class UndecodableCommit extends Error {}
+
+export function hashIdempotencyKey(key: string): string {
+  return cryptoHash('sha256', key, 'hex').slice(0, 2 * HASH_BYTES);
+}
+
+export class Commit {
+  readonly progress: Progress;
+  readonly eventCount: number;
+  /** Present when this commit is a snapshot. */
+  readonly profile: Profile | null = null;
+  readonly facts: readonly Fact[] = [];
+  private readonly receiptsAt: number;
+  private readonly eventsAt: number;
+  private previous: string | undefined;
+
+  private constructor(
+    readonly bytes: Buffer,
+    readonly hash: string,
+  ) {
+    if (bytes.length < RECORD_AT) throw new UndecodableCommit('The commit is cut short.');
+    if (bytes[0] !== COMMIT_FORMAT) throw new UndecodableCommit(`The commit has the unknown format ${bytes[0]}.`);
+    this.progress = readProgress(bytes, PROGRESS_AT);
+    this.eventCount = bytes.readUInt16BE(COUNTS_AT);
+    this.receiptsAt = RECORD_AT + bytes.readUInt32BE(COUNTS_AT + 4);
+    this.eventsAt = this.receiptsAt + bytes.readUInt16BE(COUNTS_AT + 2) * RECEIPT_BYTES;
+    if (this.receiptsAt > RECORD_AT) {
+      const record = JSON.parse(bytes.toString('utf8', RECORD_AT, this.receiptsAt)) as Pick<
+        Commit,
+        'profile' | 'facts'
+      >;
+      this.profile = record.profile;
+      this.facts = record.facts;
+    }
+  }
+
+  /** Checks the hash first, so that damaged bytes are never interpreted. */
+  static decode(bytes: Buffer): Commit {
+    const hash = storedHash(bytes);
+    if (bytes[0] === COMMIT_FORMAT && hashOf(bytes) !== hash) {
+      throw new UndecodableCommit('The commit does not match its hash.');
+    }
+    return new Commit(bytes, hash);
+  }
+
+  static tryDecode(bytes: Buffer): Commit | null {
+    try {
+      return Commit.decode(bytes);
+    } catch (error) {
+      if (error instanceof UndecodableCommit) return null;
+      throw error;
+    }
+  }
+
+  static encode(draft: Draft, after: { readonly hash: string; readonly snapshotPosition: number }): Commit {
+    const { change, events = [], receipts = [] } = draft;
+    const record = recordOf(change);
+    const recordBytes = Buffer.byteLength(record);
+    const labels = events.map(({ type, role, id, system }) =>
+      JSON.stringify({ type, role, id, system: system || undefined }).slice(0, -1),
+    );
+    let size = RECORD_AT + recordBytes + receipts.length * RECEIPT_BYTES;
+    for (const label of labels) size += EVENT_HEADER_BYTES + Buffer.byteLength(label) + DATA_MEMBER.length + 1;
+    for (const { data } of events) size += data.length;
+
+    const bytes = Buffer.allocUnsafe(size);
+    bytes[0] = COMMIT_FORMAT;
+    bytes[HINTS_AT] = draft.awaited ? AWAITED : 0;
+    bytes.writeUIntBE(record ? 0 : after.snapshotPosition, SNAPSHOT_POSITION_AT, 6);
+    bytes.write(change.session.progress.commit === 1 ? NO_HASH : after.hash, PREVIOUS_AT, 'hex');
+    writeProgress(bytes, PROGRESS_AT, change.session.progress);
+    let at = bytes.writeUInt16BE(events.length, COUNTS_AT);
+    at = bytes.writeUInt16BE(receipts.length, at);
+    at = bytes.writeUInt32BE(recordBytes, at);
+    if (record) at += bytes.write(record, at);
+    for (const { keyHash, firstIndex, count } of receipts) {
+      at += bytes.write(keyHash, at, 'hex');
+      at = bytes.writeUInt16BE(count, bytes.writeUInt16BE(firstIndex, at));
+    }
+    events.forEach(({ data }, index) => {
+      const start = at + EVENT_HEADER_BYTES;
+      const dataAt = start + bytes.write(labels[index] + DATA_MEMBER, start);
+      bytes.set(data, dataAt);
+      bytes[dataAt + data.length] = CLOSING_BRACE;
+      const end = dataAt + data.length + 1;
+      bytes.writeUInt16BE(dataAt - DATA_MEMBER.length - start, bytes.writeUInt32BE(end - start, at));
+      at = end;
+    });
+    const hash = hashOf(bytes);
+    bytes.write(hash, HASH_AT, 'hex');
+    return new Commit(bytes, hash);
+  }
+
+  get previousHash(): string {
+    return (this.previous ??= this.bytes.toString('hex', PREVIOUS_AT, PROGRESS_AT));
+  }
+
+  /** Where the snapshot is that this commit builds on. 0 for a snapshot or a tombstone. */
+  get snapshotPosition(): number {
+    return this.bytes.readUIntBE(SNAPSHOT_POSITION_AT, 6);
+  }
+
+  get firstSeq(): number {
+    return this.progress.lastSeq - this.eventCount + 1;
+  }
+
+  get isTombstone(): boolean {
+    return this.facts[0]?.fact === 'forgotten';
+  }
+
+  /** The same commit, with the same hash, for a log in which its snapshot lies elsewhere. */
+  relocated(snapshotPosition: number): Buffer {
+    const bytes = Buffer.from(this.bytes);
+    bytes.writeUIntBE(this.facts.length > 0 ? 0 : snapshotPosition, SNAPSHOT_POSITION_AT, 6);
+    return bytes;
+  }
+
+  receipts(): Receipt[] {
+    return readReceipts(this.receiptBytes);
+  }
+
+  get receiptBytes(): Buffer {
+    return this.bytes.subarray(this.receiptsAt, this.eventsAt);
+  }
+
+  eventSpans(): EventSpan[] {
+    const spans: EventSpan[] = [];
+    for (let at = this.eventsAt; spans.length < this.eventCount;) {
+      const start = at + EVENT_HEADER_BYTES;
+      const end = start + this.bytes.readUInt32BE(at);
+      spans.push({ start, labelEnd: start + this.bytes.readUInt16BE(at + 4), end });
+      at = end;
+    }
+    return spans;
+  }
+
+  /** The label as JSON text without its closing brace. Neighbouring events often have the same one. */
+  labelText({ start, labelEnd }: EventSpan): string {
+    return this.bytes.toString('utf8', start, labelEnd);
+  }
+
+  label(span: EventSpan): EventLabel {
+    return JSON.parse(`${this.labelText(span)}}`) as EventLabel;
+  }
+
+  events(): NewEvent[] {
+    return this.eventSpans().map((span) => ({
+      ...this.label(span),
+      data: this.bytes.subarray(span.labelEnd + DATA_MEMBER.length, span.end - 1),
+    }));
+  }
+}
+
+export function readReceipts(bytes: Buffer): Receipt[] {
+  const receipts: Receipt[] = [];
+  for (let at = 0; at < bytes.length; at += RECEIPT_BYTES) {
+    receipts.push({
+      keyHash: bytes.toString('hex', at, at + HASH_BYTES),
+      firstIndex: bytes.readUInt16BE(at + HASH_BYTES),
+      count: bytes.readUInt16BE(at + HASH_BYTES + 2),
+    });
+  }
+  return receipts;
+}
+
+export function isAwaited(bytes: Buffer): boolean {
+  return bytes[HINTS_AT] === AWAITED;
+}
+
+/** The hash that a message claims, whether or not it can be decoded. */
+export function storedHash(bytes: Buffer): string {
+  return bytes.toString('hex', HASH_AT, PREVIOUS_AT);
+}
+
+function hashOf(bytes: Buffer): string {
+  return cryptoHash('sha256', bytes.subarray(PREVIOUS_AT), 'hex').slice(0, 2 * HASH_BYTES);
+}
+
+function recordOf({ session, facts }: Change): string {
+  if (facts.every(isRoutine)) return '';
+  // A tombstone names nobody.
+  if (facts.at(-1)?.fact === 'forgotten') return JSON.stringify({ profile: null, facts: facts.slice(-1) });
+  return JSON.stringify({ profile: session.profile, facts: facts.filter((fact) => !isRoutine(fact)) });
+}

@@ -1,0 +1,122 @@
+import { AckPolicy, createInbox, DeliverPolicy, type Msg, nanos } from 'nats';
+import { asBuffer, type Bus, type Subscription } from './bus';
+import type { StoredMessage, Stream } from './stream';
+
+const PULL_MESSAGES = 4000;
+/** Above the largest message, or that one would never be delivered. */
+const PULL_BYTES = 9 * 1024 * 1024;
+const PULL_EXPIRES_MS = 2000;
+const ABANDONED_AFTER_MS = 30_000;
+
+/**
+ * A stream's messages in order, from a consumer of its own. It fails rather than skip or repeat one, and its user
+ * starts again from what it has stored. The client's own `consume` is no use here: it pulls more as messages arrive,
+ * not as they are dealt with, so a stalled projector would buffer without bound.
+ */
+export class Feed {
+  private readonly inbox = createInbox();
+  private readonly subscription: Subscription;
+  private readonly epoch: number;
+  private buffer: StoredMessage[] = [];
+  private bufferedBytes = 0;
+  private urgent = false;
+  private delivered = 0;
+  private pull: { remaining: number; overAtMs: number } | null = null;
+  private failure: Error | null = null;
+  private onArrival: (() => void) | null = null;
+
+  private constructor(
+    private readonly bus: Bus,
+    private readonly consumer: string,
+    private readonly isUrgent: (bytes: Buffer) => boolean,
+  ) {
+    this.epoch = bus.epoch;
+    this.subscription = bus.connection.subscribe(this.inbox, {
+      callback: (error, message) => error ?? this.take(message),
+    });
+  }
+
+  static async open(
+    bus: Bus,
+    stream: Stream,
+    afterPosition: number,
+    isUrgent: (bytes: Buffer) => boolean = () => false,
+  ) {
+    const manager = await bus.connection.jetstreamManager({ checkAPI: false });
+    const { name } = await manager.consumers.add(stream.name, {
+      deliver_policy: DeliverPolicy.StartSequence,
+      opt_start_seq: afterPosition + 1,
+      ack_policy: AckPolicy.None,
+      inactive_threshold: nanos(ABANDONED_AFTER_MS),
+      mem_storage: true,
+      num_replicas: 1,
+    });
+    return new Feed(bus, `${stream.name}.${name}`, isUrgent);
+  }
+
+  /** Waits up to `idleMs` for a message, and then, unless one is urgent, until `gatherUntilMs` for more. */
+  async next(idleMs: number, gatherUntilMs = 0): Promise<StoredMessage[]> {
+    this.request();
+    await this.until(() => this.buffer.length > 0, idleMs);
+    if (this.buffer.length > 0) await this.until(() => this.urgent || this.isFull(), gatherUntilMs - performance.now());
+
+    if (this.bus.epoch !== this.epoch) throw new Error('The connection to NATS changed.');
+    if (this.failure) throw this.failure;
+    const messages = this.buffer;
+    [this.buffer, this.bufferedBytes, this.urgent] = [[], 0, false];
+    this.request();
+    return messages;
+  }
+
+  close(): void {
+    this.failure ??= new Error('The feed is closed.');
+    this.onArrival?.();
+    this.subscription.unsubscribe();
+    this.bus.request(`$JS.API.CONSUMER.DELETE.${this.consumer}`, '').catch(() => undefined);
+  }
+
+  private isFull(): boolean {
+    return this.buffer.length >= PULL_MESSAGES || this.bufferedBytes >= PULL_BYTES / 2;
+  }
+
+  private request(): void {
+    const nowMs = performance.now();
+    if ((this.pull && nowMs < this.pull.overAtMs) || this.isFull() || this.failure || !this.bus.connected) return;
+    this.pull = { remaining: PULL_MESSAGES, overAtMs: nowMs + 2 * PULL_EXPIRES_MS };
+    const request = JSON.stringify({ batch: PULL_MESSAGES, max_bytes: PULL_BYTES, expires: nanos(PULL_EXPIRES_MS) });
+    this.bus.connection.publish(`$JS.API.CONSUMER.MSG.NEXT.${this.consumer}`, request, { reply: this.inbox });
+  }
+
+  private take(message: Msg): void {
+    if (message.subject === this.inbox) {
+      // A status ends the pull. All but "expired" and "too many bytes" mean that the consumer is in trouble.
+      const { code, description = '' } = message.headers ?? {};
+      if (code !== 408 && !/maxbytes|completed/i.test(description))
+        this.failure = new Error(`Pull: ${code} ${description}`);
+      this.pull = null;
+    } else {
+      // $JS.ACK.[domain.account.]stream.consumer.deliveries.position.sequence.time.pending[.token]
+      const tokens = message.reply?.split('.') ?? [];
+      const at = tokens.length === 9 ? 5 : 7;
+      if (Number(tokens[at + 1]) !== ++this.delivered) this.failure = new Error('The consumer lost a delivery.');
+      const bytes = asBuffer(message.data);
+      this.buffer.push({ position: Number(tokens[at]), subject: message.subject, bytes });
+      this.bufferedBytes += bytes.length;
+      this.urgent ||= this.isUrgent(bytes);
+      if (this.pull && --this.pull.remaining === 0) this.pull = null;
+    }
+    if (!this.pull) this.request();
+    this.onArrival?.();
+  }
+
+  private async until(condition: () => boolean, timeoutMs: number): Promise<void> {
+    if (condition() || this.failure || timeoutMs <= 0) return;
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise<void>((resolve) => {
+      timer = setTimeout(resolve, timeoutMs);
+      this.onArrival = () => (condition() || this.failure ? resolve() : undefined);
+    });
+    clearTimeout(timer);
+    this.onArrival = null;
+  }
+}

@@ -1,0 +1,14 @@
+export * from './audit-trail';
+export * from './binding-vault';
+export { Bucket } from './bucket';
+export * from './bus';
+export * from './chain';
+export * from './commit';
+export * from './feed';
+export * from './log';
+export * from './policies';
+export * from './provision';
+export * from './session-writer';
+export { type StoredMessage, Stream } from './stream';
+export * from './subjects';
+export * from './write-guard';

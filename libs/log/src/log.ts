@@ -1,0 +1,112 @@
+import { Outage, type OwnerAddress, type Session, type SessionAddress, type SessionKey } from '#domain';
+import type { Bus, Subscription } from './bus';
+import { Commit, NO_HASH } from './commit';
+import { type StoredMessage, Stream } from './stream';
+import { addressOfSubject, logStreamName, ownerSubjects, sessionSubject, shardOf } from './subjects';
+
+/** A session's latest state, and what the next commit must build on. */
+export interface Head {
+  /** 0 when the subject is empty. */
+  readonly position: number;
+  readonly hash: string;
+  readonly snapshotPosition: number;
+  readonly session: Session | null;
+}
+
+export interface Located {
+  readonly shard: number;
+  readonly stream: Stream;
+  readonly subject: string;
+}
+
+const MOST_LOAD_ATTEMPTS = 3;
+
+export const damaged = () => new Outage("The session's log is damaged. `sessionlog verify` says where.");
+
+/** The shards' streams, addressed by session. */
+export class Log {
+  readonly streams: readonly Stream[];
+
+  constructor(
+    readonly bus: Bus,
+    shards: number,
+    replicas: number,
+  ) {
+    this.streams = Array.from({ length: shards }, (_, shard) => new Stream(bus, logStreamName(shard), replicas === 1));
+  }
+
+  stream(shard: number): Stream {
+    const stream = this.streams[shard];
+    if (!stream) throw new Error(`There is no shard ${shard}.`);
+    return stream;
+  }
+
+  shardOf(address: SessionAddress): number {
+    return shardOf(address, this.streams.length);
+  }
+
+  locate(address: SessionAddress): Located {
+    const shard = this.shardOf(address);
+    return { shard, stream: this.stream(shard), subject: sessionSubject('log', shard, address) };
+  }
+
+  /** Two reads at most, whatever the session's length. `known` saves the second if it has the same snapshot. */
+  async head(address: SessionAddress, known?: Head): Promise<Head> {
+    const { stream, subject } = this.locate(address);
+    for (let attempt = 0; attempt < MOST_LOAD_ATTEMPTS; attempt++) {
+      const last = await stream.last(subject);
+      if (!last) return { position: 0, hash: NO_HASH, snapshotPosition: 0, session: null };
+      const commit = Commit.tryDecode(last.bytes);
+      if (!commit) break;
+
+      const { position } = last;
+      const { hash, progress } = commit;
+      if (commit.isTombstone) return { position, hash, snapshotPosition: 0, session: null };
+      const snapshotPosition = commit.snapshotPosition || position;
+      const profile =
+        commit.profile ??
+        (known?.snapshotPosition === snapshotPosition
+          ? known.session?.profile
+          : (await this.commitAt(address, snapshotPosition))?.profile);
+      if (profile) return { position, hash, snapshotPosition, session: { profile, progress } };
+      // A prune took the snapshot between the two reads. It left a newer one.
+    }
+    throw damaged();
+  }
+
+  /** Null if the commit has been removed. */
+  async commitAt(address: SessionAddress, position: number): Promise<Commit | null> {
+    const { stream, subject } = this.locate(address);
+    const message = await stream.at(position);
+    if (message?.subject !== subject) return null;
+    const commit = Commit.tryDecode(message.bytes);
+    if (!commit) throw damaged();
+    return commit;
+  }
+
+  walk(key: SessionKey, afterPosition: number): AsyncGenerator<StoredMessage> {
+    const { stream, subject } = this.locate(key);
+    return stream.walk(subject, afterPosition);
+  }
+
+  /** Each commit as it is stored. Delivery is best effort: the listener must check the chain for gaps. */
+  watch(key: SessionKey, onCommit: (position: number, bytes: Buffer) => void): Subscription {
+    return this.bus.subscribe(sessionSubject('live', this.shardOf(key), key), (bytes, { headers }) =>
+      onCommit(Number(headers?.last('Nats-Sequence')), bytes),
+    );
+  }
+
+  async sessionsOf(owner: OwnerAddress): Promise<SessionAddress[]> {
+    const subjects = await Promise.all(
+      this.streams.map((stream, shard) => stream.subjects(ownerSubjects(shard, owner))),
+    );
+    return subjects.flat().flatMap((subject) => addressOfSubject(subject) ?? []);
+  }
+
+  async countSessionsOf(owner: OwnerAddress): Promise<number> {
+    const counts = await Promise.all(
+      this.streams.map((stream, shard) => stream.countSubjects(ownerSubjects(shard, owner))),
+    );
+    return counts.reduce((sum, count) => sum + count, 0);
+  }
+}

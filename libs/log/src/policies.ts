@@ -1,0 +1,106 @@
+import {
+  destructionWindow,
+  effectivePolicy,
+  type FormerWindow,
+  isRecord,
+  orThrow,
+  patchPolicy,
+  type Policy,
+  type PolicyOverrides,
+  type PolicyPatch,
+  type RetentionWindow,
+  retire,
+  type TenantKey,
+} from '#domain';
+import { Bucket } from './bucket';
+import type { Bus } from './bus';
+import { buckets } from './subjects';
+
+/** A tenant's policy, or under `DEPLOYMENT` the default that the retention service last ran with. */
+interface PolicyRecord {
+  readonly overrides: PolicyOverrides;
+  readonly former: readonly FormerWindow[];
+  /** When the tenant last stopped using the deployment's window. */
+  readonly inheritedUntilMs?: number;
+}
+
+const DEPLOYMENT = 'deployment';
+const NO_RECORD: PolicyRecord = { overrides: {}, former: [] };
+
+const keyOf = (tenant: { readonly tenantHash: string }) => `tenant.${tenant.tenantHash}`;
+
+/** Fails closed: a policy that cannot be read is an `Outage`, never the default. */
+export class Policies {
+  private readonly resolved = new WeakMap<PolicyRecord, Policy>();
+  private readonly bucket: Bucket<PolicyRecord>;
+
+  constructor(
+    bus: Bus,
+    private readonly deploymentTtlDays: number | null,
+  ) {
+    const isValue = (record: Record<string, unknown>) => isRecord(record.overrides) && Array.isArray(record.former);
+    this.bucket = new Bucket(bus, buckets.policies, isValue, 'boundary_unavailable');
+  }
+
+  async of(tenant: { readonly tenantHash: string }): Promise<Policy> {
+    return this.resolve((await this.bucket.get(keyOf(tenant))) ?? NO_RECORD);
+  }
+
+  async overridesOf(tenant: TenantKey): Promise<PolicyOverrides> {
+    return ((await this.bucket.read(keyOf(tenant))) ?? NO_RECORD).overrides;
+  }
+
+  /** The policy that `patch` would give. */
+  async preview(tenant: TenantKey, patch: PolicyPatch): Promise<Policy> {
+    return effectivePolicy(orThrow(patchPolicy(await this.overridesOf(tenant), patch)), this.deploymentTtlDays);
+  }
+
+  async patch(tenant: TenantKey, patch: PolicyPatch): Promise<PolicyOverrides> {
+    const updated = await this.bucket.update(keyOf(tenant), (current) => {
+      const record = current ?? NO_RECORD;
+      const inherited = this.resolve(record).retention.source === 'deployment_default';
+      return {
+        ...this.replace(record, orThrow(patchPolicy(record.overrides, patch))),
+        inheritedUntilMs: inherited ? Date.now() : record.inheritedUntilMs,
+      };
+    });
+    return updated.overrides;
+  }
+
+  /** Lets sweeps notice that the deployment's default has been shortened, and give it the same grace. */
+  async recordDeploymentDefault(): Promise<void> {
+    const overrides = { retention: { message_ttl_days: this.deploymentTtlDays } };
+    await this.bucket.update(DEPLOYMENT, (current) => this.replace(current ?? { overrides, former: [] }, overrides));
+  }
+
+  /** What a sweep goes by. Never from the cache: a typo that has been corrected must not be acted on. */
+  async forSweep(
+    tenant: { readonly tenantHash: string },
+    nowMs: number,
+  ): Promise<{ window: RetentionWindow; ledgerTtlDays: number }> {
+    const record = (await this.bucket.read(keyOf(tenant))) ?? NO_RECORD;
+    const deployment = await this.bucket.read(DEPLOYMENT);
+    const { retention } = this.resolve(record);
+
+    const inheritedUntilMs = retention.source === 'deployment_default' ? Infinity : (record.inheritedUntilMs ?? 0);
+    const defaults = deployment
+      ? [...deployment.former, { ...this.resolve(deployment).retention, untilMs: nowMs }]
+      : [];
+    const inherited = defaults.map((window) => ({ ...window, untilMs: Math.min(window.untilMs, inheritedUntilMs) }));
+    const window = destructionWindow(retention, [...record.former, ...inherited], nowMs);
+    return { window, ledgerTtlDays: retention.ledger_ttl_days };
+  }
+
+  private replace(record: PolicyRecord, overrides: PolicyOverrides): PolicyRecord {
+    const before = this.resolve(record).retention;
+    const after = effectivePolicy(overrides, this.deploymentTtlDays).retention;
+    const same = before.message_ttl_days === after.message_ttl_days && before.unit === after.unit;
+    return { overrides, former: same ? record.former : retire(record.former, before, Date.now()) };
+  }
+
+  private resolve(record: PolicyRecord): Policy {
+    let policy = this.resolved.get(record);
+    if (!policy) this.resolved.set(record, (policy = effectivePolicy(record.overrides, this.deploymentTtlDays)));
+    return policy;
+  }
+}

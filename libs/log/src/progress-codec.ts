@@ -1,0 +1,42 @@
+import type { Progress } from '#domain';
+
+/** Eleven u48 numbers, in which 0 stands for a time that is not set, then the soft deadline's reason as u8. */
+const WIDTH = 6;
+export const PROGRESS_BYTES = 11 * WIDTH + 1;
+
+export function writeProgress(bytes: Buffer, start: number, progress: Progress): void {
+  const numbers = [
+    progress.commit,
+    progress.atMs,
+    progress.lastSeq,
+    progress.mark,
+    progress.generation,
+    progress.lastEventAtMs,
+    progress.firstActiveAtMs,
+    progress.lastActiveAtMs,
+    progress.leaseExpiresAtMs,
+    progress.maxAgeAtMs,
+    progress.softAtMs,
+  ];
+  let at = start;
+  for (const value of numbers) at = bytes.writeUIntBE(value ?? 0, at, WIDTH);
+  bytes[at] = progress.softReason === 'idle' ? 1 : 0;
+}
+
+export function readProgress(bytes: Buffer, start: number): Progress {
+  const number = (index: number) => bytes.readUIntBE(start + index * WIDTH, WIDTH);
+  return {
+    commit: number(0),
+    atMs: number(1),
+    lastSeq: number(2),
+    mark: number(3),
+    generation: number(4),
+    lastEventAtMs: number(5) || null,
+    firstActiveAtMs: number(6) || null,
+    lastActiveAtMs: number(7) || null,
+    leaseExpiresAtMs: number(8) || null,
+    maxAgeAtMs: number(9) || null,
+    softAtMs: number(10) || null,
+    softReason: bytes[start + 11 * WIDTH] === 1 ? 'idle' : 'daily',
+  };
+}

@@ -1,0 +1,43 @@
+import type { OwnerAddress, SessionAddress } from '#domain';
+
+export const logStreamName = (shard: number) => `SESSIONLOG_LOG_${shard}`;
+export const shardSubjects = (shard: number) => `sessionlog.log.${shard}.>`;
+
+/** Where a stream republishes what it has stored. A subscriber to the log's own subjects would see refused writes too. */
+export const liveSubjects = (shard: number) => `sessionlog.live.${shard}.>`;
+
+export const AUDIT_STREAM = 'SESSIONLOG_AUDIT';
+export const AUDIT_SUBJECTS = 'sessionlog.audit.>';
+export const auditSubject = (tenantHash: string) => `sessionlog.audit.${tenantHash}`;
+
+export const buckets = {
+  meta: 'sessionlog_meta',
+  policies: 'sessionlog_policies',
+  revocations: 'sessionlog_revocations',
+  bindings: 'sessionlog_bindings',
+} as const;
+
+/** Hints between the services. Callers' accounts import none of them. */
+export const notices = {
+  projected: (shard: number) => `sessionlog.notice.projected.${shard}`,
+  bucketChanged: (bucket: string) => `sessionlog.notice.changed.${bucket}`,
+  disposalsDue: 'sessionlog.notice.disposals',
+  recheckLog: 'sessionlog.notice.recheck',
+} as const;
+
+export function sessionSubject(area: 'log' | 'live', shard: number, address: SessionAddress): string {
+  return `sessionlog.${area}.${shard}.${address.tenantHash}.${address.ownerHash}.${address.sessionHash}`;
+}
+
+export function ownerSubjects(shard: number, { tenantHash, ownerHash }: OwnerAddress): string {
+  return `sessionlog.log.${shard}.${tenantHash}.${ownerHash}.*`;
+}
+
+export function addressOfSubject(subject: string): SessionAddress | null {
+  const [, , , tenantHash, ownerHash, sessionHash, extra] = subject.split('.');
+  return tenantHash && ownerHash && sessionHash && !extra ? { tenantHash, ownerHash, sessionHash } : null;
+}
+
+export function shardOf({ sessionHash }: SessionAddress, shards: number): number {
+  return shards === 1 ? 0 : Buffer.from(sessionHash, 'base64url').readUInt32BE(0) % shards;
+}
