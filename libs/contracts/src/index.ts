@@ -1,0 +1,12 @@
+export * from './internal';
+export * from './json/parse';
+export * from './json/same-events';
+export * from './operations';
+export * from './problem';
+export * from './rendering';
+export * from './replies';
+export { MOST_STATS_HOURS } from './requests/admin';
+export * from './requests/append';
+export { type FieldSpec, fieldsOf, mustBe, type Schema, schemaOf, validate } from './requests/field';
+export * from './views';
+export * from './requests/http-body';

@@ -1,0 +1,71 @@
+import type { Access } from '#auth';
+import * as admin from './requests/admin';
+import { AppendRequest } from './requests/append';
+import { ProviderRequest, PutBindingRequest, ResolveBindingRequest } from './requests/bindings';
+import { EmptyRequest, SessionPageRequest, SessionRequest } from './requests/common';
+import type { Dto } from './requests/field';
+import * as sessions from './requests/sessions';
+
+export interface OperationSpec {
+  readonly access: Access;
+  readonly request: Dto;
+  /** The handler writes the audit entry, because every such call is recorded, but only if it is carried out. */
+  readonly auditsItself?: true;
+}
+
+const READ_EVENTS: Access = { scope: 'read', orAdmin: true, orReadToken: true };
+const READ: Access = { scope: 'read', orAdmin: true };
+const WRITE: Access = { scope: 'write' };
+const WRITE_OR_ADMIN: Access = { scope: 'write', orAdmin: true };
+const BINDINGS: Access = { scope: 'bindings' };
+const ADMIN: Access = { scope: 'admin' };
+
+/** Everything that a caller can ask for. A request reaches a handler only through its entry here. */
+export const operations = {
+  'events.append': { access: WRITE, request: AppendRequest },
+  'events.read': { access: READ_EVENTS, request: sessions.ReadRequest },
+  'messages.read': { access: READ_EVENTS, request: sessions.ReadRequest },
+
+  'sessions.list': { access: READ, request: sessions.ListRequest },
+  'session.get': { access: READ, request: SessionRequest },
+  'session.generations': { access: READ, request: SessionPageRequest },
+  'session.leases': { access: READ, request: SessionPageRequest },
+  'session.put': { access: WRITE, request: sessions.PutSessionRequest },
+  'session.reset': { access: WRITE_OR_ADMIN, request: sessions.ResetRequest },
+  'session.erase': { access: WRITE_OR_ADMIN, request: sessions.EraseRequest, auditsItself: true },
+  'read-token.create': { access: { scope: 'read' }, request: sessions.ReadTokenRequest },
+
+  'lease.acquire': { access: WRITE, request: sessions.AcquireLeaseRequest },
+  'lease.renew': { access: WRITE, request: sessions.LeaseRequest },
+  'lease.release': { access: WRITE, request: sessions.LeaseRequest },
+
+  'binding.put': { access: BINDINGS, request: PutBindingRequest },
+  'binding.resolve': { access: BINDINGS, request: ResolveBindingRequest },
+  'binding.clear': { access: BINDINGS, request: ProviderRequest },
+
+  'policy.get': { access: { scope: 'any' }, request: EmptyRequest },
+
+  'admin.sessions.list': { access: ADMIN, request: admin.AdminListRequest },
+  'admin.stats': { access: ADMIN, request: admin.StatsRequest },
+  'admin.policy.get': { access: ADMIN, request: EmptyRequest },
+  'admin.policy.put': { access: ADMIN, request: admin.PutPolicyRequest, auditsItself: true },
+  'admin.hold.put': { access: ADMIN, request: admin.PlaceHoldRequest },
+  'admin.hold.delete': { access: ADMIN, request: admin.LiftHoldRequest },
+  'admin.principal.get': { access: ADMIN, request: admin.PrincipalRequest },
+  'admin.principal.erase': { access: ADMIN, request: admin.PrincipalRequest },
+  'admin.principal.export': { access: ADMIN, request: admin.ExportRequest },
+  'admin.tokens.revoke': { access: ADMIN, request: admin.RevokeRequest },
+  'admin.audit': { access: ADMIN, request: admin.AuditRequest },
+} satisfies Record<string, OperationSpec>;
+
+export type OperationName = keyof typeof operations;
+export type RequestOf<Name extends OperationName> = InstanceType<(typeof operations)[Name]['request']>;
+
+export const operationSubject = (name: OperationName) => `sessionlog.v1.${name}`;
+
+/** An operation that only reads. When it cannot, it says that availability is unknown. */
+export function isRead(name: OperationName): boolean {
+  return (
+    operations[name].access.scope === 'read' || name === 'admin.sessions.list' || name === 'admin.principal.export'
+  );
+}

@@ -1,0 +1,41 @@
+import { STATUS_CODES } from 'node:http';
+import { type ErrorCode, Outage, type Refusal, Refused } from '#domain';
+
+export const statusOf = {
+  INVALID_REQUEST: 400,
+  UNAUTHENTICATED: 401,
+  PERMISSION_DENIED: 403,
+  NOT_FOUND: 404,
+  SEQ_CONFLICT: 409,
+  IDEMPOTENCY_KEY_REUSED: 409,
+  LEASE_EXPIRED: 409,
+  ON_HOLD: 409,
+  LEASE_HELD: 409,
+  SESSION_TAKEN_OVER: 409,
+  DATA_LOSS: 410,
+  TOO_LARGE: 413,
+  QUOTA_EXCEEDED: 429,
+  RATE_LIMITED: 429,
+  UNAVAILABLE: 503,
+} satisfies Record<ErrorCode, number>;
+
+/** RFC 9457. */
+export type Problem = Refusal & {
+  readonly type: 'about:blank';
+  readonly title: string;
+  readonly status: number;
+  readonly retryable: boolean;
+};
+
+export function problemOf(refusal: Refusal): Problem {
+  const status = statusOf[refusal.code];
+  const retryable = refusal.code === 'UNAVAILABLE' || refusal.code === 'RATE_LIMITED';
+  return { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, ...refusal, retryable };
+}
+
+/** Whatever is not a refusal is an outage to the caller. Only the message of an `Outage` is fit for it to see. */
+export function problemFor(error: unknown, reading: boolean): Problem {
+  if (error instanceof Refused) return problemOf(error.refusal);
+  const { message, reason } = error instanceof Outage ? error : new Outage('The service failed unexpectedly.');
+  return problemOf({ code: 'UNAVAILABLE', detail: message, ...(reading && { availability: 'unknown', reason }) });
+}

@@ -1,0 +1,88 @@
+import { isRecord, limits, type NewEvent, type RequestedSettings } from '#domain';
+import { SessionRequest } from './common';
+import { Field, fieldsOf, mustBe, type Rule, schemaOf, validate } from './field';
+import * as rules from './rules';
+import { Create } from './settings';
+
+/** Where an append's JSON holds the values that are kept as bytes. */
+export const RAW_DATA_PATH = ['events', '*', 'data'];
+
+const anyJson: Rule = {
+  accepts: (value) => Buffer.isBuffer(value),
+  expected: 'a JSON value',
+  schema: { nullable: true },
+};
+
+class EventFields implements NewEvent {
+  @Field(rules.tag, 'What kind of event this is. `message` makes it part of the conversation.', { required: true })
+  type!: string;
+
+  @Field(rules.tag, 'Who speaks.')
+  role?: string;
+
+  @Field(rules.tag, "The caller's label. It need not be unique.")
+  id?: string;
+
+  @Field(rules.boolean, 'Marks heartbeats, timers and metadata.')
+  system?: boolean;
+
+  @Field(anyJson, 'Any JSON value. It comes back byte for byte.', { required: true })
+  data!: Buffer;
+}
+
+const events: Rule = {
+  accepts: (value) => Array.isArray(value) && value.length > 0,
+  expected: 'an array of at least one event',
+  schema: { type: 'array', minItems: 1, maxItems: limits.eventsPerRequest, items: schemaOf(fieldsOf(EventFields)) },
+};
+
+export class AppendRequest extends SessionRequest {
+  @Field(events, 'Stored whole or not at all.', { required: true })
+  events!: NewEvent[];
+
+  @Field(rules.idempotencyKey, 'A retry with the same key and events stores nothing, and gets the first answer.')
+  idempotency_key?: string;
+
+  @Field(rules.integer(0), "The session's `last_seq` as the writer knows it.")
+  expected_seq?: number;
+
+  @Field(rules.integer(0), "The session's generation as the writer knows it.")
+  expected_generation?: number;
+
+  @Field(rules.opaque, 'The lease that the writer holds. The append renews it.')
+  lease?: string;
+
+  @Field(rules.oneOf('log', 'projected'), 'Answer once JetStream has the batch (the default), or Postgres too.')
+  durability?: 'log' | 'projected';
+
+  @Create()
+  create?: RequestedSettings;
+}
+
+const requestFields = fieldsOf(AppendRequest);
+const eventFields = fieldsOf(EventFields);
+
+/**
+ * A pass through class-validator costs more than storing a small event. So a request and its events first meet their
+ * fields' rules directly, and only what is not plainly valid goes on to have its fault named or its nulls dropped.
+ */
+export function validateAppend(plain: Record<string, unknown>): AppendRequest {
+  const plainlyValid = 'ref' in plain && 'events' in plain && meetsRules(plain, requestFields);
+  const request = plainlyValid ? (plain as unknown as AppendRequest) : validate(AppendRequest, plain);
+  request.events = (request.events as unknown[]).map(validateEvent);
+  return request;
+}
+
+function validateEvent(event: unknown, index: number): NewEvent {
+  if (!isRecord(event)) throw mustBe(`events[${index}]`, 'an object');
+  const plainlyValid = 'type' in event && 'data' in event && meetsRules(event, eventFields);
+  return plainlyValid ? (event as unknown as NewEvent) : validate(EventFields, event, `events[${index}].`);
+}
+
+function meetsRules(plain: Record<string, unknown>, fields: ReturnType<typeof fieldsOf>): boolean {
+  for (const name in plain) {
+    const field = fields.get(name);
+    if (!field || field.nested || (plain[name] !== undefined && !field.accepts(plain[name]))) return false;
+  }
+  return true;
+}
