@@ -1,0 +1,102 @@
+import { type EntityManager, LessThan } from 'typeorm';
+import { MOST_STATS_HOURS } from '#contracts';
+import { HOUR_MS, type SessionNames } from '#domain';
+import type { Database } from './database';
+import { ActivityRow, AuditRow, CommitRow, DisposalRow, SessionRow, SweepRow } from './schema/entities';
+
+/** Each has an index that holds only the sessions for which it is set. */
+export type DueColumn = 'oldest_event_at' | 'oldest_generation_at' | 'ledger_since' | 'reset_due_at';
+
+const DUE_BATCH = 100;
+
+// Hops from each tenant's first index entry to the next tenant's, and so reads one entry for each.
+const earliestOfEachTenant = (column: DueColumn) => `
+  WITH RECURSIVE earliest AS (
+    (SELECT tenant_hash, ${column} AS at FROM sessions WHERE ${column} IS NOT NULL ORDER BY 1, 2 LIMIT 1)
+    UNION ALL
+    SELECT next.* FROM earliest, LATERAL (
+      SELECT tenant_hash, ${column} FROM sessions
+      WHERE ${column} IS NOT NULL AND tenant_hash > earliest.tenant_hash ORDER BY 1, 2 LIMIT 1
+    ) next
+  )
+  SELECT tenant_hash AS "tenantHash", at AS "atMs" FROM earliest`;
+
+/** What sweeps ask of the projection: only where to look. The log decides what is done. */
+export class Housekeeping {
+  private readonly manager: EntityManager;
+
+  constructor(database: Database) {
+    this.manager = database.dataSource.manager;
+  }
+
+  tenantsBy(column: 'oldest_event_at' | 'ledger_since'): Promise<{ tenantHash: string; atMs: number }[]> {
+    return this.manager.query(earliestOfEachTenant(column));
+  }
+
+  /** In batches, earliest first. A session that stays due is not given twice. */
+  async *due(column: DueColumn, beforeMs: number, tenantHash?: string): AsyncGenerator<SessionNames[]> {
+    for (let after = { at: -1, hash: '' }; ;) {
+      const rows = await this.manager
+        .createQueryBuilder(SessionRow, 's')
+        .where(`s.${column} < :beforeMs AND s.${column} >= :at`, { beforeMs, at: after.at })
+        .andWhere(`(s.${column}, s.session_hash) > (:at, :hash)`, after)
+        .andWhere(tenantHash === undefined ? 'true' : { tenant_hash: tenantHash })
+        .orderBy({ [`s.${column}`]: 'ASC', 's.session_hash': 'ASC' })
+        .limit(DUE_BATCH)
+        .getMany();
+      const last = rows.at(-1);
+      if (!last) return;
+      yield rows.flatMap(({ profile }) => profile ?? []);
+      if (rows.length < DUE_BATCH) return;
+      after = { at: last[column] ?? 0, hash: last.session_hash };
+    }
+  }
+
+  /** None of a shard that is being rebuilt. */
+  dueDisposals(nowMs: number): Promise<DisposalRow[]> {
+    return this.manager
+      .createQueryBuilder(DisposalRow, 'd')
+      .where('d.due_at <= :nowMs', { nowMs })
+      .andWhere('EXISTS (SELECT FROM checkpoints c WHERE c.shard = d.shard AND c.position >= c.rebuild_until)')
+      .orderBy('d.due_at')
+      .addOrderBy('d.position')
+      .limit(DUE_BATCH)
+      .getMany();
+  }
+
+  hasPendingErasure(sessionHash: string): Promise<boolean> {
+    const pending = { session_hash: sessionHash, done: false };
+    return this.manager.existsBy(DisposalRow, [
+      { ...pending, kind: 'erased' },
+      { ...pending, kind: 'forgotten' },
+    ]);
+  }
+
+  async reschedule(
+    { session_hash, position }: DisposalRow,
+    change: Pick<DisposalRow, 'due_at' | 'done'>,
+  ): Promise<void> {
+    await this.manager.update(DisposalRow, { session_hash, position }, change);
+  }
+
+  async discard({ session_hash, position }: DisposalRow): Promise<void> {
+    await this.manager.delete(DisposalRow, { session_hash, position });
+  }
+
+  async firstProjectedCommit(sessionHash: string): Promise<Pick<CommitRow, 'commit' | 'position'> | null> {
+    return this.manager.findOne(CommitRow, {
+      select: { session_hash: true, last_seq: true, commit: true, position: true },
+      where: { session_hash: sessionHash },
+      order: { last_seq: 'ASC', commit: 'ASC' },
+    });
+  }
+
+  async recordSweep(rows: SweepRow[]): Promise<void> {
+    for (const row of rows) await this.manager.upsert(SweepRow, row, ['tenant_hash']);
+  }
+
+  async dropOldRecords(nowMs: number, auditBeforeMs: number): Promise<void> {
+    await this.manager.delete(ActivityRow, { minute: LessThan(nowMs - (MOST_STATS_HOURS + 24) * HOUR_MS) });
+    await this.manager.delete(AuditRow, { at: LessThan(auditBeforeMs) });
+  }
+}

@@ -1,0 +1,11 @@
+export * from './audit-index';
+export * from './database';
+export * from './housekeeping';
+export * from './projection-progress';
+export { project } from './projector/projector';
+export * from './reads/histories';
+export * from './reads/history';
+export { type ListedSession, type ListQuery, SessionLists } from './reads/session-lists';
+export * from './reads/statistics';
+export type { DisposalRow, SweepRow } from './schema/entities';
+export { oldestColumn } from './session-row';

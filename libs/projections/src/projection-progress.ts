@@ -1,0 +1,113 @@
+import { Outage } from '#domain';
+import { type Log, notices } from '#log';
+import type { Database } from './database';
+import { CheckpointRow } from './schema/entities';
+
+const POLL_MS = 250;
+const CATCH_UP_MS = 2000;
+
+interface Waiter {
+  readonly shard: number;
+  readonly position: number;
+  readonly deadlineMs: number;
+  readonly resolve: (reached: boolean) => void;
+}
+
+export interface ShardLag {
+  readonly shard: number;
+  readonly position: number;
+  readonly log_position: number;
+  readonly lag: number;
+  readonly rebuilding: boolean;
+}
+
+/** Tells when Postgres has what the log has. The projector's notices make that quick, and polling makes it certain. */
+export class ProjectionProgress {
+  private readonly noticed = new Map<number, number>();
+  private readonly waiters = new Set<Waiter>();
+  private timer: NodeJS.Timeout | null = null;
+  private polling = false;
+
+  constructor(
+    private readonly database: Database,
+    private readonly log: Log,
+  ) {
+    log.bus.onConnectionChange(() => this.noticed.clear());
+    log.bus.subscribe(notices.recheckLog, () => this.noticed.clear());
+    log.streams.forEach((_, shard) =>
+      log.bus.subscribe(notices.projected(shard), (text) => {
+        this.noticed.set(shard, Number(text));
+        this.wake(shard, Number(text));
+      }),
+    );
+  }
+
+  /** False if the time runs out first. */
+  reached(shard: number, position: number, timeoutMs: number): Promise<boolean> {
+    return (this.noticed.get(shard) ?? 0) >= position ? Promise.resolve(true) : this.wait(shard, position, timeoutMs);
+  }
+
+  /** Waits briefly for all that the log has at this moment. */
+  async caughtUp(): Promise<boolean> {
+    const behind = (await this.lags()).filter(({ lag }) => lag > 0);
+    const reached = await Promise.all(
+      behind.map(({ shard, log_position }) => this.wait(shard, log_position, CATCH_UP_MS)),
+    );
+    return reached.every(Boolean);
+  }
+
+  /** For answers that have no way to say that they are stale. */
+  async requireCaughtUp(): Promise<void> {
+    if (!(await this.caughtUp())) throw new Outage('The projection is behind the log. Try again shortly.');
+  }
+
+  async lags(): Promise<ShardLag[]> {
+    const ends = await Promise.all(this.log.streams.map((stream) => stream.lastPosition()));
+    const checkpoints = await this.checkpoints();
+    return ends.map((end, shard) => {
+      const { position = 0, rebuild_until = end } = checkpoints.find((each) => each.shard === shard) ?? {};
+      return {
+        shard,
+        position,
+        log_position: end,
+        lag: Math.max(0, end - position),
+        rebuilding: position < rebuild_until,
+      };
+    });
+  }
+
+  private checkpoints(): Promise<CheckpointRow[]> {
+    return this.database.dataSource.manager.find(CheckpointRow).catch((cause: unknown) => {
+      throw new Outage('Postgres cannot be read.', cause);
+    });
+  }
+
+  private wait(shard: number, position: number, timeoutMs: number): Promise<boolean> {
+    this.timer ??= setInterval(() => this.poll(), POLL_MS).unref();
+    return new Promise((resolve) =>
+      this.waiters.add({ shard, position, deadlineMs: performance.now() + timeoutMs, resolve }),
+    );
+  }
+
+  private wake(shard: number, position: number): void {
+    for (const waiter of this.waiters) {
+      if (waiter.shard === shard && waiter.position <= position && this.waiters.delete(waiter)) waiter.resolve(true);
+    }
+  }
+
+  private poll(): void {
+    for (const waiter of this.waiters) {
+      if (waiter.deadlineMs <= performance.now() && this.waiters.delete(waiter)) waiter.resolve(false);
+    }
+    if (this.waiters.size === 0) {
+      clearInterval(this.timer ?? undefined);
+      this.timer = null;
+    } else if (!this.polling) {
+      this.polling = true;
+      void this.checkpoints()
+        .then((checkpoints) => checkpoints.forEach(({ shard, position }) => this.wake(shard, position)))
+        .catch(() => undefined)
+        .finally(() => (this.polling = false));
+    }
+  }
+}

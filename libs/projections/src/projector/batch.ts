@@ -1,0 +1,125 @@
+import type { SessionAddress } from '#domain';
+import { type Chain, Commit, extend, startsOver, type StoredMessage } from '#log';
+import type { ActivityRow, DisposalRow, GenerationRow, LeaseRow } from '../schema/entities';
+
+/** What the projection holds of a session. */
+export interface Projected {
+  readonly chain: Chain;
+  readonly bytes: number;
+}
+
+export interface PlacedCommit {
+  readonly position: number;
+  readonly commit: Commit;
+}
+
+/** All that one batch does to one session. */
+export interface SessionChanges {
+  readonly address: SessionAddress;
+  readonly before: Projected;
+  chain: Chain;
+  /** Stored rows of earlier commits go. `Infinity` when the session's life has ended, and 0 for none. */
+  dropBefore: number;
+  added: PlacedCommit[];
+}
+
+const MINUTE_MS = 60_000;
+
+/** Folds messages into the changes that they make to the tables. It does no I/O. */
+export class Batch {
+  readonly sessions = new Map<string, SessionChanges>();
+  readonly disposals: DisposalRow[] = [];
+  readonly undecodable: StoredMessage[] = [];
+  private readonly minutes = new Map<string, ActivityRow>();
+
+  constructor(readonly shard: number) {}
+
+  add(message: StoredMessage, address: SessionAddress, before: Projected): void {
+    let changes = this.sessions.get(address.sessionHash);
+    if (!changes) {
+      changes = { address, before, chain: before.chain, dropBefore: 0, added: [] };
+      this.sessions.set(address.sessionHash, changes);
+    }
+    const { position } = message;
+    const commit = Commit.tryDecode(message.bytes);
+    const previous = changes.chain;
+    changes.chain = extend(previous, position, commit);
+    if (!commit) return void this.undecodable.push(message);
+
+    const firstCommit = commit.profile?.removed.firstCommit ?? 0;
+    if (startsOver(previous, commit)) {
+      [changes.dropBefore, changes.added] = [Infinity, []];
+    } else if (firstCommit > (previous.session?.profile.removed.firstCommit ?? 1)) {
+      changes.dropBefore = Math.max(changes.dropBefore, firstCommit);
+      changes.added = changes.added.filter((added) => added.commit.progress.commit >= firstCommit);
+    }
+    if (!commit.isTombstone) changes.added.push({ position, commit });
+    if (commit.eventCount > 0) this.count(address, commit);
+    for (const { fact } of commit.facts) {
+      if (fact === 'pruned' || fact === 'erased' || fact === 'forgotten') this.dispose(fact, address, position, commit);
+    }
+  }
+
+  get activity(): ActivityRow[] {
+    return [...this.minutes.values()];
+  }
+
+  /** The generations and leases that end in the commits that this batch stores. */
+  endings(): { generations: GenerationRow[]; leases: LeaseRow[] } {
+    const generations: GenerationRow[] = [];
+    const leases: LeaseRow[] = [];
+    for (const { address, added } of this.sessions.values()) {
+      for (const { commit } of added) {
+        for (const fact of commit.facts) {
+          if (fact.fact !== 'rolled' && fact.fact !== 'lease_ended') continue;
+          const row = {
+            session_hash: address.sessionHash,
+            owner_hash: address.ownerHash,
+            commit: commit.progress.commit,
+            ended_at: fact.ended.endedAtMs,
+          };
+          if (fact.fact === 'rolled') {
+            const { generation, firstSeq, lastSeq, startedAtMs, reason } = fact.ended;
+            generations.push({
+              ...row,
+              generation,
+              first_seq: firstSeq,
+              last_seq: lastSeq,
+              started_at: startedAtMs,
+              reason,
+            });
+          } else {
+            const { epoch, holder, acquiredAtMs, reason } = fact.ended;
+            leases.push({ ...row, epoch, holder, started_at: acquiredAtMs, reason });
+          }
+        }
+      }
+    }
+    return { generations, leases };
+  }
+
+  private count({ tenantHash }: SessionAddress, { progress, eventCount, bytes }: Commit): void {
+    const minute = progress.atMs - (progress.atMs % MINUTE_MS);
+    const key = tenantHash + minute;
+    const row = this.minutes.get(key) ?? { tenant_hash: tenantHash, minute, shard: this.shard, events: 0, bytes: 0 };
+    row.events += eventCount;
+    row.bytes += bytes.length;
+    this.minutes.set(key, row);
+  }
+
+  private dispose(kind: DisposalRow['kind'], address: SessionAddress, position: number, { progress }: Commit): void {
+    this.disposals.push({
+      session_hash: address.sessionHash,
+      tenant_hash: address.tenantHash,
+      owner_hash: address.ownerHash,
+      shard: this.shard,
+      position,
+      commit: progress.commit,
+      at: progress.atMs,
+      kind,
+      // Somebody is waiting for an erasure, so it goes before any purge.
+      due_at: kind === 'pruned' ? 1 : 0,
+      done: false,
+    });
+  }
+}

@@ -1,0 +1,169 @@
+import type { ClientBase } from 'pg';
+import { type Checkpoint, isWhole } from '#log';
+import { profileColumns, progressColumns } from '../session-row';
+import { tagsOf } from '../tags';
+import type { Batch, Projected, SessionChanges } from './batch';
+
+const REPLACED =
+  'position hash commit broken_through current whole bytes oldest_event_at oldest_generation_at ledger_since reset_due_at';
+/** Sent only when they change, or are known. */
+const KEPT_IF_NULL = 'profile progress principal ref labels hold vacant start_known removed_through last_seq active_at';
+
+const assignments = [
+  ...REPLACED.split(' ').map((column) => `${column} = excluded.${column}`),
+  ...KEPT_IF_NULL.split(' ').map((column) => `${column} = coalesce(excluded.${column}, sessions.${column})`),
+];
+
+// One statement, and so one round trip and one transaction. The commits' bytes travel as a single binary parameter:
+// inside an array or JSON they would be sent as hex.
+const STORE = `
+  WITH advanced AS (
+    UPDATE checkpoints SET position = $3, hash = $4 WHERE shard = $1 AND position = $2 RETURNING 1
+  ), new_commits AS (
+    INSERT INTO commits (session_hash, owner_hash, last_seq, commit, position, at, mark, generation, events, tags, receipts, bytes)
+    SELECT s, o, q, c, p, t, m, g, e, tags::integer[], decode(r, 'hex'), substring($6::bytea FROM start FOR size)
+    FROM json_to_recordset($5) AS given(
+      s text, o text, q bigint, c bigint, p bigint, t bigint, m bigint, g bigint, e integer, tags text, r text,
+      start integer, size integer)
+    WHERE EXISTS (SELECT FROM advanced)
+  ), new_sessions AS (
+    INSERT INTO sessions SELECT * FROM json_populate_recordset(NULL::sessions, $7) WHERE EXISTS (SELECT FROM advanced)
+    ON CONFLICT (session_hash) DO UPDATE SET ${assignments.join(', ')}
+  ), new_activity AS (
+    INSERT INTO activity SELECT * FROM json_populate_recordset(NULL::activity, $8) WHERE EXISTS (SELECT FROM advanced)
+    ON CONFLICT (tenant_hash, minute, shard)
+    DO UPDATE SET events = activity.events + excluded.events, bytes = activity.bytes + excluded.bytes
+  )
+  SELECT FROM advanced`;
+
+const DROP = `
+  WITH given AS (
+    SELECT * FROM unnest($1::text[], $2::bigint[], $3::bigint[]) AS given(session_hash, before, through_seq)
+  ), old_commits AS (
+    DELETE FROM commits c USING given
+    WHERE c.session_hash = ANY($1) AND c.session_hash = given.session_hash
+      AND c.last_seq <= given.through_seq AND c.commit < given.before
+    RETURNING c.session_hash, octet_length(c.bytes) AS size
+  ), old_generations AS (
+    DELETE FROM generations g USING given
+    WHERE g.session_hash = ANY($1) AND g.session_hash = given.session_hash AND g.commit < given.before
+  ), old_leases AS (
+    DELETE FROM leases l USING given
+    WHERE l.session_hash = ANY($1) AND l.session_hash = given.session_hash AND l.commit < given.before
+  ), old_sessions AS (
+    DELETE FROM sessions WHERE session_hash = ANY($4)
+  )
+  SELECT session_hash, sum(size) AS size FROM old_commits GROUP BY session_hash`;
+
+/** Stores a batch and its checkpoint, or neither. Returns what the projection then holds of each session. */
+export async function storeBatch(
+  client: ClientBase,
+  batch: Batch,
+  fromPosition: number,
+  to: Checkpoint,
+): Promise<Map<string, Projected>> {
+  const dropping = [...batch.sessions.values()].filter(({ dropBefore }) => dropBefore > 0);
+  const extras = Object.entries({ ...batch.endings(), disposals: batch.disposals }).filter(
+    ([, rows]) => rows.length > 0,
+  );
+  if (dropping.length === 0 && extras.length === 0) return storeCommits(client, batch, fromPosition, to, new Map());
+
+  // After a failure the caller closes the connection, which rolls this back.
+  await client.query('BEGIN');
+  await client.query('SELECT FROM checkpoints WHERE shard = $1 FOR UPDATE', [batch.shard]);
+  const stored = await storeCommits(client, batch, fromPosition, to, await drop(client, dropping));
+  for (const [table, rows] of extras) {
+    const insert = `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1) ON CONFLICT DO NOTHING`;
+    await client.query(insert, [JSON.stringify(rows)]);
+  }
+  await client.query('COMMIT');
+  return stored;
+}
+
+/** Returns the bytes freed for each session. */
+async function drop(client: ClientBase, sessions: SessionChanges[]): Promise<Map<string, number>> {
+  if (sessions.length === 0) return new Map();
+  const ended = ({ dropBefore }: SessionChanges) => dropBefore === Infinity;
+  const bounded = (bound: number) => Math.min(bound, Number.MAX_SAFE_INTEGER);
+  const { rows } = await client.query<{ session_hash: string; size: number }>(DROP, [
+    sessions.map(({ address }) => address.sessionHash),
+    sessions.map(({ dropBefore }) => bounded(dropBefore)),
+    sessions.map((each) =>
+      bounded(ended(each) ? Infinity : (each.chain.session?.profile.removed.throughSeq ?? Infinity)),
+    ),
+    sessions.filter(ended).map(({ address }) => address.sessionHash),
+  ]);
+  return new Map(rows.map((row) => [row.session_hash, row.size]));
+}
+
+async function storeCommits(
+  client: ClientBase,
+  batch: Batch,
+  fromPosition: number,
+  to: Checkpoint,
+  freed: Map<string, number>,
+): Promise<Map<string, Projected>> {
+  const stored = new Map<string, Projected>();
+  const commitRows: object[] = [];
+  const sessionRows: object[] = [];
+  const payload: Buffer[] = [];
+  let start = 1;
+
+  for (const [sessionHash, changes] of batch.sessions) {
+    let bytes = changes.before.bytes - (freed.get(sessionHash) ?? 0);
+    for (const { position, commit } of changes.added) {
+      const { progress } = commit;
+      const size = commit.bytes.length;
+      commitRows.push({
+        s: sessionHash,
+        o: changes.address.ownerHash,
+        q: progress.lastSeq,
+        c: progress.commit,
+        p: position,
+        t: progress.atMs,
+        m: progress.mark,
+        g: progress.generation,
+        e: commit.eventCount,
+        tags: `{${tagsOf(commit).join()}}`,
+        r: commit.receiptBytes.toString('hex') || undefined,
+        start,
+        size,
+      });
+      payload.push(commit.bytes);
+      start += size;
+      bytes += size;
+    }
+    stored.set(sessionHash, { chain: changes.chain, bytes });
+    const { commit, brokenThrough } = changes.chain;
+    if (commit > 0 || brokenThrough > 0) sessionRows.push(sessionRow(changes, batch.shard, bytes));
+  }
+
+  const [commits, sessions, activity] = [commitRows, sessionRows, batch.activity].map((rows) => JSON.stringify(rows));
+  const values = [batch.shard, fromPosition, to.position, to.hash, commits, Buffer.concat(payload), sessions, activity];
+  const { rowCount } = await client.query({ name: 'store-batch', text: STORE, values });
+  if (rowCount !== 1) throw new CheckpointMoved();
+  return stored;
+}
+
+function sessionRow({ address, before, chain }: SessionChanges, shard: number, bytes: number): object {
+  const { session } = chain;
+  const row = {
+    session_hash: address.sessionHash,
+    tenant_hash: address.tenantHash,
+    owner_hash: address.ownerHash,
+    shard,
+    position: chain.position,
+    hash: chain.hash,
+    commit: chain.commit,
+    broken_through: chain.brokenThrough,
+    current: session !== null,
+    whole: isWhole(chain),
+    bytes,
+  };
+  if (!session) return row;
+  const newProfile = session.profile !== before.chain.session?.profile;
+  return Object.assign(row, progressColumns(session), newProfile && profileColumns(session.profile));
+}
+
+/** Somebody has reset the projection, to have it rebuilt. */
+export class CheckpointMoved extends Error {}

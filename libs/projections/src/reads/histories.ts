@@ -1,0 +1,67 @@
+import { limits, type SessionKey } from '#domain';
+import { type Chain, damaged, emptyChain, isWhole, type Log } from '#log';
+import type { Database, Scope } from '../database';
+import { CHAIN_COLUMNS, chainOf, type ChainRow } from '../session-row';
+import { History } from './history';
+import { ProjectedHistory } from './projected-history';
+import { readUnprojected } from './unprojected';
+
+type Found = (ChainRow | Record<keyof ChainRow, null>) & { checkpoint: number | null };
+
+const RECEIPTS = `
+  SELECT position, receipts FROM (
+    SELECT last_seq, position, receipts FROM commits WHERE session_hash = $1 AND events > 0
+    ORDER BY last_seq DESC LIMIT ${limits.rememberedAppends}
+  ) latest WHERE receipts IS NOT NULL ORDER BY last_seq`;
+
+/** Postgres's rows were right, but a removal overtook the walk that went on from them. */
+class Overtaken extends Error {}
+
+/** The only way to read a session's events, and it takes an authorized key. */
+export class Histories {
+  constructor(
+    private readonly database: Database,
+    private readonly log: Log,
+  ) {}
+
+  /** `history` is null if there is no such session. It sees every write that was answered before this call. */
+  async read<T>(key: SessionKey, work: (history: History | null, chain: Chain) => Promise<T> | T): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
+      const outcome = await this.withChain(key, async (scope, projected, checkpoint) => {
+        const unprojected = await readUnprojected(this.log, key, projected, checkpoint);
+        const { chain, startedOver } = unprojected;
+        if (!isWhole(chain)) return new Overtaken();
+        if (!chain.session) return work(null, chain);
+
+        const { firstCommit } = chain.session.profile.removed;
+        const hasRows = projected.commit >= firstCommit && !startedOver;
+        const rows = hasRows ? new ProjectedHistory(scope, key.sessionHash, firstCommit) : null;
+        return work(new History(this.log, key, chain.session, rows, unprojected, Date.now()), chain);
+      });
+      if (!(outcome instanceof Overtaken)) return outcome;
+      if (attempt === 2) throw damaged();
+    }
+  }
+
+  /** The receipts of the latest projected appends, oldest first, and how far the projection has come. */
+  projectedReceipts(key: SessionKey): Promise<{ chain: Chain; rows: { position: number; receipts: Buffer }[] }> {
+    return this.withChain(key, async ({ client }, chain) => {
+      const query = { name: 'receipts', text: RECEIPTS, values: [key.sessionHash] };
+      return { chain, rows: (await client.query<{ position: number; receipts: Buffer }>(query)).rows };
+    });
+  }
+
+  private withChain<T>(
+    key: SessionKey,
+    work: (scope: Scope, chain: Chain, checkpoint: number) => Promise<T>,
+  ): Promise<T> {
+    // Both values are ours: a number, and a hash in base64url.
+    const query = `
+      SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL plan_cache_mode = force_generic_plan;
+      SELECT (SELECT position FROM checkpoints WHERE shard = ${this.log.shardOf(key)}) AS checkpoint, ${CHAIN_COLUMNS.join()}
+      FROM (SELECT) one LEFT JOIN sessions ON session_hash = '${key.sessionHash}'`;
+    return this.database.asOwnerAfter<Found, T>(key, query, (scope, [found]) =>
+      work(scope, !found || found.position === null ? emptyChain() : chainOf(found), found?.checkpoint ?? 0),
+    );
+  }
+}

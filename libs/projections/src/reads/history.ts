@@ -1,0 +1,154 @@
+import {
+  cutoffMs,
+  elapse,
+  type EndedGeneration,
+  type EndedLease,
+  expiry,
+  type Fact,
+  Outage,
+  type PruneBoundary,
+  type RetentionWindow,
+  type Session,
+  type SessionKey,
+  unchanged,
+} from '#domain';
+import { type Chain, Commit, damaged, type Log } from '#log';
+import type { CommitQuery, EventCommit, ProjectedHistory } from './projected-history';
+import type { Unprojected, UnprojectedCommit } from './unprojected';
+
+const FETCH_BYTES = 4 * 1024 * 1024;
+
+const firstSeqOf = ({ progress, eventCount }: UnprojectedCommit) => progress.lastSeq - eventCount + 1;
+
+/** One session at one moment: what is projected, what the log has beyond that, and what time has done since. */
+export class History {
+  /** As a reader must see it: a deadline that has passed has taken effect. */
+  readonly session: Session;
+  readonly chain: Chain;
+  private readonly recent: readonly UnprojectedCommit[];
+  private readonly recentFacts: readonly Fact[];
+  /** Later events are only in the log. */
+  private readonly projectedThroughSeq: number;
+
+  constructor(
+    private readonly log: Log,
+    readonly key: SessionKey,
+    private readonly stored: Session,
+    private readonly projected: ProjectedHistory | null,
+    unprojected: Unprojected,
+    readonly nowMs: number,
+  ) {
+    const elapsed = elapse(unchanged(stored), Math.max(nowMs, stored.progress.atMs));
+    this.session = elapsed.session;
+    this.chain = unprojected.chain;
+    this.recent = unprojected.commits;
+    this.recentFacts = [...this.recent.flatMap(({ facts }) => facts), ...elapsed.facts];
+    const [first] = this.recent;
+    this.projectedThroughSeq = first ? firstSeqOf(first) - 1 : stored.progress.lastSeq;
+  }
+
+  /** The next commits that may hold events of the query, in its order. Empty when there are no more. */
+  async commits(query: CommitQuery): Promise<Commit[]> {
+    const sources = [() => this.projectedCommits(query), () => this.recentCommits(query)];
+    for (const source of query.order === 'asc' ? sources : sources.reverse()) {
+      const commits = await source();
+      if (commits.length > 0) return commits;
+    }
+    return [];
+  }
+
+  /** The mark of the commit that holds event `seq`, or null if there is no such event any more. */
+  async markAt(seq: number): Promise<number | null> {
+    const { profile, progress } = this.session;
+    if (seq === progress.lastSeq) return progress.mark;
+    if (seq <= profile.removed.throughSeq || seq > progress.lastSeq) return null;
+    return (await this.firstEventCommit(seq)).mark;
+  }
+
+  /** The last event that is removed, or hidden by the window. */
+  async goneThroughSeq(window: RetentionWindow): Promise<number> {
+    const expired = expiry(this.session, window, this.nowMs);
+    if (expired === 'none') return this.session.profile.removed.throughSeq;
+    return expired === 'all' ? this.session.progress.lastSeq : (await this.firstKept(window)).firstSeq - 1;
+  }
+
+  async pruneBoundary(window: RetentionWindow): Promise<PruneBoundary | null> {
+    const expired = expiry(this.session, window, this.nowMs);
+    if (expired !== 'some') return expired === 'all' ? { seen: this.stored, kept: null } : null;
+
+    const { firstSeq, atMs, generation, commit } = await this.firstKept(window);
+    const [ended] = generation < this.stored.progress.generation ? await this.generations(generation - 1, 1) : [];
+    const generationEndMs = ended ? (await this.firstEventCommit(ended.lastSeq)).atMs : null;
+    // Resets and leases from inside the window stay, though they come before the first event that does.
+    const sinceMs = Math.min(atMs, cutoffMs(window, this.nowMs) ?? 0);
+    const firstCommit = (await this.projected?.firstCommitAfter(firstSeq - 1, sinceMs)) ?? commit;
+    return { seen: this.stored, kept: { seq: firstSeq, firstCommit, atMs, generation, generationEndMs } };
+  }
+
+  /** Ended generations, oldest first. */
+  async generations(after: number, limit: number): Promise<EndedGeneration[]> {
+    const recent = this.recentFacts.flatMap((fact) =>
+      fact.fact === 'rolled' && fact.ended.generation > after ? fact.ended : [],
+    );
+    return [...((await this.projected?.generations(after, limit)) ?? []), ...recent].slice(0, limit);
+  }
+
+  /** Ended leases, newest first. */
+  async leases(before: number, limit: number): Promise<EndedLease[]> {
+    const recent = this.recentFacts.flatMap((fact) =>
+      fact.fact === 'lease_ended' && fact.ended.epoch < before ? fact.ended : [],
+    );
+    return [...recent.reverse(), ...((await this.projected?.leases(before, limit)) ?? [])].slice(0, limit);
+  }
+
+  /** Where a generation starts. Null if the record of that was removed, and all its events with it. */
+  async firstSeqOf(generation: number): Promise<number | null> {
+    if (generation === 1) return 1;
+    if (generation === this.session.progress.generation) return this.session.profile.generationStart.firstSeq;
+    const [ended] = await this.generations(generation - 1, 1);
+    return ended?.generation === generation ? ended.firstSeq : null;
+  }
+
+  private async firstKept(window: RetentionWindow): Promise<EventCommit> {
+    const fromSeq = this.session.profile.removed.throughSeq + 1;
+    const first = await this.firstEventCommit(fromSeq, cutoffMs(window, this.nowMs) ?? 0);
+    if (window.unit === 'event') return first;
+    return this.firstEventCommit(Math.max(fromSeq, (await this.firstSeqOf(first.generation)) ?? 0));
+  }
+
+  /** The session's state says that there is one, so to find none is damage. */
+  private async firstEventCommit(fromSeq: number, sinceMs = 0): Promise<EventCommit> {
+    const projected = fromSeq <= this.projectedThroughSeq && (await this.projected?.firstEventCommit(fromSeq, sinceMs));
+    if (projected) return projected;
+    const recent = this.recent.find(
+      ({ eventCount, progress }) => eventCount > 0 && progress.lastSeq >= fromSeq && progress.atMs >= sinceMs,
+    );
+    if (!recent) throw damaged();
+    return { ...recent.progress, firstSeq: firstSeqOf(recent) };
+  }
+
+  private async projectedCommits(query: CommitQuery): Promise<Commit[]> {
+    const toSeq = Math.min(query.toSeq, this.projectedThroughSeq);
+    if (!this.projected || query.fromSeq > toSeq) return [];
+    return (await this.projected.commits({ ...query, toSeq })).map((bytes) => {
+      const commit = Commit.tryDecode(bytes);
+      if (!commit) throw damaged();
+      return commit;
+    });
+  }
+
+  private async recentCommits({ fromSeq, toSeq, order }: CommitQuery): Promise<Commit[]> {
+    const candidates = this.recent.filter(
+      (each) => each.eventCount > 0 && each.progress.lastSeq >= fromSeq && firstSeqOf(each) <= toSeq,
+    );
+    const commits: Commit[] = [];
+    let bytes = 0;
+    for (const candidate of order === 'asc' ? candidates : candidates.reverse()) {
+      const commit = candidate.commit ?? (await this.log.commitAt(this.key, candidate.position));
+      if (!commit) throw new Outage('The session was pruned during the read. Try again.');
+      commits.push(commit);
+      if ((bytes += commit.bytes.length) >= FETCH_BYTES) break;
+    }
+    return commits;
+  }
+}

@@ -1,0 +1,118 @@
+import type { EventFilter } from '#contracts';
+import type { EndedGeneration, EndedLease, Order, Stretch } from '#domain';
+import { LessThan, MoreThan, MoreThanOrEqual } from 'typeorm';
+import type { Scope } from '../database';
+import { GenerationRow, LeaseRow } from '../schema/entities';
+import { tagOf } from '../tags';
+
+/** A commit that holds events, without its bytes. */
+export interface EventCommit {
+  readonly commit: number;
+  readonly firstSeq: number;
+  readonly atMs: number;
+  readonly mark: number;
+  readonly generation: number;
+}
+
+export interface CommitQuery extends Stretch {
+  readonly order: Order;
+  readonly filter: EventFilter | null;
+  /** No further commit is fetched once those before it hold this many events. */
+  readonly events: number;
+}
+
+const FETCH_BYTES = 4 * 1024 * 1024;
+
+// $3 may lie inside a commit, so the scan goes on to the end of the commit that holds it.
+const commitsIn = (order: Order, filtered: boolean) => `
+  SELECT bytes FROM (
+    SELECT bytes, sum(events) OVER running - events AS events_before,
+      sum(octet_length(bytes)) OVER running - octet_length(bytes) AS bytes_before
+    FROM (
+      SELECT last_seq, events, bytes FROM commits
+      WHERE session_hash = $1 AND events > 0 AND last_seq >= $2
+        AND last_seq <= (SELECT last_seq FROM commits WHERE session_hash = $1 AND last_seq >= $3 ORDER BY last_seq LIMIT 1)
+        ${filtered ? 'AND ($5::integer[] IS NULL OR tags && $5) AND ($6::integer[] IS NULL OR tags && $6)' : ''}
+      ORDER BY last_seq ${order} LIMIT $4
+    ) candidates
+    WINDOW running AS (ORDER BY last_seq ${order} ROWS UNBOUNDED PRECEDING)
+  ) counted
+  WHERE events_before < $4 AND bytes_before < ${FETCH_BYTES}`;
+
+const FIRST_EVENT_COMMIT = `
+  SELECT commit, last_seq - events + 1 AS "firstSeq", at AS "atMs", mark, generation FROM commits
+  WHERE session_hash = $1 AND last_seq >= $2 AND events > 0 AND at >= $3 ORDER BY last_seq LIMIT 1`;
+
+const FIRST_COMMIT_SINCE = `
+  SELECT commit FROM commits WHERE session_hash = $1 AND last_seq = $2 AND events = 0 AND at >= $3 ORDER BY commit LIMIT 1`;
+
+/** What Postgres has of one session's history. */
+export class ProjectedHistory {
+  constructor(
+    private readonly scope: Scope,
+    private readonly sessionHash: string,
+    /** Rows of earlier commits may still be there, if the projector has not yet met the record of their removal. */
+    private readonly firstCommit: number,
+  ) {}
+
+  async commits({ fromSeq, toSeq, order, filter, events }: CommitQuery): Promise<Buffer[]> {
+    const tags = filter && [filter.types?.map((type) => tagOf('type', type)), filter.ids?.map((id) => tagOf('id', id))];
+    const { rows } = await this.scope.client.query<{ bytes: Buffer }>({
+      name: `commits-${order}${filter ? '-filtered' : ''}`,
+      text: commitsIn(order, filter !== null),
+      values: [this.sessionHash, fromSeq, toSeq, events, ...(tags ?? [])],
+    });
+    return rows.map((row) => row.bytes);
+  }
+
+  async firstEventCommit(fromSeq: number, sinceMs: number): Promise<EventCommit | undefined> {
+    const values = [this.sessionHash, fromSeq, sinceMs];
+    return (await this.scope.client.query<EventCommit>({ name: 'first-event', text: FIRST_EVENT_COMMIT, values }))
+      .rows[0];
+  }
+
+  /** The first commit without events that follows event `seq`, from `sinceMs` on. */
+  async firstCommitAfter(seq: number, sinceMs: number): Promise<number | undefined> {
+    const { rows } = await this.scope.client.query<{ commit: number }>(FIRST_COMMIT_SINCE, [
+      this.sessionHash,
+      seq,
+      sinceMs,
+    ]);
+    return rows[0]?.commit;
+  }
+
+  async generations(after: number, take: number): Promise<EndedGeneration[]> {
+    const rows = await this.scope.manager.find(GenerationRow, {
+      where: { ...this.retained(), generation: MoreThan(after) },
+      order: { generation: 'ASC' },
+      take,
+    });
+    return rows.map((row) => ({
+      generation: row.generation,
+      firstSeq: row.first_seq,
+      lastSeq: row.last_seq,
+      startedAtMs: row.started_at,
+      endedAtMs: row.ended_at,
+      reason: row.reason,
+    }));
+  }
+
+  async leases(before: number, take: number): Promise<EndedLease[]> {
+    const rows = await this.scope.manager.find(LeaseRow, {
+      where: { ...this.retained(), epoch: LessThan(before) },
+      order: { epoch: 'DESC' },
+      take,
+    });
+    return rows.map(({ epoch, holder, started_at, ended_at, reason }) => ({
+      epoch,
+      holder,
+      acquiredAtMs: started_at,
+      endedAtMs: ended_at,
+      reason,
+    }));
+  }
+
+  private retained() {
+    return { session_hash: this.sessionHash, commit: MoreThanOrEqual(this.firstCommit) };
+  }
+}

@@ -1,0 +1,102 @@
+import type { EntityManager } from 'typeorm';
+import { cutoffMs, type OwnerKey, type RetentionWindow, type Session, type TenantKey } from '#domain';
+import type { Database } from '../database';
+import { DisposalRow, SessionRow } from '../schema/entities';
+import { oldestColumn } from '../session-row';
+
+export interface ListQuery {
+  readonly window: RetentionWindow;
+  readonly nowMs: number;
+  readonly limit: number;
+  readonly after?: readonly [activeAtMs: number, sessionHash: string];
+  readonly prefix?: string;
+  readonly labels?: readonly string[];
+  readonly availability?: string;
+  readonly ownerHash?: string;
+  readonly hold?: boolean;
+  readonly includeErased: boolean;
+}
+
+export interface ListedSession {
+  readonly session: Session;
+  /** False if its log is damaged. `session` is then the last that was known. */
+  readonly whole: boolean;
+  readonly place: readonly [activeAtMs: number, sessionHash: string];
+}
+
+/** `overallAvailability` in SQL, over the `sessions` row `s`. */
+export function availabilitySql(window: RetentionWindow, nowMs: number): string {
+  const cutoff = cutoffMs(window, nowMs) ?? 0;
+  return `CASE
+    WHEN NOT s.whole THEN 'unknown'
+    WHEN s.last_seq > 0 AND (s.removed_through = s.last_seq OR (NOT s.hold AND s.active_at < ${cutoff})) THEN 'aged_out'
+    WHEN s.removed_through > 0 OR NOT s.start_known OR s.${oldestColumn[window.unit]} < ${cutoff} THEN 'partial'
+    ELSE 'retained' END`;
+}
+
+export class SessionLists {
+  constructor(private readonly database: Database) {}
+
+  ofOwner(owner: OwnerKey, query: ListQuery): Promise<ListedSession[]> {
+    return this.database.asOwner(owner, ({ manager }) =>
+      list(manager, owner.tenantHash, { ...query, ownerHash: owner.ownerHash }),
+    );
+  }
+
+  ofTenant(tenant: TenantKey, query: ListQuery): Promise<ListedSession[]> {
+    return this.database.asTenant(tenant, ({ manager }) => list(manager, tenant.tenantHash, query));
+  }
+
+  /** In an order that writes do not disturb. */
+  refsOf(owner: OwnerKey, afterRef: string, limit: number): Promise<string[]> {
+    return this.database.asOwner(owner, async ({ manager }) => {
+      const rows = await manager
+        .createQueryBuilder(SessionRow, 's')
+        .select('s.ref', 'ref')
+        .where('s.owner_hash = :ownerHash AND s.ref COLLATE "C" > :afterRef', { ownerHash: owner.ownerHash, afterRef })
+        .orderBy('s.ref COLLATE "C"')
+        .limit(limit)
+        .getRawMany<{ ref: string }>();
+      return rows.map(({ ref }) => ref);
+    });
+  }
+
+  summaryOf(owner: OwnerKey): Promise<{ sessions: number; held: number; erasures_pending: number }> {
+    return this.database.asOwner(owner, async ({ manager }) => {
+      const owned = { owner_hash: owner.ownerHash };
+      const pending = await manager
+        .createQueryBuilder(DisposalRow, 'd')
+        .select('count(DISTINCT d.session_hash)', 'count')
+        .where(owned)
+        .andWhere("NOT d.done AND d.kind <> 'pruned'")
+        .getRawOne<{ count: number }>();
+      return {
+        sessions: await manager.countBy(SessionRow, owned),
+        held: await manager.countBy(SessionRow, { ...owned, hold: true }),
+        erasures_pending: pending?.count ?? 0,
+      };
+    });
+  }
+}
+
+async function list(manager: EntityManager, tenantHash: string, query: ListQuery): Promise<ListedSession[]> {
+  const { ownerHash, after, prefix, labels, availability, hold } = query;
+  const select = manager
+    .createQueryBuilder(SessionRow, 's')
+    .where(ownerHash ? { owner_hash: ownerHash } : { tenant_hash: tenantHash })
+    .andWhere('s.active_at IS NOT NULL')
+    .orderBy({ 's.active_at': 'DESC', 's.session_hash': 'DESC' })
+    .limit(query.limit);
+  if (after) select.andWhere('(s.active_at, s.session_hash) < (:at, :hash)', { at: after[0], hash: after[1] });
+  if (!query.includeErased) select.andWhere('NOT s.vacant');
+  if (prefix) select.andWhere('starts_with(s.ref, :prefix)', { prefix });
+  if (labels) select.andWhere('s.labels @> :labels', { labels });
+  if (hold !== undefined) select.andWhere('s.hold = :hold', { hold });
+  if (availability) select.andWhere(`${availabilitySql(query.window, query.nowMs)} = :availability`, { availability });
+
+  return (await select.getMany()).flatMap(({ profile, progress, whole, active_at, session_hash }) =>
+    profile && progress
+      ? { session: { profile, progress }, whole, place: [active_at ?? 0, session_hash] as const }
+      : [],
+  );
+}

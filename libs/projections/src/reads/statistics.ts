@@ -1,0 +1,95 @@
+import { cutoffMs, HOUR_MS, Outage, type RetentionWindow, SECOND_MS, type TenantKey } from '#domain';
+import type { Database, Scope } from '../database';
+import { SweepRow } from '../schema/entities';
+import { oldestColumn } from '../session-row';
+import { availabilitySql } from './session-lists';
+
+const BUCKET_SECONDS = [60, 300, 900, 3600, 6 * 3600, 24 * 3600];
+const MOST_POINTS = 170;
+const TOP_PRINCIPALS = 10;
+
+export class Statistics {
+  constructor(private readonly database: Database) {}
+
+  of(tenant: TenantKey, window: RetentionWindow, hours: number, nowMs: number) {
+    return this.database.asTenant(tenant, async (scope) => ({
+      sessions: await sessionCounts(scope, tenant, window, nowMs),
+      activity: await activity(scope, tenant, hours, nowMs),
+      topPrincipals: await topPrincipals(scope, tenant),
+      lastSweep: await lastSweep(scope, tenant),
+    }));
+  }
+
+  /** The stored events that lie outside `window`. Counting them takes the commits, which no tenant-wide reader sees. */
+  async outside(tenant: TenantKey, window: RetentionWindow, nowMs: number) {
+    const keptSeq =
+      window.unit === 'event'
+        ? 'kept.last_seq - kept.events + 1'
+        : `(SELECT c.last_seq - c.events + 1 FROM commits c
+            WHERE c.session_hash = s.session_hash AND c.events > 0 AND c.generation = kept.generation
+            ORDER BY c.last_seq LIMIT 1)`;
+    const count = `
+      SELECT count(*) AS sessions_affected,
+        coalesce(sum(coalesce(${keptSeq} - 1, s.last_seq) - s.removed_through), 0)::bigint AS events_affected
+      FROM sessions s LEFT JOIN LATERAL (
+        SELECT last_seq, events, generation FROM commits c
+        WHERE s.active_at >= $2 AND c.session_hash = s.session_hash AND c.events > 0 AND c.at >= $2
+        ORDER BY c.last_seq LIMIT 1
+      ) kept ON true
+      WHERE s.tenant_hash = $1 AND s.${oldestColumn[window.unit]} < $2`;
+    const [counts] = await this.database.dataSource
+      .query<[{ sessions_affected: number; events_affected: number }]>(count, [
+        tenant.tenantHash,
+        cutoffMs(window, nowMs) ?? 0,
+      ])
+      .catch((cause: unknown) => {
+        throw new Outage('Postgres cannot be read.', cause);
+      });
+    return counts;
+  }
+}
+
+async function sessionCounts({ client }: Scope, { tenantHash }: TenantKey, window: RetentionWindow, nowMs: number) {
+  const { rows } = await client.query<{ availability: string; sessions: number; held: number }>(
+    `SELECT ${availabilitySql(window, nowMs)} AS availability, count(*) AS sessions, count(*) FILTER (WHERE s.hold) AS held
+     FROM sessions s WHERE s.tenant_hash = $1 GROUP BY 1`,
+    [tenantHash],
+  );
+  const counts = { total: 0, retained: 0, partial: 0, aged_out: 0, unknown: 0, held: 0 };
+  for (const { availability, sessions, held } of rows) {
+    Object.assign(counts, { [availability]: sessions, total: counts.total + sessions, held: counts.held + held });
+  }
+  return counts;
+}
+
+async function activity({ client }: Scope, { tenantHash }: TenantKey, hours: number, nowMs: number) {
+  const spanMs = hours * HOUR_MS;
+  const bucketSeconds = BUCKET_SECONDS.find((seconds) => spanMs / (seconds * SECOND_MS) <= MOST_POINTS) ?? 24 * 3600;
+  const bucketMs = bucketSeconds * SECOND_MS;
+  const lastMs = nowMs - (nowMs % bucketMs);
+  const { rows } = await client.query<{ at: number; events: number; bytes: number }>(
+    `SELECT at, coalesce(sum(events), 0)::bigint AS events, coalesce(sum(bytes), 0)::bigint AS bytes
+     FROM generate_series($2::bigint, $3::bigint, $4::bigint) at
+     LEFT JOIN activity ON tenant_hash = $1 AND minute >= $2 AND minute - minute % $4 = at
+     GROUP BY at ORDER BY at`,
+    [tenantHash, lastMs - (Math.ceil(spanMs / bucketMs) - 1) * bucketMs, lastMs, bucketMs],
+  );
+  return { bucketSeconds, points: rows };
+}
+
+async function topPrincipals({ client }: Scope, { tenantHash }: TenantKey) {
+  const { rows } = await client.query<{ principal: string; sessions: number; events: number; bytes: number }>(
+    `SELECT principal, count(*) AS sessions, sum(last_seq - removed_through)::bigint AS events, sum(bytes)::bigint AS bytes
+     FROM sessions WHERE tenant_hash = $1 AND principal IS NOT NULL
+     GROUP BY principal ORDER BY 4 DESC, 1 LIMIT ${TOP_PRINCIPALS}`,
+    [tenantHash],
+  );
+  return rows;
+}
+
+async function lastSweep({ manager }: Scope, { tenantHash }: TenantKey): Promise<SweepRow | null> {
+  const sweep = await manager.findOneBy(SweepRow, { tenant_hash: '' });
+  return (
+    sweep && ((await manager.findOneBy(SweepRow, { tenant_hash: tenantHash, started_at: sweep.started_at })) ?? sweep)
+  );
+}

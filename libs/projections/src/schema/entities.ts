@@ -1,0 +1,173 @@
+import { Column, Entity, Index, PrimaryColumn } from 'typeorm';
+import type { LeaseEndReason, Profile, Progress, ResetReason } from '#domain';
+
+// Times are milliseconds since 1970, as in the log. Properties are named as their columns are, because the hot paths
+// read the same rows with plain SQL.
+const HASH = { type: 'text', collation: 'C' } as const;
+const OPTIONAL_NUMBER = { type: 'bigint', nullable: true } as const;
+
+@Entity('checkpoints')
+export class CheckpointRow {
+  @PrimaryColumn('integer') shard!: number;
+  @Column('bigint') position!: number;
+  @Column('text', { nullable: true }) hash!: string | null;
+  /** Where the log ended when this projection began. Until it gets there, it is being rebuilt. */
+  @Column('bigint') rebuild_until!: number;
+}
+
+/** A session's chain, and what lists and sweeps look sessions up by. */
+@Entity('sessions')
+@Index('sessions_of_owner', ['owner_hash', 'active_at', 'session_hash'])
+@Index('sessions_of_tenant', ['tenant_hash', 'active_at', 'session_hash'])
+@Index('sessions_by_oldest_event', ['tenant_hash', 'oldest_event_at'], { where: 'oldest_event_at IS NOT NULL' })
+@Index('sessions_by_oldest_generation', ['tenant_hash', 'oldest_generation_at'], {
+  where: 'oldest_generation_at IS NOT NULL',
+})
+@Index('sessions_by_ledger', ['tenant_hash', 'ledger_since'], { where: 'ledger_since IS NOT NULL' })
+@Index('sessions_by_reset', ['reset_due_at'], { where: 'reset_due_at IS NOT NULL' })
+export class SessionRow {
+  @PrimaryColumn(HASH) session_hash!: string;
+  @Column(HASH) tenant_hash!: string;
+  @Column(HASH) owner_hash!: string;
+  @Column('integer') shard!: number;
+
+  @Column('bigint') position!: number;
+  @Column('text') hash!: string;
+  @Column('bigint') commit!: number;
+  @Column('bigint') broken_through!: number;
+  /** False from a break in the chain until the next snapshot. `profile` and `progress` are then the last known. */
+  @Column('boolean') current!: boolean;
+  @Column('boolean') whole!: boolean;
+  @Column('json', { nullable: true }) profile!: Profile | null;
+  @Column('json', { nullable: true }) progress!: Progress | null;
+  @Column('bigint') bytes!: number;
+
+  @Column('text', { nullable: true }) principal!: string | null;
+  @Column('text', { nullable: true }) ref!: string | null;
+  /** As `key:value`. */
+  @Column('text', { nullable: true, array: true }) labels!: string[] | null;
+  @Column('boolean', { nullable: true }) hold!: boolean | null;
+  @Column('boolean', { nullable: true }) vacant!: boolean | null;
+  @Column('boolean', { nullable: true }) start_known!: boolean | null;
+  @Column(OPTIONAL_NUMBER) removed_through!: number | null;
+
+  @Column(OPTIONAL_NUMBER) last_seq!: number | null;
+  @Column(OPTIONAL_NUMBER) active_at!: number | null;
+  /** These two are null under a hold, and when no event is left. */
+  @Column(OPTIONAL_NUMBER) oldest_event_at!: number | null;
+  @Column(OPTIONAL_NUMBER) oldest_generation_at!: number | null;
+  @Column(OPTIONAL_NUMBER) ledger_since!: number | null;
+  @Column(OPTIONAL_NUMBER) reset_due_at!: number | null;
+}
+
+/** `last_seq` never falls as `commit` rises, so one index finds a commit by event and gives the commits in order. */
+@Entity('commits')
+export class CommitRow {
+  @PrimaryColumn(HASH) session_hash!: string;
+  @PrimaryColumn('bigint') last_seq!: number;
+  @PrimaryColumn('bigint') commit!: number;
+  @Column('bigint') position!: number;
+  @Column('bigint') at!: number;
+  @Column('bigint') mark!: number;
+  @Column('bigint') generation!: number;
+  @Column('integer') events!: number;
+  @Column(HASH) owner_hash!: string;
+  /** Hashes of the events' types and ids, so that a filtered read can pass over a commit without fetching it. */
+  @Column('integer', { array: true }) tags!: number[];
+  @Column('bytea', { nullable: true }) receipts!: Buffer | null;
+  /** The log's message, verbatim. */
+  @Column('bytea') bytes!: Buffer;
+}
+
+/** Something that has ended. Its row lasts as long as the commit that says so. */
+abstract class EndedRow {
+  @PrimaryColumn(HASH) session_hash!: string;
+  @Column(HASH) owner_hash!: string;
+  @Column('bigint') commit!: number;
+  @Column('bigint') started_at!: number;
+  @Column('bigint') ended_at!: number;
+}
+
+@Entity('generations')
+export class GenerationRow extends EndedRow {
+  @PrimaryColumn('bigint') generation!: number;
+  @Column('bigint') first_seq!: number;
+  @Column('bigint') last_seq!: number;
+  @Column('text') reason!: ResetReason;
+}
+
+@Entity('leases')
+export class LeaseRow extends EndedRow {
+  @PrimaryColumn('bigint') epoch!: number;
+  @Column('text') holder!: string;
+  @Column('text') reason!: LeaseEndReason;
+}
+
+/** Bytes to destroy. The projector adds the row, so none exists before the checkpoint has passed its record. */
+@Entity('disposals')
+@Index('disposals_by_due', ['due_at'])
+@Index('disposals_of_owner', ['owner_hash'])
+export class DisposalRow {
+  @PrimaryColumn(HASH) session_hash!: string;
+  /** Of the commit that records the removal. */
+  @PrimaryColumn('bigint') position!: number;
+  @Column('bigint') commit!: number;
+  @Column('bigint') at!: number;
+  @Column(HASH) tenant_hash!: string;
+  @Column(HASH) owner_hash!: string;
+  @Column('integer') shard!: number;
+  @Column('text') kind!: 'pruned' | 'erased' | 'forgotten';
+  @Column('bigint') due_at!: number;
+  /** Carried out once. It is done again later, because a broker's crash can bring messages back. */
+  @Column('boolean') done!: boolean;
+}
+
+@Entity('activity')
+@Index('activity_by_minute', ['minute'])
+export class ActivityRow {
+  @PrimaryColumn(HASH) tenant_hash!: string;
+  @PrimaryColumn('bigint') minute!: number;
+  @PrimaryColumn('integer') shard!: number;
+  @Column('bigint') events!: number;
+  @Column('bigint') bytes!: number;
+}
+
+/** What the latest sweep did to one tenant. The row of the tenant `''` says when that sweep ran. */
+@Entity('sweeps')
+export class SweepRow {
+  @PrimaryColumn(HASH) tenant_hash!: string;
+  @Column('bigint') started_at!: number;
+  @Column('bigint') finished_at!: number;
+  @Column('bigint') sessions_pruned!: number;
+  @Column('bigint') events_pruned!: number;
+  @Column('bigint') sessions_forgotten!: number;
+}
+
+@Entity('audit_entries')
+@Index('audit_of_tenant', ['tenant_hash', 'at', 'position'])
+@Index('audit_by_copy', ['copied'])
+@Index('audit_by_time', ['at'])
+export class AuditRow {
+  @PrimaryColumn('uuid') id!: string;
+  /** Counts rows in the order of their copying. Positions cannot: a broker that loses its tail reuses them. */
+  @Column('bigint') copied!: number;
+  @Column('bigint') position!: number;
+  @Column(HASH) tenant_hash!: string;
+  @Column('bigint') at!: number;
+  @Column('text') actor!: string;
+  @Column('text') action!: string;
+  @Column('text', { nullable: true }) principal!: string | null;
+  @Column('text', { nullable: true }) ref!: string | null;
+}
+
+export const entities = [
+  CheckpointRow,
+  SessionRow,
+  CommitRow,
+  GenerationRow,
+  LeaseRow,
+  DisposalRow,
+  ActivityRow,
+  SweepRow,
+  AuditRow,
+];

@@ -1,0 +1,22 @@
+import type { Commit } from '#log';
+
+/** Two values may share a tag, so a tag only rules commits out. The events themselves decide the rest. */
+export function tagOf(kind: 'type' | 'id', value: string): number {
+  let tag = kind === 'type' ? 0x811c9dc5 : 0x050c5d1f;
+  for (let i = 0; i < value.length; i++) tag = Math.imul(tag ^ value.charCodeAt(i), 0x01000193);
+  return tag;
+}
+
+export function tagsOf(commit: Commit): number[] {
+  const tags = new Set<number>();
+  let previous = '';
+  for (const span of commit.eventSpans()) {
+    const text = commit.labelText(span);
+    if (text === previous) continue;
+    previous = text;
+    const { type, id } = commit.label(span);
+    tags.add(tagOf('type', type));
+    if (id !== undefined) tags.add(tagOf('id', id));
+  }
+  return [...tags];
+}
