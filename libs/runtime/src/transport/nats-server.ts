@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type CustomTransportStrategy, ServerNats, type WritePacket } from '@nestjs/microservices';
+import type { Msg, NatsConnection, Subscription } from 'nats';
+import { encodeReply, Failure, internal, type OperationName, problemFor } from '#contracts';
+import { Outage } from '#domain';
+import { asBuffer, type Bus } from '#log';
+import type { Admission } from './admission';
+import { openEnvelope } from './envelope';
+import { Incoming } from './operation';
+
+const MOST_REQUESTS = 5000;
+const MOST_REQUEST_BYTES = 96 * 1024 * 1024;
+const DRAIN_MS = 10_000;
+
+/**
+ * NestJS's NATS transport on the process's own connection. It keeps payloads as bytes, answers every request that
+ * has a reply subject, bounds the work in hand, and drains.
+ */
+export class NatsServer extends ServerNats implements CustomTransportStrategy {
+  private readonly listening: Subscription[] = [];
+  private requests = 0;
+  private requestBytes = 0;
+
+  constructor(
+    private readonly service: string,
+    private readonly bus: Bus,
+    private readonly admission: Admission,
+    private readonly check: () => Promise<void>,
+  ) {
+    super({});
+  }
+
+  override async listen(callback: (error?: unknown) => void): Promise<void> {
+    const { connection } = this.bus;
+    for (const subject of this.messageHandlers.keys())
+      this.serve(connection, subject, (message) => this.handleMessage(subject, message));
+    this.serve(connection, internal.ready(this.service), async (message) => {
+      message.respond(
+        await this.check().then(
+          () => '',
+          (error: unknown) => (error as Error).message,
+        ),
+      );
+    });
+    // Once the server has seen the subscriptions, a request cannot arrive too early. A reconnect renews them anyway.
+    await connection.flush().catch(() => undefined);
+    callback();
+  }
+
+  override async handleMessage(subject: string, message: Msg): Promise<void> {
+    const handler = this.getHandlerByPattern(subject);
+    if (!handler) return;
+    const { operation, raw } = handler.extras as { operation: OperationName; raw?: true };
+    const bytes = asBuffer(message.data);
+    const envelope = raw ? null : openEnvelope(bytes, operation === 'events.append');
+    const incoming = new Incoming(operation, envelope ?? bytes);
+    const respond = (result: unknown) => message.respond(encodeReply(envelope?.id, result));
+
+    if (this.requests >= MOST_REQUESTS || this.requestBytes >= MOST_REQUEST_BYTES) {
+      const overloaded = new Outage(`The ${this.service} service is overloaded. Nothing was done.`);
+      return void respond(new Failure(this.admission.failed(incoming, overloaded)));
+    }
+    this.requests += 1;
+    this.requestBytes += bytes.length;
+
+    const answers = this.transformToObservable(handler(incoming));
+    this.send(answers, (packet: WritePacket<unknown>) => {
+      if (packet.isDisposed) {
+        this.requests -= 1;
+        this.requestBytes -= bytes.length;
+      }
+      if (packet.err) return void respond(new Failure(problemFor(packet.err, false)));
+      if (!('response' in packet)) return;
+      if (!raw && !(packet.response instanceof Failure)) this.admission.succeeded(incoming);
+      respond(packet.response);
+    });
+  }
+
+  /** Other copies get the new requests, and this one finishes those that it has. */
+  async drain(): Promise<void> {
+    const deadlineMs = performance.now() + DRAIN_MS;
+    const unsubscribed = Promise.allSettled(this.listening.splice(0).map((subscription) => subscription.drain()));
+    if (this.bus.connected) await Promise.race([unsubscribed, sleep(DRAIN_MS / 4, undefined, { ref: false })]);
+    while (this.requests > 0 && performance.now() < deadlineMs) await sleep(10);
+  }
+
+  /** The connection belongs to the process, and stays open. */
+  override close(): Promise<void> {
+    return this.drain();
+  }
+
+  private serve(connection: NatsConnection, subject: string, handle: (message: Msg) => Promise<void>): void {
+    const callback = (error: unknown, message: Msg) => {
+      if (!error) handle(message).catch((failure: unknown) => this.logger.error(failure));
+    };
+    this.listening.push(connection.subscribe(subject, { queue: this.service, callback }));
+  }
+}
