@@ -1,0 +1,104 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { Outage, type Session, type SessionKey } from '#domain';
+import { Commit, damaged, type Head, readReceipts, type Receipt, type Written } from '#log';
+import { Platform, Storage } from '#runtime';
+import { KeyIndex } from './key-index';
+import type { EarlierAppend } from './plan-commit';
+
+const CACHE_BYTES = 32 * 1024 * 1024;
+/** Up to this many commits, reading them from the log is quicker than asking Postgres. */
+const SHORT_WALK = 16;
+const LONGEST_WALK = 5000;
+
+/** Finds what an idempotency key stored before, whichever copy of the service stored it. */
+@Injectable()
+export class RecentKeys {
+  private readonly indexes = new LRUCache<string, KeyIndex>({ maxSize: CACHE_BYTES });
+
+  constructor(
+    private readonly platform: Platform,
+    private readonly storage: Storage,
+  ) {}
+
+  async find(key: SessionKey, head: Head, keyHash: string): Promise<EarlierAppend | null> {
+    const { session } = head;
+    if (!session?.profile.oldest) return null;
+
+    let index = this.cached(key, session);
+    if (!index || index.position < head.position) {
+      index = await this.catchUp(key, session, head.position, index);
+      this.remember(key, index);
+    }
+    const position = index.positionOf(keyHash);
+    if (position === undefined) return null;
+
+    const commit = await this.platform.log.commitAt(key, position);
+    const receipt = commit?.receipts().find((candidate) => candidate.keyHash === keyHash);
+    const retained = commit && commit.progress.lastSeq > session.profile.removed.throughSeq;
+    return retained && receipt ? { position, commit, receipt } : null;
+  }
+
+  /** Keeps an index current through this process's own writes. Those of others are read when a key is next looked up. */
+  noteWrite(key: SessionKey, { before, after, era }: Written<unknown>, receipts: readonly Receipt[]): void {
+    if (after === before || !after.session) return;
+    const { profile, progress } = after.session;
+    const first = receipts.length > 0 && !before.session?.profile.oldest;
+    const index = first ? new KeyIndex(profile.life, era) : this.cached(key, after.session);
+    if (!index || (!first && index.position !== before.position)) return;
+
+    index.add(after.position, receipts);
+    [index.commit, index.position] = [progress.commit, after.position];
+    if (receipts.length > 0) this.remember(key, index);
+  }
+
+  private cached(key: SessionKey, { profile }: Session): KeyIndex | undefined {
+    const index = this.indexes.get(key.sessionHash);
+    return index?.life === profile.life && index.era === this.storage.guard.era ? index : undefined;
+  }
+
+  private remember(key: SessionKey, index: KeyIndex): void {
+    // The cache does not weigh a value again that it already holds.
+    this.indexes.delete(key.sessionHash);
+    this.indexes.set(key.sessionHash, index, { size: index.bytes });
+  }
+
+  /** Takes in every commit that was missed, since any of them may hold the key. */
+  private async catchUp(key: SessionKey, session: Session, headPosition: number, known?: KeyIndex): Promise<KeyIndex> {
+    const { profile, progress } = session;
+    const fresh = () => new KeyIndex(profile.life, this.storage.guard.era);
+    let index = known ?? fresh();
+    const missed = progress.commit - Math.max(index.commit, profile.removed.firstCommit - 1);
+    if (missed <= SHORT_WALK && (await this.walk(key, index, headPosition, 2 * SHORT_WALK))) return index;
+
+    const projected = await this.storage.histories.projectedReceipts(key).catch(() => null);
+    if (projected && projected.chain.position > index.position) {
+      index = fresh();
+      for (const { position, receipts } of projected.rows) index.add(position, readReceipts(receipts));
+      [index.commit, index.position] = [projected.chain.commit, projected.chain.position];
+    }
+    if ((projected || missed <= LONGEST_WALK) && (await this.walk(key, index, headPosition, LONGEST_WALK)))
+      return index;
+    this.indexes.delete(key.sessionHash);
+    throw new Outage(
+      "The session's idempotency keys cannot be loaded until Postgres has caught up. Nothing was stored.",
+    );
+  }
+
+  /** False if `mostCommits` did not reach the head. */
+  private async walk(key: SessionKey, index: KeyIndex, headPosition: number, mostCommits: number): Promise<boolean> {
+    if (index.position >= headPosition) return true;
+    let walked = 0;
+    for await (const { position, bytes } of this.platform.log.walk(key, index.position)) {
+      const commit = Commit.tryDecode(bytes);
+      if (!commit) throw damaged();
+      // What came before a new life's first commit is another session's.
+      if (commit.progress.commit <= index.commit) index.keepLast(0);
+      index.add(position, commit.receipts());
+      [index.commit, index.position] = [commit.progress.commit, position];
+      if (position >= headPosition) return true;
+      if (++walked >= mostCommits) return false;
+    }
+    return true;
+  }
+}

@@ -1,0 +1,138 @@
+import { Injectable } from '@nestjs/common';
+import { type EventFilter, filterOf, type PageHead, pageHead, type RenderedEvent } from '#contracts';
+import {
+  availabilityOf,
+  type Cursor,
+  cursorAt,
+  denied,
+  historyLost,
+  invalid,
+  isCursorOf,
+  isInHistory,
+  limits,
+  parseCursor,
+  type Policy,
+  Refused,
+  resume,
+  type SessionKey,
+} from '#domain';
+import type { Chain } from '#log';
+import type { History } from '#projections';
+import { type Call, Platform, Storage } from '#runtime';
+import { collectEvents } from './collect-events';
+import { ALL_GENERATIONS, confine, type Generations, spanOf } from './generation-span';
+
+type ReadCall = Call<'events.read'>;
+
+/** How the routes that share the page differ. */
+export interface Reading {
+  /** A reader who resumes must hear of a gap as an error. One who looks back is told in `missing`. */
+  readonly purpose: 'resume' | 'look_back';
+  readonly onlyType?: string;
+  readonly generations?: Generations;
+  readonly mostBytes?: number;
+}
+
+export interface Page {
+  readonly head: PageHead;
+  readonly events: RenderedEvent[];
+  readonly tail: { readonly next_cursor: string | null; readonly has_more: boolean };
+  readonly firstGeneration: number;
+}
+
+/** Room for all of a page but its events. */
+const PAGE_HEAD_BYTES = 4096;
+
+@Injectable()
+export class Pages {
+  constructor(
+    private readonly platform: Platform,
+    private readonly storage: Storage,
+  ) {}
+
+  /** `use` runs while the history can still be asked about the same moment. */
+  async read<T>(
+    call: ReadCall,
+    reading: Reading,
+    use: (page: Page, history: History | null, chain: Chain) => Promise<T> | T,
+  ): Promise<T> {
+    const key = call.grant.session;
+    const cursor = ownCursor(key, call.request);
+    const policy = await this.platform.policies.of(key);
+
+    return this.storage.histories.read(key, async (history, chain) => {
+      const confined = confine(call.grant.caller.readGrant, history?.session, call.request.generation);
+      if (history) {
+        const generations = confined ?? reading.generations ?? generationsOf(call.request, reading);
+        return use(await readPage(history, policy, call.request, cursor, { ...reading, generations }), history, chain);
+      }
+      if (cursor) throw new Refused(historyLost);
+      const head = pageHead(key.ref, null, policy, Date.now());
+      return use({ head, events: [], tail: { next_cursor: null, has_more: false }, firstGeneration: 1 }, null, chain);
+    });
+  }
+}
+
+export async function readPage(
+  history: History,
+  policy: Policy,
+  request: Omit<ReadCall['request'], 'ref'>,
+  cursor: Cursor | null,
+  reading: Reading & { readonly generations: Generations },
+): Promise<Page> {
+  const { key, session, nowMs } = history;
+  const { order = 'asc', limit = limits.defaultPageItems, from_seq } = request;
+  const cursorOf = async (seq: number) =>
+    cursorAt(key.sessionHash, session.profile.life, { seq, mark: (await history.markAt(seq)) ?? 0 });
+
+  const pastTheEnd = order === 'asc' && (from_seq ?? 0) > session.progress.lastSeq + 1;
+  if (pastTheEnd || (cursor && !isInHistory(cursor, session, await history.markAt(cursor.seq))))
+    throw new Refused(historyLost);
+
+  const span = await spanOf(history, reading.generations);
+  const goneThroughSeq = await history.goneThroughSeq(policy.retention);
+  const nextSeq = cursor ? cursor.seq + (order === 'asc' ? 1 : -1) : (from_seq ?? null);
+  const { stretch, gap } = resume(span, goneThroughSeq, order, nextSeq);
+  if (gap && reading.purpose === 'resume') {
+    const { missing, resumeSeq } = gap;
+    const detail = `Events ${missing.from_seq} to ${missing.to_seq} are gone. Read on from resume_cursor to accept that.`;
+    throw new Refused({ code: 'DATA_LOSS', detail, missing, resume_cursor: await cursorOf(resumeSeq) });
+  }
+
+  const mostBytes = reading.mostBytes ?? limits.pageBytes - PAGE_HEAD_BYTES;
+  const filter = narrow(filterOf(request), reading.onlyType);
+  const { events, passedSeq, hasMore } = await collectEvents(history, stretch, { order, filter, limit, mostBytes });
+
+  // With nothing passed, the reader stands just before the stretch, or where it stood.
+  const startSeq =
+    order === 'asc' ? stretch.fromSeq - 1 : Math.min(stretch.toSeq + 1, cursor?.seq ?? session.progress.lastSeq);
+  const lastEvent = events.at(-1);
+  const next_cursor = lastEvent?.seq === passedSeq ? lastEvent.cursor : await cursorOf(passedSeq ?? startSeq);
+  const availability = availabilityOf(session.profile, span, goneThroughSeq);
+  return {
+    head: pageHead(key.ref, { session, availability }, policy, nowMs),
+    events,
+    tail: { next_cursor, has_more: hasMore },
+    firstGeneration: span.firstGeneration,
+  };
+}
+
+/** Looks nothing up, so the answer is the same whoever owns the cursor's session, and whether or not it exists. */
+function ownCursor(key: SessionKey, { after, from_seq }: ReadCall['request']): Cursor | null {
+  if (!after) return null;
+  if (from_seq !== undefined) throw new Refused(invalid('Give either after or from_seq.'));
+  const cursor = parseCursor(after);
+  if (!cursor) throw new Refused(invalid('after is not a cursor.'));
+  if (!isCursorOf(cursor, key.sessionHash)) throw new Refused(denied('The cursor belongs to another session.'));
+  return cursor;
+}
+
+function generationsOf({ generation, after, from_seq }: ReadCall['request'], { purpose }: Reading): Generations {
+  const asked = generation ?? (purpose === 'look_back' || after || from_seq ? 'all' : 'current');
+  return asked === 'all' ? ALL_GENERATIONS : asked;
+}
+
+function narrow(filter: EventFilter | null, onlyType: string | undefined): EventFilter | null {
+  if (onlyType === undefined) return filter;
+  return { ids: filter?.ids, types: (filter?.types ?? [onlyType]).filter((type) => type === onlyType) };
+}

@@ -1,0 +1,45 @@
+import { Injectable } from '@nestjs/common';
+import { sessionView } from '#contracts';
+import { limits } from '#domain';
+import type { ListedSession, ListQuery } from '#projections';
+import { type Call, Platform, Storage } from '#runtime';
+import { ListCursor } from './list-cursor';
+
+const cursors = new ListCursor('sessions', ['number', 'string']);
+
+/** What an owner's list and an admin's have in common. */
+@Injectable()
+export class SessionListing {
+  constructor(
+    private readonly platform: Platform,
+    private readonly storage: Storage,
+  ) {}
+
+  async list(
+    { grant: { caller }, request }: Call<'sessions.list'>,
+    find: (query: Omit<ListQuery, 'includeErased'>) => Promise<ListedSession[]>,
+  ) {
+    const { prefix, label, availability, limit = limits.defaultPageItems } = request;
+    const after = cursors.decode(request.after);
+    const policy = await this.platform.policies.of(caller);
+    const stale = !(await this.storage.progress.caughtUp());
+
+    const nowMs = Date.now();
+    const labels = label === undefined ? undefined : [label].flat();
+    const found = await find({
+      window: policy.retention,
+      nowMs,
+      limit: limit + 1,
+      after,
+      prefix,
+      labels,
+      availability,
+    });
+    const { items, ...paging } = cursors.page(found, limit, ({ place }) => place);
+    const sessions = items.map(({ session, whole }) => ({
+      ...sessionView(session, policy, nowMs, caller.scopes.has('admin')),
+      ...(!whole && { availability: 'unknown' }),
+    }));
+    return { sessions, ...paging, stale };
+  }
+}

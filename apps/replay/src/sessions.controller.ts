@@ -1,0 +1,68 @@
+import { Controller } from '@nestjs/common';
+import { Payload } from '@nestjs/microservices';
+import type { Grant } from '#auth';
+import { generationView, leaseHistoryView, sessionView } from '#contracts';
+import { limits, noSuchSession, Refused } from '#domain';
+import { type History, SessionLists } from '#projections';
+import { type Call, Operation, Platform, Storage } from '#runtime';
+import { ListCursor } from './list-cursor';
+import { SessionListing } from './session-listing';
+
+const generationCursors = new ListCursor('generations', ['number']);
+const leaseCursors = new ListCursor('leases', ['number']);
+
+@Controller()
+export class SessionsController {
+  constructor(
+    private readonly platform: Platform,
+    private readonly storage: Storage,
+    private readonly listing: SessionListing,
+    private readonly lists: SessionLists,
+  ) {}
+
+  @Operation('sessions.list')
+  list(@Payload() call: Call<'sessions.list'>) {
+    return this.listing.list(call, (query) => this.lists.ofOwner(call.grant.owner, { ...query, includeErased: false }));
+  }
+
+  @Operation('session.get')
+  async get(@Payload() { grant }: Call<'session.get'>) {
+    const policy = await this.platform.policies.of(grant.caller);
+    return this.existing(grant, ({ session, nowMs }) =>
+      sessionView(session, policy, nowMs, grant.caller.scopes.has('admin')),
+    );
+  }
+
+  @Operation('session.generations')
+  generations(@Payload() { grant, request: { after, limit = limits.defaultPageItems } }: Call<'session.generations'>) {
+    const [afterGeneration = 0] = generationCursors.decode(after) ?? [];
+    return this.existing(grant, async (history) => {
+      const { profile, progress } = history.session;
+      const { firstSeq, atMs } = profile.generationStart;
+      const current = { generation: progress.generation, firstSeq, lastSeq: progress.lastSeq, startedAtMs: atMs };
+      const ended = await history.generations(afterGeneration, limit + 1);
+      const found = current.generation > afterGeneration ? [...ended, current] : ended;
+      const { items, ...paging } = generationCursors.page(found, limit, ({ generation }) => [generation]);
+      return { generations: items.map((generation) => generationView(profile.life, generation)), ...paging };
+    });
+  }
+
+  @Operation('session.leases')
+  leases(@Payload() { grant, request: { after, limit = limits.defaultPageItems } }: Call<'session.leases'>) {
+    const [beforeEpoch = Number.MAX_SAFE_INTEGER] = leaseCursors.decode(after) ?? [];
+    return this.existing(grant, async (history) => {
+      const { lease } = history.session.profile;
+      const ended = await history.leases(beforeEpoch, limit + 1);
+      const found = lease && lease.epoch < beforeEpoch ? [lease, ...ended] : ended;
+      const { items, ...paging } = leaseCursors.page(found, limit, ({ epoch }) => [epoch]);
+      return { leases: items.map(leaseHistoryView), ...paging };
+    });
+  }
+
+  private existing<T>(grant: Grant, use: (history: History) => Promise<T> | T): Promise<T> {
+    return this.storage.histories.read(grant.session, (history) => {
+      if (!history) throw new Refused(noSuchSession);
+      return use(history);
+    });
+  }
+}
