@@ -1,0 +1,114 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable } from '@nestjs/common';
+import { housekeepingKey } from '#auth';
+import { finishErasure, type SessionAddress } from '#domain';
+import { BindingVault } from '#log';
+import { type DisposalRow, Housekeeping } from '#projections';
+import { Platform, Storage } from '#runtime';
+
+/** Overwriting takes up to 20 ms a message, so a long session takes turns with the others. */
+const ERASED_PER_TURN = 200;
+const RETRY_MS = 2000;
+/** Longer than a broker takes to sync by default. Until it has, a crash can bring deleted messages back. */
+const RECHECK_MS = 3 * 60_000;
+
+/** Destroys what the log records as removed. Each step can be repeated, so it may be killed at any of them. */
+@Injectable()
+export class Disposals {
+  private readonly vault: BindingVault;
+
+  constructor(
+    private readonly platform: Platform,
+    private readonly storage: Storage,
+    private readonly housekeeping: Housekeeping,
+  ) {
+    this.vault = new BindingVault(platform.bus, platform.keyring);
+  }
+
+  async anyDue(): Promise<boolean> {
+    return (await this.housekeeping.dueDisposals(Date.now())).length > 0;
+  }
+
+  /** One batch, one disposal at a time: each stalls the stream's appends while it runs. */
+  async disposeDue(signal: AbortSignal): Promise<void> {
+    let busyMs = 0;
+    for (const disposal of await this.housekeeping.dueDisposals(Date.now())) {
+      signal.throwIfAborted();
+      const startedAtMs = performance.now();
+      const outcome = await this.dispose(disposal).catch((err: unknown) => {
+        this.platform.logger.warn({ err, kind: disposal.kind }, 'A disposal failed, and will be tried again');
+        return 'later' as const;
+      });
+      if (outcome === 'finished' && disposal.done) await this.housekeeping.discard(disposal);
+      else await this.housekeeping.reschedule(disposal, nextTurn(outcome, disposal.done));
+
+      // Rest for as long as the work took, so that appends have the stream half of the time.
+      busyMs += performance.now() - startedAtMs;
+      if (busyMs < 10) continue;
+      await sleep(busyMs, undefined, { signal });
+      busyMs = 0;
+    }
+  }
+
+  private async dispose(disposal: DisposalRow): Promise<Outcome> {
+    const address = {
+      tenantHash: disposal.tenant_hash,
+      ownerHash: disposal.owner_hash,
+      sessionHash: disposal.session_hash,
+    };
+    // In a log that has lost its tail, the disposal's position would mean something else.
+    await this.storage.guard.confirm(disposal.shard);
+    return disposal.kind === 'pruned' ? this.purge(address) : this.erase(address, disposal);
+  }
+
+  private async purge(address: SessionAddress): Promise<Outcome> {
+    const { log } = this.platform;
+    const { session } = await log.head(address);
+    if (!session) return 'finished';
+    // A purge would take messages away from an erasure before that had overwritten them.
+    if (session.profile.erasure?.done === false || (await this.housekeeping.hasPendingErasure(address.sessionHash)))
+      return 'later';
+
+    // If the two differ, a later removal is on its way, with a disposal of its own.
+    const first = await this.housekeeping.firstProjectedCommit(address.sessionHash);
+    const { stream, subject } = log.locate(address);
+    if (first?.commit !== session.profile.removed.firstCommit) return 'finished';
+    if (((await stream.next(subject, 0))?.position ?? Infinity) < first.position)
+      await stream.purgeBefore(subject, first.position);
+    return 'finished';
+  }
+
+  /** Oldest first, so that a tombstone goes last, and what remains is always the end of the session. */
+  private async erase(address: SessionAddress, disposal: DisposalRow): Promise<Outcome> {
+    const { log } = this.platform;
+    const { stream, subject } = log.locate(address);
+    let erased = 0;
+    for await (const { position } of stream.walk(subject, 0)) {
+      if (position >= disposal.position) break;
+      await stream.erase(position);
+      if (++erased >= ERASED_PER_TURN) return 'more';
+    }
+
+    const { session } = await log.head(address);
+    for await (const entry of this.vault.entries(address)) {
+      if (entry.storedAtMs <= disposal.at) await this.vault.destroyIfUnnamed(entry, session);
+    }
+
+    if (disposal.kind === 'forgotten') {
+      if ((await stream.at(disposal.position))?.subject === subject) await stream.erase(disposal.position);
+    } else if (session && !disposal.done) {
+      const key = housekeepingKey(session.profile);
+      await this.storage.writer.tidy(key, (current, nowMs) =>
+        finishErasure(current, { nowMs, commit: disposal.commit }),
+      );
+    }
+    return 'finished';
+  }
+}
+
+type Outcome = 'finished' | 'more' | 'later';
+
+function nextTurn(outcome: Outcome, done: boolean): Pick<DisposalRow, 'due_at' | 'done'> {
+  const pauseMs = { finished: RECHECK_MS, more: 0, later: RETRY_MS }[outcome];
+  return { due_at: Date.now() + pauseMs, done: done || outcome === 'finished' };
+}

@@ -1,0 +1,49 @@
+import { Controller } from '@nestjs/common';
+import { Payload } from '@nestjs/microservices';
+import { asOf, bindingIdOf, clearBinding, noSuchSession, putBinding, Refused, resolveBinding } from '#domain';
+import { BindingVault } from '#log';
+import { type Call, Operation, Platform, Storage } from '#runtime';
+
+@Controller()
+export class BindingsController {
+  constructor(
+    private readonly platform: Platform,
+    private readonly storage: Storage,
+    private readonly vault: BindingVault,
+  ) {}
+
+  /** The binding is sealed first and named by a commit second. One that is never named counts for nothing. */
+  @Operation('binding.put')
+  async put(@Payload() { grant, request }: Call<'binding.put'>) {
+    const key = grant.session;
+    const seen = (await this.platform.log.head(key)).session?.profile;
+    if (!seen) throw new Refused(noSuchSession);
+
+    const entry = await this.vault.store(key, request.binding);
+    const command = { provider: request.provider, lease: request.lease, bindingId: entry.id, seen };
+    try {
+      await this.storage.writer.decide(key, (session, context) => putBinding(session, { ...context, ...command }));
+    } catch (error) {
+      // After an outage the commit may have landed, so the entry stays. A sweep removes it if it is unnamed.
+      if (error instanceof Refused) await this.vault.destroy(entry).catch(() => undefined);
+      throw error;
+    }
+    return {};
+  }
+
+  @Operation('binding.resolve')
+  async resolve(@Payload() { grant, request }: Call<'binding.resolve'>) {
+    const key = grant.session;
+    const { session } = await this.platform.log.head(key);
+    const id = session && bindingIdOf(asOf(session, Date.now()), request.provider);
+    return resolveBinding(id ? await this.vault.load(key, id) : null, request.current ?? {});
+  }
+
+  @Operation('binding.clear')
+  async clear(@Payload() { grant, request: { provider } }: Call<'binding.clear'>) {
+    await this.storage.writer.decide(grant.session, (session, context) =>
+      clearBinding(session, { ...context, provider }),
+    );
+    return {};
+  }
+}

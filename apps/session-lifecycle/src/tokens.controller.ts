@@ -1,0 +1,53 @@
+import { Controller } from '@nestjs/common';
+import { Payload } from '@nestjs/microservices';
+import { signToken } from '#auth';
+import { timeOf } from '#contracts';
+import { asOf, invalid, limits, noSuchSession, Refused, SECOND_MS } from '#domain';
+import { type Call, Operation, Platform } from '#runtime';
+
+@Controller()
+export class TokensController {
+  constructor(private readonly platform: Platform) {}
+
+  @Operation('read-token.create')
+  async createReadToken(@Payload() { grant, request }: Call<'read-token.create'>) {
+    const { caller, session: key } = grant;
+    const { session } = await this.platform.log.head(key);
+    if (!session) throw new Refused(noSuchSession);
+
+    const nowMs = Date.now();
+    const nowSeconds = Math.floor(nowMs / SECOND_MS);
+    const { ttl_seconds = limits.defaultReadTokenTtlSeconds, all_generations } = request;
+    const ttlSeconds = Math.min(ttl_seconds, Math.floor(caller.expiresAtMs / SECOND_MS) - nowSeconds);
+    const readGrant = {
+      ref: key.ref,
+      life: session.profile.life,
+      generation: all_generations ? null : asOf(session, nowMs).progress.generation,
+      parent: { principal: caller.principal, issuedAtSeconds: caller.issuedAtSeconds, jti: caller.jti },
+    };
+    const { tenant, principal } = key;
+    const token = await signToken(this.platform.keyring(), {
+      tenant,
+      principal,
+      scopes: [],
+      ttlSeconds,
+      nowMs,
+      readGrant,
+    });
+    return { token, expires_at: timeOf((nowSeconds + ttlSeconds) * SECOND_MS) };
+  }
+
+  @Operation('admin.tokens.revoke')
+  async revoke(@Payload() { grant, request: { jti, principal } }: Call<'admin.tokens.revoke'>) {
+    const name = jti ?? principal;
+    if (name === undefined || (jti !== undefined && principal !== undefined)) {
+      throw new Refused(invalid('Give either jti or principal.'));
+    }
+    await this.platform.authenticator.revocations.revoke(
+      grant.tenant.tenant,
+      jti === undefined ? 'principal' : 'jti',
+      name,
+    );
+    return {};
+  }
+}
