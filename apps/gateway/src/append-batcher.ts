@@ -1,0 +1,58 @@
+import { Injectable } from '@nestjs/common';
+import { type BatchedAnswer, type BatchedAppend, decodeReply, internal, pack, problemFor, unpack } from '#contracts';
+import { asBuffer } from '#log';
+import { Platform } from '#runtime';
+import { SERVICE_TIMEOUT_MS } from './services';
+
+export type OnAnswer = (status: number, body: string) => void;
+
+// A body above this size travels alone, so that every batch fits in a message.
+const FULL_BYTES = 256 * 1024;
+const FULL_APPENDS = 128;
+
+/** Sends all the appends that arrive in one turn of the event loop to ingest as one message. */
+@Injectable()
+export class AppendBatcher {
+  private appends: BatchedAppend[] = [];
+  private bodies: Buffer[] = [];
+  private callbacks: OnAnswer[] = [];
+  private bytes = 0;
+
+  constructor(private readonly platform: Platform) {}
+
+  add(append: BatchedAppend, body: Buffer, onAnswer: OnAnswer): void {
+    const bytes = body.length + append.token.length + append.ref.length;
+    if (this.bytes + bytes > FULL_BYTES || this.appends.length >= FULL_APPENDS) this.flush();
+    if (this.appends.length === 0) setImmediate(() => this.flush());
+    this.appends.push(append);
+    this.bodies.push(body);
+    this.callbacks.push(onAnswer);
+    this.bytes += bytes;
+  }
+
+  private flush(): void {
+    if (this.appends.length === 0) return;
+    const message = pack(this.appends, this.bodies);
+    const waiting = new Map(this.callbacks.entries());
+    [this.appends, this.bodies, this.callbacks, this.bytes] = [[], [], [], 0];
+
+    const failAll = (problem: { status: number }) => {
+      const body = JSON.stringify(problem);
+      for (const onAnswer of waiting.values()) onAnswer(problem.status, body);
+      return true;
+    };
+    this.platform.bus.requestMany(internal.appendBatch, message, {
+      timeoutMs: SERVICE_TIMEOUT_MS,
+      onFailure: (outage) => failAll(problemFor(outage, false)),
+      onReply({ data }) {
+        const reply = decodeReply(asBuffer(data));
+        if (!Buffer.isBuffer(reply)) return failAll(reply);
+        for (const [index, status, body] of unpack<BatchedAnswer[]>(reply).header) {
+          waiting.get(index)?.(status, body);
+          waiting.delete(index);
+        }
+        return waiting.size === 0;
+      },
+    });
+  }
+}

@@ -1,0 +1,95 @@
+import { isUtf8 } from 'node:buffer';
+import type { FastifyRequest } from 'fastify';
+import {
+  type FieldSpec,
+  fieldsOf,
+  type OperationName,
+  operations,
+  type OperationSpec,
+  OUTSIDE_THE_BODY,
+  refuseEnvelopeFields,
+  tooLarge,
+} from '#contracts';
+import { invalid, Refused } from '#domain';
+
+export type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
+
+export interface RouteSpec {
+  readonly method: Method;
+  readonly path: string;
+  readonly operation: OperationName;
+}
+
+/** An HTTP request in the form in which the services take it. They check the token and the fields. */
+export interface HttpCall {
+  readonly operation: OperationName;
+  readonly token: string;
+  /** The token came as `?access_token=`, which only a read token may. */
+  readonly tokenInUrl: boolean;
+  readonly requestId: string;
+  readonly fields: Record<string, unknown>;
+}
+
+/** Only an append's body is ever large. */
+const MOST_BODY_BYTES = 256 * 1024;
+
+/** Where a field of the operation travels over HTTP. */
+export function placeOf({ method, path, operation }: RouteSpec, name: string): 'path' | 'query' | 'header' | 'body' {
+  if (path.includes(`:${name}`)) return 'path';
+  if (method === 'GET' || method === 'DELETE') return 'query';
+  if (operation === 'admin.tokens.revoke' || !Object.hasOwn(OUTSIDE_THE_BODY, name)) return 'body';
+  return OUTSIDE_THE_BODY[name as keyof typeof OUTSIDE_THE_BODY];
+}
+
+/** Leaves the body of an append alone: its bytes go to ingest as they are. */
+export function readCall(route: RouteSpec, request: FastifyRequest): HttpCall {
+  const { operation } = route;
+  const spec: OperationSpec = operations[operation];
+  const known = fieldsOf(spec.request);
+  const query = request.query as Record<string, string | string[]>;
+  const inHeader = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+  const token = inHeader ?? query.access_token;
+  if (typeof token !== 'string' || (!inHeader && !spec.access.orReadToken)) {
+    throw new Refused({ code: 'UNAUTHENTICATED', detail: 'Send a token as "Authorization: Bearer <token>".' });
+  }
+
+  const hasBody = operation !== 'events.append' && (route.method === 'POST' || route.method === 'PUT');
+  const fields = hasBody ? readBody(request.body, operation === 'admin.tokens.revoke' ? 'principal' : undefined) : {};
+  for (const name in query) {
+    if (name === 'access_token') continue;
+    const field = known.get(name);
+    if (!field || placeOf(route, name) !== 'query')
+      throw new Refused(invalid(`${name.slice(0, 100)} is not a known parameter.`));
+    fields[name] = fromQuery(field, query[name]);
+  }
+  return {
+    operation,
+    token,
+    tokenInUrl: !inHeader,
+    requestId: request.id,
+    fields: Object.assign(fields, request.params),
+  };
+}
+
+function readBody(body: unknown, allowed: string | undefined): Record<string, unknown> {
+  if (!Buffer.isBuffer(body) || body.length === 0) return {};
+  if (body.length > MOST_BODY_BYTES) throw tooLarge(`This body may have ${MOST_BODY_BYTES} bytes.`, MOST_BODY_BYTES);
+  if (!isUtf8(body)) throw new Refused(invalid('The body is not valid UTF-8.'));
+  let value: unknown;
+  try {
+    // A number too large for a double would be passed on as null, which for a window means "for ever".
+    value = JSON.parse(body.toString(), (_, item: unknown) =>
+      item === Infinity || item === -Infinity ? String(item) : item,
+    );
+  } catch {
+    throw new Refused(invalid('The body is not JSON.'));
+  }
+  return refuseEnvelopeFields(value, allowed);
+}
+
+/** Text that the field does not take as it is may spell a number or a boolean. If not, the service refuses it. */
+function fromQuery(field: FieldSpec, text: string | string[] | undefined): unknown {
+  if (typeof text !== 'string' || field.accepts(text) || field.schema.type === 'string') return text;
+  if (/^\d+$/.test(text)) return Number(text);
+  return text === 'true' || text === 'false' ? text === 'true' : text;
+}

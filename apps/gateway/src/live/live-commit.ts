@@ -1,0 +1,27 @@
+import { type EventFilter, eventFrame, matches, rendererOf } from '#contracts';
+import type { Commit } from '#log';
+
+/** A commit as it was republished. Its frames are made once, for all the session's readers. */
+export class LiveCommit {
+  private frames: Buffer[] | undefined;
+  private joined: Buffer | undefined;
+
+  constructor(
+    private readonly sessionHash: string,
+    readonly position: number,
+    readonly commit: Commit,
+  ) {}
+
+  framesFor(life: string, filter: EventFilter | null): Buffer {
+    if (!filter && this.joined) return this.joined;
+    const { commit } = this;
+    const spans = commit.eventSpans();
+    if (!this.frames) {
+      const render = rendererOf(this.sessionHash, life, commit);
+      this.frames = spans.map((span, index) => eventFrame(render(commit.firstSeq + index, span)));
+    }
+    if (!filter) return (this.joined = Buffer.concat(this.frames));
+    const wanted = spans.map((span) => matches(filter, commit, span));
+    return Buffer.concat(this.frames.filter((_, index) => wanted[index]));
+  }
+}

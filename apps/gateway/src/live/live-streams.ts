@@ -1,0 +1,91 @@
+import { Injectable } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
+import { Grant } from '#auth';
+import { operations, validate } from '#contracts';
+import { orThrow, Outage, Refused } from '#domain';
+import { Platform } from '#runtime';
+import type { HttpCall } from '../http/http-call';
+import { Services } from '../services';
+import { Follower } from './follower';
+import { SessionWatch } from './session-watch';
+import { SseResponse } from './sse-response';
+
+/** Often enough that a revoked token's streams end within a second. */
+const TICK_MS = 400;
+
+/** The open streams of this gateway. All readers of a session share one subscription, and all share one timer. */
+@Injectable()
+export class LiveStreams {
+  private readonly watches = new Map<string, SessionWatch>();
+  private readonly openByPrincipal = new Map<string, number>();
+  private readonly timer = setInterval(() => this.watches.forEach((watch) => watch.tick(Date.now())), TICK_MS).unref();
+  private closing = false;
+
+  constructor(
+    private readonly platform: Platform,
+    private readonly services: Services,
+  ) {
+    // Whatever was committed while the connection was down has not been republished to this process.
+    platform.bus.onConnectionChange(() => platform.bus.connected && this.each((follower) => follower.catchUp()));
+  }
+
+  /** Throws what can be refused before the first frame. */
+  async open(call: HttpCall, reply: FastifyReply): Promise<void> {
+    const { authenticator, log, metrics } = this.platform;
+    const caller = await this.services.identify(call);
+    authenticator.charge(caller);
+    const lastEventId = reply.request.headers['last-event-id'];
+    const fields = lastEventId ? { ...call.fields, after: lastEventId, from_seq: undefined } : call.fields;
+    const { access, request: dto } = operations['events.read'];
+    const request = validate(dto, fields);
+    const key = orThrow(Grant.check(caller, access, request)).session;
+    if (reply.raw.closed) return;
+    this.admit(caller.ownerHash);
+
+    // Subscribe first and read second, so that no commit falls between the two.
+    const watch = this.watches.get(key.sessionHash) ?? new SessionWatch(log, key);
+    const response = new SseResponse(reply);
+    const follower = new Follower(this.services, response, { ...call, fields }, { caller, key, request });
+    this.watches.set(key.sessionHash, watch);
+    watch.followers.add(follower);
+    metrics.openStreams.inc();
+
+    reply.raw.once('close', () => {
+      metrics.openStreams.dec();
+      this.count(caller.ownerHash, -1);
+      watch.followers.delete(follower);
+      if (watch.followers.size > 0) return;
+      watch.close();
+      this.watches.delete(key.sessionHash);
+    });
+    await follower.start();
+  }
+
+  /** Readers reconnect from their last cursor, to another copy. */
+  closeAll(): void {
+    this.closing = true;
+    clearInterval(this.timer);
+    this.each((follower) => follower.end(shuttingDown()));
+  }
+
+  private admit(principalHash: string): void {
+    const { maxStreams } = this.platform.settings;
+    if (this.closing) throw shuttingDown();
+    if ((this.openByPrincipal.get(principalHash) ?? 0) >= maxStreams) {
+      throw new Refused({ code: 'RATE_LIMITED', detail: `A principal may have ${maxStreams} open streams.` });
+    }
+    this.count(principalHash, 1);
+  }
+
+  private count(principalHash: string, change: number): void {
+    const open = (this.openByPrincipal.get(principalHash) ?? 0) + change;
+    if (open > 0) this.openByPrincipal.set(principalHash, open);
+    else this.openByPrincipal.delete(principalHash);
+  }
+
+  private each(action: (follower: Follower) => void): void {
+    for (const { followers } of this.watches.values()) followers.forEach(action);
+  }
+}
+
+const shuttingDown = () => new Outage('The gateway is shutting down. Reconnect from the last cursor.');

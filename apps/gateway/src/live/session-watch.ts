@@ -1,0 +1,51 @@
+import type { SessionKey } from '#domain';
+import { Commit, type Log, type Subscription } from '#log';
+import type { Follower } from './follower';
+import { LiveCommit } from './live-commit';
+
+// A commit is republished once, and can be lost when a stream's leader changes. The next commit shows the gap.
+// In case there is none, the log's end is checked: soon after activity, and then less and less often.
+const FIRST_RECHECK_MS = 1000;
+const MOST_RECHECK_MS = 15_000;
+
+/** One session's subscription, which all its readers in this process share. */
+export class SessionWatch {
+  readonly followers = new Set<Follower>();
+  private readonly subscription: Subscription;
+  private activeAtMs = Date.now();
+  private checkedAtMs = Date.now();
+
+  constructor(
+    private readonly log: Log,
+    private readonly key: SessionKey,
+  ) {
+    this.subscription = log.watch(key, (position, bytes) => {
+      this.activeAtMs = this.checkedAtMs = Date.now();
+      const commit = Commit.tryDecode(bytes);
+      const live = commit && new LiveCommit(key.sessionHash, position, commit);
+      for (const follower of this.followers) follower.take(live, this.activeAtMs);
+    });
+  }
+
+  tick(nowMs: number): void {
+    for (const follower of this.followers) follower.tick(nowMs);
+    const pauseMs = Math.min(MOST_RECHECK_MS, Math.max(FIRST_RECHECK_MS, 2 * (this.checkedAtMs - this.activeAtMs)));
+    if (nowMs - this.checkedAtMs < pauseMs) return;
+    this.checkedAtMs = nowMs;
+    this.recheck().catch(() => undefined);
+  }
+
+  close(): void {
+    this.subscription.unsubscribe();
+  }
+
+  private async recheck(): Promise<void> {
+    let earliest = Infinity;
+    for (const { livePosition } of this.followers) earliest = Math.min(earliest, livePosition ?? Infinity);
+    if (earliest === Infinity) return;
+    for await (const { position } of this.log.walk(this.key, earliest)) {
+      for (const follower of this.followers) if ((follower.livePosition ?? Infinity) < position) follower.catchUp();
+      return;
+    }
+  }
+}

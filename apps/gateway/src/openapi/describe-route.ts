@@ -1,0 +1,74 @@
+import {
+  ApiBearerAuth,
+  ApiBody,
+  ApiHeader,
+  ApiOperation,
+  ApiParam,
+  ApiQuery,
+  ApiResponse,
+  getSchemaPath,
+} from '@nestjs/swagger';
+import { type FieldSpec, fieldsOf, operations, type OperationSpec, schemaOf } from '#contracts';
+import { placeOf, type RouteSpec } from '../http/http-call';
+import type { answers } from './answers';
+
+export interface RouteDocs {
+  readonly summary: string;
+  readonly status?: number;
+  readonly answer?: keyof typeof answers;
+  readonly alternative?: readonly [mediaType: string, description: string];
+}
+
+/** A route's OpenAPI entry, made from the same fields that validate its requests. */
+export function describeRoute(route: RouteSpec, docs: RouteDocs): MethodDecorator[] {
+  const { access, request }: OperationSpec = operations[route.operation];
+  const fields = [...fieldsOf(request)];
+  const inBody = fields.filter(([name]) => placeOf(route, name) === 'body');
+  const who = [
+    access.scope === 'any' ? 'any token but a read token' : `the \`${access.scope}\` scope`,
+    access.orAdmin && '`admin` with `principal`',
+    access.orReadToken && 'a read token, which may come as `access_token`',
+  ];
+  const content = {
+    ...(docs.answer && { 'application/json': { schema: { $ref: getSchemaPath(docs.answer) } } }),
+    ...(docs.alternative && {
+      [docs.alternative[0]]: { schema: { type: 'string', description: docs.alternative[1] } },
+    }),
+  };
+
+  return [
+    ApiBearerAuth(),
+    ApiOperation({
+      operationId: route.operation,
+      summary: docs.summary,
+      description: `Needs ${who.filter(Boolean).join('; or ')}.`,
+    }),
+    ...fields.flatMap(([name, field]) => describeParameter(route, name, field)),
+    ...(inBody.length > 0
+      ? [ApiBody({ schema: schemaOf(inBody), required: inBody.some(([, field]) => field.required) })]
+      : []),
+    ApiResponse({ status: docs.status ?? 200, description: 'Done.', content }),
+    ApiResponse({
+      status: 'default',
+      description: 'Refused, or unavailable.',
+      content: { 'application/problem+json': { schema: { $ref: getSchemaPath('Problem') } } },
+    }),
+  ];
+}
+
+function describeParameter(route: RouteSpec, name: string, field: FieldSpec): MethodDecorator | [] {
+  const parameter = { name, schema: field.schema, description: field.description, required: field.required ?? false };
+  switch (placeOf(route, name)) {
+    case 'path':
+      return ApiParam(parameter);
+    case 'query':
+      return ApiQuery(parameter);
+    case 'header':
+      return ApiHeader({
+        ...parameter,
+        name: name.replace(/(^|_)(.)/g, (_, gap: string, letter: string) => (gap && '-') + letter.toUpperCase()),
+      });
+    case 'body':
+      return [];
+  }
+}

@@ -1,0 +1,66 @@
+import { Controller, Req, Res } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { Problem } from '#contracts';
+import { AppendBatcher } from '../append-batcher';
+import type { HttpCall } from '../http/http-call';
+import { sendProblem } from '../http/problems';
+import { Call, Route } from '../http/route';
+import { LiveStreams } from '../live/live-streams';
+import { Services } from '../services';
+
+const NO_BODY = Buffer.alloc(0);
+
+@ApiTags('Events')
+@Controller()
+export class EventsController {
+  constructor(
+    private readonly services: Services,
+    private readonly batcher: AppendBatcher,
+    private readonly streams: LiveStreams,
+  ) {}
+
+  @Route('POST /v1/sessions/:ref/events', 'events.append', { summary: 'Append events', answer: 'AppendReceipt' })
+  append(@Call() { token, requestId, fields }: HttpCall, @Res() reply: FastifyReply): void {
+    const { headers, body: given } = reply.request;
+    const body = Buffer.isBuffer(given) ? given : NO_BODY;
+    const [ref, key] = [fields.ref as string, headers['idempotency-key']];
+    this.batcher.add(
+      { token, requestId, ref, principal: fields.principal, key, bodyBytes: body.length },
+      body,
+      (status, text) => {
+        if (status === 200) void reply.send(text);
+        else sendProblem(reply, JSON.parse(text) as Problem, text);
+      },
+    );
+  }
+
+  @Route('GET /v1/sessions/:ref/events', 'events.read', {
+    summary: 'Resume a session, or follow it live',
+    answer: 'EventPage',
+    alternative: [
+      'text/event-stream',
+      'The backlog and then new events, with `caught_up`, `rolled`, `lease` and `problem` frames.',
+    ],
+  })
+  async events(@Call() call: HttpCall, @Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
+    if (request.headers.accept?.includes('text/event-stream')) await this.streams.open(call, reply);
+    else void reply.send(await this.services.ask(call));
+  }
+
+  @Route('GET /v1/sessions/:ref/messages', 'messages.read', {
+    summary: 'Look back at a conversation',
+    answer: 'MessagePage',
+  })
+  messages(@Call() call: HttpCall) {
+    return this.services.ask(call);
+  }
+
+  @Route('POST /v1/sessions/:ref/read-tokens', 'read-token.create', {
+    summary: 'Make a token that reads one session',
+    answer: 'ReadToken',
+  })
+  createReadToken(@Call() call: HttpCall) {
+    return this.services.ask(call);
+  }
+}

@@ -1,0 +1,97 @@
+import { randomBytes } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { NestFactory } from '@nestjs/core';
+import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
+import { problemOf } from '#contracts';
+import { invalid } from '#domain';
+import { nestLogger, type Platform, requestIdOf, type RunningService, withShared } from '#runtime';
+import { GatewayModule } from './gateway.module';
+import { bodyReader } from './http/body-reader';
+import { ProblemFilter, sendProblem } from './http/problems';
+import { LiveStreams } from './live/live-streams';
+import { serveOpenApi } from './openapi/serve-openapi';
+import { DASHBOARD_ROOT } from './routes/dashboard.controller';
+
+/** Room for a long token, and for filters of 255 emoji each. */
+const MOST_HEADER_BYTES = 64 * 1024;
+const REQUEST_TIMEOUT_MS = 120_000;
+const DRAIN_MS = 10_000;
+
+export async function startGateway(platform: Platform): Promise<RunningService> {
+  const { settings, logger, log } = platform;
+  const app = await NestFactory.create<NestFastifyApplication>(withShared(GatewayModule, platform), createAdapter(), {
+    logger: nestLogger(logger),
+    bodyParser: false,
+    abortOnError: false,
+  });
+  const fastify: FastifyInstance = app.getHttpAdapter().getInstance();
+  fastify.removeAllContentTypeParsers();
+  fastify.addHook('preParsing', bodyReader());
+  fastify.addContentTypeParser('*', (request, _stream, done) => done(null, request.body));
+  addHooks(fastify, platform);
+
+  if (settings.corsOrigins.length > 0) {
+    app.enableCors({
+      origin: settings.corsOrigins.includes('*') ? '*' : [...settings.corsOrigins],
+      methods: ['GET', 'POST', 'PUT', 'DELETE'],
+      exposedHeaders: ['Retry-After', 'X-Request-Id'],
+      maxAge: 600,
+    });
+  }
+  app.useGlobalFilters(new ProblemFilter(logger));
+  app.useStaticAssets({ root: DASHBOARD_ROOT, serve: false, cacheControl: false });
+  serveOpenApi(app);
+  await app.listen(settings.port, settings.host);
+
+  const { address, family, port } = fastify.server.address() as AddressInfo;
+  return {
+    url: `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`,
+    check: async () => void (await Promise.all(log.streams.map((stream) => stream.info()))),
+    async drain() {
+      app.get(LiveStreams).closeAll();
+      // A connection that is busy now is idle later, and would keep the server open until its client left.
+      const closeIdle = setInterval(() => fastify.server.closeIdleConnections(), 50);
+      const giveUp = setTimeout(() => fastify.server.closeAllConnections(), DRAIN_MS);
+      await app.close();
+      clearInterval(closeIdle);
+      clearTimeout(giveUp);
+    },
+    stop: () => Promise.resolve(),
+  };
+}
+
+function createAdapter(): FastifyAdapter {
+  const prefix = randomBytes(6).toString('hex');
+  let requests = 0;
+  return new FastifyAdapter({
+    skipMiddie: true,
+    exposeHeadRoutes: false,
+    return503OnClosing: false,
+    forceCloseConnections: 'idle',
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    http: { maxHeaderSize: MOST_HEADER_BYTES },
+    // A name that is too long must reach the validator, which says so. The router would only fail to find a route.
+    routerOptions: { maxParamLength: MOST_HEADER_BYTES },
+    genReqId: ({ headers }: IncomingMessage) => requestIdOf(headers['x-request-id']) ?? `${prefix}-${++requests}`,
+    frameworkErrors: (_error: unknown, _request: unknown, reply: FastifyReply) =>
+      sendProblem(reply, problemOf(invalid('The path is not valid percent-encoded UTF-8.'))),
+  });
+}
+
+function addHooks(fastify: FastifyInstance, { logger }: Platform): void {
+  fastify.addHook('onRequest', (request, reply, next) => {
+    void reply.header('x-request-id', request.id).header('cache-control', 'no-store');
+    next();
+  });
+  if (!logger.isLevelEnabled('debug')) return;
+  fastify.addHook('onResponse', ({ id, method, routeOptions }, { statusCode, elapsedTime }, next) => {
+    // The route's pattern, never the URL: that holds names, and may hold a token.
+    logger.debug(
+      { request_id: id, method, route: routeOptions.url, status: statusCode, ms: elapsedTime },
+      'Answered over HTTP',
+    );
+    next();
+  });
+}
