@@ -1,0 +1,51 @@
+import { median } from './load/measure.mjs';
+
+/** Each ratio: our figure, the one it is divided by, and the target. */
+export const RATIOS = {
+  append_vs_durable_streams: ['append/sessionlog', 'append/durable_streams', 3],
+  append_vs_postgres: ['append/sessionlog', 'append/postgres', 1],
+  synced_vs_durable_streams: ['append_synced/sessionlog', 'append/durable_streams', 2],
+  batch_vs_durable_streams: ['batch/sessionlog', 'batch/durable_streams', 1.5],
+  replay_vs_postgres: ['replay/sessionlog', 'replay/postgres', 1],
+  fanout_vs_durable_streams: ['fanout/sessionlog', 'fanout/durable_streams', 2],
+  replay_at_ten_times: ['replay_with_1000000_events', 'replay_with_100000_events', 0.8],
+};
+
+const rounded = (value) => Number(value.toPrecision(3));
+
+/** From each measurement's rounds to the median, lowest and highest of each of its figures. */
+export function summarise(samples) {
+  const results = {};
+  for (const [name, rounds] of samples) {
+    results[name] = {};
+    for (const figure of Object.keys(rounds[0])) {
+      const values = rounds.map((round) => round[figure]).filter(Number.isFinite);
+      if (values.length === 0) continue;
+      const [min, max] = [Math.min(...values), Math.max(...values)].map(rounded);
+      results[name][figure] = { median: rounded(median(values)), min, max };
+    }
+  }
+  const ratios = {};
+  for (const [name, [ours, theirs]] of Object.entries(RATIOS)) {
+    if (results[ours] && results[theirs])
+      ratios[name] = rounded(results[ours].per_second.median / results[theirs].per_second.median);
+  }
+  return { ratios, results };
+}
+
+export function describe({ ratios, results }) {
+  const figure = ([name, { median, min, max }], index) =>
+    `${name} ${median}${index === 0 && min !== max ? ` (${min} to ${max})` : ''}`;
+  return [
+    ...Object.entries(results).map(
+      ([name, figures]) => `${name.padEnd(36)} ${Object.entries(figures).map(figure).join(', ')}`,
+    ),
+    '',
+    ...Object.entries(ratios).map(([name, ratio]) => {
+      const [, , target] = RATIOS[name];
+      return `${name.padEnd(36)} ${ratio}  (target ${target}${ratio < target ? ', missed' : ''})`;
+    }),
+    '',
+    'Both peers sync before they answer. sessionlog does so only in append_synced.',
+  ].join('\n');
+}
