@@ -25,18 +25,20 @@ const EARLY_TURNS = [
 ];
 
 /** Events carry the server's time, so the only way to have old ones is to shorten the window until a sweep has run. */
-async function ageEverything({ admin }: SessionlogClient, writtenAt: string) {
-  const expiredMs = Date.parse(writtenAt) + SHORT_WINDOW_MS;
+async function ageEverything({ admin }: SessionlogClient, reader: SessionlogClient) {
   const deadlineMs = Date.now() + SWEEP_WAIT_MS;
   await sleep(SHORT_WINDOW_MS);
-  const before = (await admin.stats()).last_sweep?.started_at;
   await admin.putPolicy({ retention: { message_ttl_days: SHORT_WINDOW_MS / 86_400_000, prune_grace_hours: 0 } });
   try {
+    // The server's clock, not this machine's, says which sweeps came after the change.
+    let shortenedMs: number | undefined;
     for (let pauseMs = 250; Date.now() < deadlineMs; pauseMs = Math.min(2 * pauseMs, SLOWEST_POLL_MS)) {
       await sleep(pauseMs);
+      const { retention } = await reader.getSession(INCIDENT.ref);
+      if (retention.source !== 'tenant_override' || !retention.retained_since) continue;
+      shortenedMs ??= Date.parse(retention.retained_since) + SHORT_WINDOW_MS;
       const sweep = (await admin.stats()).last_sweep;
-      if (sweep && sweep.started_at !== before && Date.parse(sweep.started_at) > expiredMs && sweep.events_pruned > 0)
-        return;
+      if (sweep && (sweep.events_pruned > 0 || Date.parse(sweep.started_at) > shortenedMs)) return;
     }
     throw new Error(
       'No sweep ran in five minutes. Is the retention service up, and SESSIONLOG_SWEEP_SECONDS below 300?',
@@ -74,11 +76,15 @@ export async function honestHistory(stage: Stage, narrator: Narrator): Promise<v
     [user('Summarise last night’s alerts.'), assistant('Two alerts fired, and both cleared within five minutes.')],
     { create: { labels: { app: 'cron' } } },
   );
-  await agent.append(INCIDENT.ref, EARLY_TURNS, { create: { labels: { app: 'on-call', env: 'production' } } });
+  await agent.append(INCIDENT.ref, EARLY_TURNS, {
+    // Sweeps look in the projection.
+    durability: 'projected',
+    create: { labels: { app: 'on-call', env: 'production' } },
+  });
 
   narrator.tell('Wrote three sessions, and put one on legal hold.');
   narrator.tell('Shortening the window to one second until the next sweep, which may take a minute...');
-  await ageEverything(stage.admin, (await agent.getSession(INCIDENT.ref)).last_event_at ?? '');
+  await ageEverything(stage.admin, agent);
   await agent.append(INCIDENT.ref, user('Checkout feels slow since the 14:10 deploy. What changed?'));
 
   const partial = await agent.history(INCIDENT.ref);

@@ -11,8 +11,10 @@ const PROVIDER_SESSION = 'provider-session-7f3a9c';
 
 /** Bindings have no HTTP route, so this part calls as an internal service would. */
 async function checkBinding(stage: Stage, agent: SessionlogClient, narrator: Narrator) {
-  if (!stage.nats?.user) return narrator.skip('Bindings were not checked: they are reachable only as a NATS caller.');
-  const proxy = new ClientNats(stage.nats);
+  const { servers, user: caller, pass, inboxPrefix } = stage.nats ?? {};
+  if (!caller || !pass || !inboxPrefix)
+    return narrator.skip('Bindings were not checked: they are reachable only as a NATS caller.');
+  const proxy = new ClientNats({ servers, user: caller, pass, inboxPrefix });
   try {
     const nats = (await proxy.connect()) as NatsRequester;
     const service = new SessionlogClient({ nats, token: await stage.tokenFor(PRINCIPAL, ['bindings']) });

@@ -18,7 +18,7 @@ const CHANGES: Record<string, string> = {
   'admin.principal.erase': 'Erased a principal',
   'admin.hold.put': 'Placed a hold',
   'admin.hold.delete': 'Lifted a hold',
-  'admin.policy.put': 'Changed or tried the policy',
+  'admin.policy.put': 'Changed the policy',
   'admin.tokens.revoke': 'Revoked tokens',
 };
 const ACTIONS: Record<string, string> = {
@@ -33,6 +33,7 @@ const ACTIONS: Record<string, string> = {
   'sessions.list': 'Listed a principal’s sessions',
   'admin.sessions.list': 'Listed sessions',
   'admin.stats': 'Viewed statistics',
+  'admin.policy.dry_run': 'Tried a policy',
   'admin.policy.get': 'Viewed the policy',
   'admin.audit': 'Viewed the audit trail',
 };

@@ -37,7 +37,7 @@ export function Turn({ role, note, events, children }: TurnProps) {
   const { name, icon: Icon, tone } = SPEAKERS.get(role) ?? { name: role, icon: MessageSquare, tone: 'plain' };
   const [raw, setRaw] = useOpened(`source ${first.seq}`);
   return (
-    <article className="turn" data-tone={tone} aria-label={name}>
+    <article className={role === 'tool' ? 'turn brief' : 'turn'} data-tone={tone} aria-label={name}>
       <Icon />
       <header>
         <strong className="clip">{name}</strong>

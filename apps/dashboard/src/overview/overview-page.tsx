@@ -10,7 +10,6 @@ import { Loaded, Notice } from '../ui/states';
 import { RelativeTime } from '../ui/time';
 import { BarChart } from './bar-chart';
 import { AvailabilityChart, TopPrincipals } from './breakdowns';
-import { bucketsOf } from './buckets';
 
 const DEFAULT_HOURS = 24;
 const PERIODS = [
@@ -32,17 +31,26 @@ export function OverviewPage() {
   );
   return (
     <Page title="Overview" lead="What the tenant holds, and how the services are keeping up." actions={actions}>
-      <Loaded query={stats}>{(data) => <Overview stats={data} hours={hours} nowMs={stats.dataUpdatedAt} />}</Loaded>
+      <Loaded query={stats}>{(data) => <Overview stats={data} />}</Loaded>
     </Page>
   );
 }
 
-function Overview({ stats, hours, nowMs }: { stats: Stats; hours: number; nowMs: number }) {
+function describeSweep(sweep: Stats['last_sweep']): string {
+  if (!sweep) return 'Sweeps destroy what has expired';
+  const done = [
+    sweep.events_pruned > 0 &&
+      `Pruned ${plural(sweep.events_pruned, 'event')} in ${plural(sweep.sessions_pruned, 'session')}`,
+    sweep.sessions_forgotten > 0 && `Forgot ${plural(sweep.sessions_forgotten, 'session')}`,
+  ];
+  return done.filter(Boolean).join('. ') || 'Nothing was due';
+}
+
+function Overview({ stats }: { stats: Stats }) {
   const { sessions, projection, last_sweep: sweep } = stats;
-  const buckets = bucketsOf(stats.activity, hours, nowMs);
   const bucketMs = stats.activity.bucket_seconds * 1000;
   const barsOf = (measure: 'events' | 'bytes') =>
-    buckets.map((bucket) => ({ atMs: bucket.atMs, value: bucket[measure] }));
+    stats.activity.points.map((point) => ({ atMs: Date.parse(point.at), value: point[measure] }));
   const rebuilding = projection.shards.filter((shard) => shard.rebuilding).length;
   const shards = plural(projection.shards.length, 'shard');
 
@@ -80,11 +88,7 @@ function Overview({ stats, hours, nowMs }: { stats: Stats; hours: number; nowMs:
         <Figure
           label="Last sweep"
           value={sweep ? <RelativeTime at={sweep.finished_at} /> : 'None yet'}
-          note={
-            sweep
-              ? `Pruned ${plural(sweep.events_pruned, 'event')} in ${plural(sweep.sessions_pruned, 'session')}, forgot ${count(sweep.sessions_forgotten)}`
-              : 'Sweeps destroy what has expired'
-          }
+          note={describeSweep(sweep)}
         />
       </dl>
       <div className="columns">

@@ -35,6 +35,7 @@ export function bytes(value: number): string {
 }
 
 export function duration(seconds: number): string {
+  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   const [unit, size] = SECONDS_IN.find(([, size]) => seconds >= size) ?? ['second', 1];
   return plural(Number((seconds / size).toFixed(1)), unit);
 }
