@@ -12,3 +12,5 @@ export * from './session-writer';
 export { type StoredMessage, Stream } from './stream';
 export * from './subjects';
 export * from './write-guard';
+export { type Dump, dumpLog } from './backup/dump';
+export * from './backup/load';

@@ -16,11 +16,12 @@ export class Misconfigured extends Error {}
 
 const STREAM_NOT_FOUND = 10059;
 const LAYOUT_KEY = 'layout';
+export const LAYOUT_SUBJECT = `$KV.${buckets.meta}.${LAYOUT_KEY}`;
 const LAYOUT_FORMAT = 1;
 const NEEDED_PAYLOAD_BYTES = limits.requestBytes + 512 * 1024;
 
 /** Creates whatever streams and buckets are missing, and returns the number of shards. Several copies may race. */
-export async function provision(bus: Bus, settings: LogSettings): Promise<number> {
+export async function provision(bus: Bus, settings: LogSettings, defaultShards = 1): Promise<number> {
   checkServer(bus, settings);
   const manager = await bus.connection.jetstreamManager();
   const { replicas, maxBytes } = settings;
@@ -35,7 +36,7 @@ export async function provision(bus: Bus, settings: LogSettings): Promise<number
     await ensureBucket(manager, name, replicas);
   }
   if (!layout) {
-    layout = { format: LAYOUT_FORMAT, shards: settings.shards ?? 1 };
+    layout = { format: LAYOUT_FORMAT, shards: settings.shards ?? defaultShards };
     await meta.create(LAYOUT_KEY, JSON.stringify(layout));
   }
   if (settings.shards !== null && settings.shards !== layout.shards) {
@@ -64,6 +65,12 @@ export async function provision(bus: Bus, settings: LogSettings): Promise<number
   return layout.shards;
 }
 
+/** While it is set, nothing starts on the streams, which may hold only a part of the backup. */
+export async function setRestoring(bus: Bus, shards: number, restoring: boolean): Promise<void> {
+  const layout = { format: LAYOUT_FORMAT, shards, restoring: restoring || undefined };
+  await bus.connection.jetstream().publish(LAYOUT_SUBJECT, JSON.stringify(layout));
+}
+
 export async function setAuditTtl(bus: Bus, days: number): Promise<void> {
   const manager = await bus.connection.jetstreamManager();
   await manager.streams.update(AUDIT_STREAM, { max_age: nanos(Math.max(SECOND_MS, Math.ceil(days * DAY_MS))) });
@@ -82,10 +89,11 @@ function checkServer(bus: Bus, { replicas }: LogSettings): void {
 }
 
 async function readLayout(meta: KV): Promise<{ format: number; shards: number } | null> {
-  const layout = (await meta.get(LAYOUT_KEY))?.json<{ format: number; shards: number }>() ?? null;
+  const layout = (await meta.get(LAYOUT_KEY))?.json<{ format: number; shards: number; restoring?: true }>() ?? null;
   if (layout && layout.format !== LAYOUT_FORMAT) {
     throw new Misconfigured(`The log has format ${layout.format}, which needs a later sessionlog.`);
   }
+  if (layout?.restoring) throw new Misconfigured('A restore has not finished. Wait for it, or run it again.');
   return layout;
 }
 

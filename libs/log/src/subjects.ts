@@ -1,6 +1,7 @@
 import type { OwnerAddress, SessionAddress } from '#domain';
 
 export const logStreamName = (shard: number) => `SESSIONLOG_LOG_${shard}`;
+export const isLogStream = (name: string) => /^SESSIONLOG_LOG_\d+$/.test(name);
 export const shardSubjects = (shard: number) => `sessionlog.log.${shard}.>`;
 
 /** Where a stream republishes what it has stored. A subscriber to the log's own subjects would see refused writes too. */

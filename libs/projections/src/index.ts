@@ -9,3 +9,4 @@ export { type ListedSession, type ListQuery, SessionLists } from './reads/sessio
 export * from './reads/statistics';
 export type { DisposalRow, SweepRow } from './schema/entities';
 export { oldestColumn } from './session-row';
+export * from './maintenance';

@@ -56,5 +56,5 @@ async function natsOptions(layout: Layout, { nats, natsUrl }: LocalServers): Pro
   if (caller) return callerOptions(caller, nats.port);
   // The services' own credentials are not a caller's to have.
   const servers = natsUrl.split(',').map((server) => server.trim().replace(/\/\/.*@/, '//'));
-  return { servers, user: null, pass: null, inboxPrefix: null };
+  return { servers };
 }

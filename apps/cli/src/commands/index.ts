@@ -29,6 +29,30 @@ export function addOperatorCommands(program: Command): void {
       (await import('./token.js')).token({ ...globals(), ...options }),
     );
 
+  program
+    .command('verify')
+    .description('check the log against the projection in Postgres; exits with 1 if they differ')
+    .action(async () => (await import('./maintenance.js')).verifyCommand(globals()));
+  program
+    .command('rebuild')
+    .description('rebuild the projection from the log')
+    .option('--force', 'without checking first, even if Postgres has commits that the log has lost')
+    .action(async (options: { force?: boolean }) =>
+      (await import('./maintenance.js')).rebuildCommand({ ...globals(), ...options }),
+    );
+  program
+    .command('repair')
+    .description('restore what the log has lost from the projection')
+    .action(async () => (await import('./maintenance.js')).repairCommand(globals()));
+  program
+    .command('backup <dir>')
+    .description('copy all that is needed to start again elsewhere into a new folder')
+    .action(async (dir: string) => (await import('./backup.js')).backup(dir, globals()));
+  program
+    .command('restore <dir>')
+    .description('fill an empty deployment from a backup')
+    .action(async (dir: string) => (await import('./backup.js')).restore(dir, globals()));
+
   const keys = program.command('keys').description('manage the keys that sign tokens and seal bindings');
   keys
     .command('create')

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { retireKey, rotateKeyring, type Keyring } from '#auth';
 import { writeJsonFile } from '../data-dir/json-file';
-import { ensureKeysFile, keysFile, readKeyring } from '../data-dir/keys';
+import { ensureKeysFile, hasInlineKeys, keysFile, readKeyring } from '../data-dir/keys';
 import { withLock } from '../data-dir/lock';
 import { printProgress, printResult, type GlobalOptions } from '../output';
 
@@ -30,7 +30,8 @@ export function rotateKeys(options: GlobalOptions): Promise<void> {
 export function retire(kid: string, options: GlobalOptions): Promise<void> {
   return changeKeys(options, async (keyring) => {
     const remaining = retireKey(keyring, kid);
-    if (keyring.binding.some((key) => key.kid === kid)) await (await import('./reseal.js')).resealBindings(options);
+    if (keyring.binding.some((key) => key.kid === kid))
+      await (await import('./reseal.js')).resealBindings(options.dataDir, keyring);
     return remaining;
   });
 }
@@ -46,7 +47,7 @@ async function changeKeys(options: GlobalOptions, change: (keyring: Keyring) => 
 }
 
 function editableFile({ dataDir }: GlobalOptions): string {
-  if (!process.env.SESSIONLOG_KEYS) return keysFile(dataDir);
+  if (!hasInlineKeys()) return keysFile(dataDir);
   throw new Error(
     'Keys in SESSIONLOG_KEYS cannot be changed. Put them in a file, and set SESSIONLOG_KEYS_FILE instead.',
   );

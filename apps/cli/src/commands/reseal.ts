@@ -1,5 +1,9 @@
-import type { GlobalOptions } from '../output';
+import type { Keyring } from '#auth';
+import { BindingVault } from '#log';
+import { printProgress } from '../output';
+import { withDeployment } from './deployment';
 
-export function resealBindings({ dataDir }: GlobalOptions): Promise<void> {
-  return Promise.reject(new Error(`A binding key of ${dataDir} cannot be retired by this build`));
+export async function resealBindings(dataDir: string, keyring: Keyring): Promise<void> {
+  const resealed = await withDeployment(dataDir, ({ log }) => new BindingVault(log.bus, () => keyring).reseal());
+  printProgress(`Bindings sealed again with ${keyring.binding[0].kid}: ${resealed}`);
 }

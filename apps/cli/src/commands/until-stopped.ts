@@ -38,7 +38,11 @@ export async function runUntilStopped(work: (signal: AbortSignal) => Promise<voi
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
-    // A connection that is still retrying would keep the process alive.
-    setTimeout(() => process.exit(), 200).unref();
+    exitSoon();
   }
+}
+
+/** A connection that is still retrying would keep the process alive. */
+export function exitSoon(): void {
+  setTimeout(() => process.exit(), 200).unref();
 }

@@ -1,7 +1,6 @@
-import { generateKeyring } from '#auth';
 import { readSettings, runServices } from '#runtime';
 import { removeConnection, type Connection } from '../data-dir/connection';
-import { ensureKeysFile, keysFile } from '../data-dir/keys';
+import { ensureKeysFile, keysFile, readKeyring } from '../data-dir/keys';
 import { layoutOf, type Layout } from '../data-dir/layout';
 import { removeServicesEnv, writeServicesEnv, type Env } from '../data-dir/services-env';
 import { printProgress, printResult, type GlobalOptions } from '../output';
@@ -9,6 +8,7 @@ import { ownDataDir, startServers } from '../servers/local-servers';
 import { readSyncInterval } from '../servers/nats';
 import { LOOPBACK, whyUnusable } from '../servers/ports';
 import { keepConnectionCurrent } from './connection-keeper';
+import { repairBeforeServing } from './maintenance';
 import { loadService, SERVICE_NAMES } from './services';
 import { drain, runUntilStopped, stopped } from './until-stopped';
 
@@ -18,7 +18,9 @@ export function up(options: GlobalOptions & { port?: number }): Promise<void> {
   const layout = layoutOf(options.dataDir);
   const env: Env = { ...process.env };
   env.SESSIONLOG_PORT = String(options.port ?? (env.SESSIONLOG_PORT || DEFAULT_PORT));
-  checkSettings(env);
+  // A typo is found before anything starts.
+  readSettings(env);
+  readSyncInterval(env);
 
   return runUntilStopped(async (signal) => {
     const lock = await ownDataDir(layout);
@@ -30,6 +32,7 @@ export function up(options: GlobalOptions & { port?: number }): Promise<void> {
         env.SESSIONLOG_KEYS_FILE = keysFile(layout.root, env);
         await ensureKeysFile(env.SESSIONLOG_KEYS_FILE);
       }
+      await readKeyring(layout.root, env);
       await serveUntilStopped(layout, env, options, signal);
     } finally {
       await withdraw();
@@ -43,6 +46,8 @@ async function serveUntilStopped(layout: Layout, given: Env, options: GlobalOpti
   try {
     const env = { ...given, SESSIONLOG_NATS_URL: servers.natsUrl, SESSIONLOG_DATABASE_URL: servers.databaseUrl };
     const settings = readSettings(env);
+    await Promise.race([repairBeforeServing(env, signal), stopped(signal)]);
+    signal.throwIfAborted();
     const running = await runServices(await Promise.all(SERVICE_NAMES.map(loadService)), settings, signal);
     try {
       await writeServicesEnv(layout, env);
@@ -57,17 +62,6 @@ async function serveUntilStopped(layout: Layout, given: Env, options: GlobalOpti
   } finally {
     await servers.stop();
   }
-}
-
-/** Stands in for what `up` itself provides later, so that a typo is found before anything starts. */
-function checkSettings(env: Env): void {
-  readSyncInterval(env);
-  readSettings({
-    ...env,
-    SESSIONLOG_NATS_URL: env.SESSIONLOG_NATS_URL || `nats://${LOOPBACK}`,
-    SESSIONLOG_DATABASE_URL: env.SESSIONLOG_DATABASE_URL || `postgres://${LOOPBACK}/sessionlog`,
-    SESSIONLOG_KEYS: env.SESSIONLOG_KEYS || (env.SESSIONLOG_KEYS_FILE ? undefined : JSON.stringify(generateKeyring())),
-  });
 }
 
 async function checkPorts(env: Env): Promise<void> {

@@ -8,7 +8,7 @@ export interface Connection {
   /** For tenant `local` and principal `me`, with every scope. */
   token: string;
   /** One caller's user. With a NATS server that `up` did not start, only `servers` is known. */
-  nats: { servers: string[]; user: string | null; pass: string | null; inboxPrefix: string | null };
+  nats: { servers: string[]; user?: string; pass?: string; inboxPrefix?: string };
   /** Null for a server that `up` did not start. */
   pids: { up: number; nats: number | null; postgres: number | null };
 }

@@ -9,16 +9,18 @@ export function keysFile(dataDir: string, env = process.env): string {
   return resolve(env.SESSIONLOG_KEYS_FILE || join(dataDir, 'keys.json'));
 }
 
+export const hasInlineKeys = (env = process.env) => Boolean(env.SESSIONLOG_KEYS) && !env.SESSIONLOG_KEYS_FILE;
+
 /** The keyring that the environment names, or else the data directory's. */
 export async function readKeyring(dataDir: string, env = process.env): Promise<Keyring> {
   const file = keysFile(dataDir, env);
   try {
-    return parseKeyring(env.SESSIONLOG_KEYS || (await readFile(file, 'utf8')));
+    return parseKeyring(hasInlineKeys(env) ? String(env.SESSIONLOG_KEYS) : await readFile(file, 'utf8'));
   } catch (error) {
     const message =
       codeOf(error) === 'ENOENT'
         ? `There are no keys at ${file}. "sessionlog up" or "sessionlog keys create" makes them.`
-        : `Cannot use ${env.SESSIONLOG_KEYS ? 'SESSIONLOG_KEYS' : file}: ${messageOf(error)}`;
+        : `Cannot use ${hasInlineKeys(env) ? 'SESSIONLOG_KEYS' : file}: ${messageOf(error)}`;
     throw new Error(message, { cause: error });
   }
 }

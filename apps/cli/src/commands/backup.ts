@@ -1,0 +1,126 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readdir } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { parseKeyring, type Key, type Keyring } from '#auth';
+import { checkDump, clearForRestore, dumpLog, loadDump, type Dump } from '#log';
+import { hasSessions, pausingDisposals, rebuild, shardsBehind } from '#projections';
+import { readJsonFile, writeJsonFile } from '../data-dir/json-file';
+import { ensureKeysFile, hasInlineKeys, keysFile, readKeyring } from '../data-dir/keys';
+import { layoutOf } from '../data-dir/layout';
+import { readSecrets, type Secrets } from '../data-dir/secrets';
+import type { Env } from '../data-dir/services-env';
+import { printResult, type GlobalOptions } from '../output';
+import { openLog, withConnections, withDeployment, withServers, type Connections } from './deployment';
+import { withProgress } from './progress';
+
+/** Written last, so that a folder without it is known to be unfinished. Postgres is left out: it is rebuilt. */
+interface Manifest extends Dump {
+  createdAt: string;
+  keys: Keyring;
+  natsCallers: Secrets['natsCallers'];
+}
+
+const MANIFEST = 'backup.json';
+
+export async function backup(target: string, options: GlobalOptions): Promise<void> {
+  const folder = resolve(target);
+  if (existsSync(folder) && (await readdir(folder)).length > 0)
+    throw new Error(`${folder} is not empty. Name a new folder.`);
+  const layout = layoutOf(options.dataDir);
+
+  const manifest = await withDeployment(options.dataDir, async (deployment, env) => {
+    if ((await shardsBehind(deployment)).length > 0) {
+      throw new Error('The log is behind Postgres, so a backup would lack commits. Run "sessionlog repair" first.');
+    }
+    const keysBefore = await readKeyring(options.dataDir, env);
+    const createdAt = new Date().toISOString();
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    const dump = await withProgress((onProgress) =>
+      pausingDisposals(deployment.database, () => dumpLog(deployment.log, folder, onProgress)),
+    );
+    // Keys may have been rotated or retired meanwhile, and the bindings sealed with either set.
+    const keys = merge(await readKeyring(options.dataDir, env), keysBefore);
+    const natsCallers = existsSync(layout.secrets) ? (await readSecrets(layout)).natsCallers : [];
+    return { createdAt, ...dump, keys, natsCallers } satisfies Manifest;
+  });
+  await writeJsonFile(join(folder, MANIFEST), manifest);
+  printResult(
+    options,
+    summary(folder, manifest),
+    `Backed up to ${folder}. It holds the keys and every payload: keep it secret.`,
+  );
+}
+
+export async function restore(source: string, options: GlobalOptions): Promise<void> {
+  const folder = resolve(source);
+  const manifest = await readJsonFile<Manifest>(join(folder, MANIFEST));
+  if (!manifest) throw new Error(`${folder} is not a finished backup: it has no ${MANIFEST}.`);
+  const keys = parseKeyring(JSON.stringify(manifest.keys));
+  await checkDump(manifest, folder);
+
+  await withServers(options.dataDir, { create: true }, (env) =>
+    withConnections(env, async (connections) => {
+      await load(connections, manifest, folder, async () => {
+        await restoreKeys(options.dataDir, env, keys);
+        await restoreCallers(options.dataDir, manifest);
+      });
+    }),
+  );
+  printResult(
+    options,
+    summary(folder, manifest),
+    `Restored the backup of ${manifest.createdAt}. What was erased since then is back.`,
+  );
+}
+
+async function load(connections: Connections, manifest: Manifest, folder: string, restoreSecrets: () => Promise<void>) {
+  const { bus, database, settings } = connections;
+  if (await hasSessions(database))
+    throw new Error('There are sessions here already. Restore into a new --data-dir, or an empty database.');
+  if ((settings.log.shards ?? manifest.shards) !== manifest.shards) {
+    throw new Error(`SESSIONLOG_SHARDS is ${settings.log.shards}, but the backup has ${manifest.shards}.`);
+  }
+  await withProgress(async (onProgress) => {
+    // A running projector holds the lock of shard 0.
+    const loaded = await database.exclusively(0, { wait: false }, async () => {
+      await clearForRestore(bus);
+      await restoreSecrets();
+      await loadDump(bus, settings.log, manifest, folder, onProgress);
+    });
+    if (loaded === null) throw new Error('The services are running. Stop them, then restore.');
+    await rebuild(await openLog(connections), onProgress);
+  });
+}
+
+async function restoreKeys(dataDir: string, env: Env, restored: Keyring): Promise<void> {
+  const file = keysFile(dataDir, env);
+  if (!hasInlineKeys(env)) {
+    const isNew = await ensureKeysFile(file);
+    return writeJsonFile(file, isNew ? restored : merge(restored, await readKeyring(dataDir, env)));
+  }
+  const given = await readKeyring(dataDir, env);
+  if (merge(given, restored).binding.length > given.binding.length) {
+    throw new Error(`SESSIONLOG_KEYS lacks binding keys that the backup needs. Set it to "keys" of ${MANIFEST}.`);
+  }
+}
+
+async function restoreCallers(dataDir: string, { natsCallers }: Manifest): Promise<void> {
+  const layout = layoutOf(dataDir);
+  if (natsCallers.length === 0 || !existsSync(layout.secrets)) return;
+  await writeJsonFile(layout.secrets, { ...(await readSecrets(layout)), natsCallers });
+}
+
+/** The first keyring's active keys stay active. */
+function merge(first: Keyring, second: Keyring): Keyring {
+  const more = (have: readonly Key[], others: readonly Key[]) =>
+    others.filter(({ kid }) => !have.some((key) => key.kid === kid));
+  return {
+    ...first,
+    signing: [...first.signing, ...more(first.signing, second.signing)],
+    binding: [...first.binding, ...more(first.binding, second.binding)],
+  };
+}
+
+function summary(folder: string, { createdAt, streams }: Manifest) {
+  return { folder, created_at: createdAt, streams: streams.map(({ name, messages }) => ({ name, messages })) };
+}

@@ -1,0 +1,164 @@
+import { cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { eventually, runCli, startCli, startStack, tempDir } from '../../support';
+import { append, call, read } from './http';
+import { command, hashOf, sql, withStreams } from './inside';
+
+jest.setTimeout(240_000);
+
+const projected = { durability: 'projected' };
+const storeOf = (stack) => join(stack.dataDir, 'nats', 'jetstream');
+
+/** Does something while the broker is suspended, then kills it. `up` starts another, and repairs only at its own start. */
+async function underBroker(stack, work) {
+  const { nats } = stack.connection.pids;
+  process.kill(nats, 'SIGSTOP');
+  work();
+  process.kill(nats, 'SIGKILL');
+  await eventually(() => stack.connection.pids.nats !== nats);
+  await eventually(async () => (await call(stack, 'GET', '/v1/policy')).status === 200);
+}
+
+/** Gives the function that puts the stream files back as they are now. */
+function saveStore(stack) {
+  const saved = tempDir();
+  cpSync(storeOf(stack), saved, { recursive: true });
+  return () => {
+    rmSync(storeOf(stack), { recursive: true });
+    cpSync(saved, storeOf(stack), { recursive: true });
+  };
+}
+
+/** A stack whose broker has written out all that `before` did, and the way back to that moment. */
+async function stackAfter(before, env = {}) {
+  const first = await startStack({ env });
+  await before(first);
+  await first.stop();
+  const putBack = saveStore(first);
+  return { putBack, stack: await startStack({ dataDir: first.dataDir, env }) };
+}
+
+const messagesOf = (stack, ref) =>
+  withStreams(stack, async (streams) => {
+    const all = await streams.list().next();
+    const logs = await Promise.all(
+      all.map(({ config }) => streams.info(config.name, { subjects_filter: `sessionlog.log.*.*.*.${hashOf(ref)}` })),
+    );
+    return logs.flatMap(({ state }) => Object.values(state.subjects ?? {})).reduce((sum, count) => sum + count, 0);
+  });
+
+it('has every projected append, erasure and lease again when up starts', async () => {
+  const old = ['grown', 'idle', 'erased', 'forgotten', 'reborn'];
+  const { stack, putBack } = await stackAfter(
+    async (stack) => {
+      for (const ref of old) for (const value of ['old 1', 'old 2']) await append(stack, ref, [value], projected);
+    },
+    { SESSIONLOG_SHARDS: '2' },
+  );
+  await call(stack, 'DELETE', '/v1/sessions/erased');
+  for (const ref of ['forgotten', 'reborn']) await call(stack, 'DELETE', `/v1/sessions/${ref}?forget=true`);
+  await append(stack, 'reborn', ['new life'], projected);
+  await append(stack, 'new', ['a'], projected);
+  await call(stack, 'POST', '/v1/sessions/grown/reset', {});
+  const { lease } = (await call(stack, 'POST', '/v1/sessions/grown/lease', { holder: 'runner', ttl_seconds: 3_600 }))
+    .body;
+  const { cursor } = await append(stack, 'grown', ['new 1'], { lease });
+  await append(stack, 'grown', ['new 2'], { lease, ...projected });
+  await eventually(async () => (await call(stack, 'GET', '/v1/sessions/erased')).body.erasure === 'done');
+  await eventually(async () => (await call(stack, 'GET', '/v1/sessions')).body.stale === false);
+  const ledger = await messagesOf(stack, 'erased');
+  await stack.stop();
+  putBack();
+
+  const again = await startStack({ dataDir: stack.dataDir });
+  expect(again.output()).toMatch(/Restored \d+ commits of 5 sessions/);
+  expect(again.output()).not.toContain('Rebuilt');
+  await append(again, 'grown', ['newest'], { lease, expected_seq: 4 });
+  await eventually(async () =>
+    expect(await Promise.all(['erased', 'forgotten', 'reborn'].map((ref) => messagesOf(again, ref)))).toEqual([
+      ledger,
+      0,
+      1,
+    ]),
+  );
+
+  // Once as repaired, and once from the log alone.
+  for (const step of ['verify', 'rebuild']) {
+    expect(await command(again.dataDir, step)).toMatchObject({ code: 0 });
+    expect(await Promise.all([...old, 'new'].map((ref) => read(again, ref)))).toEqual([
+      ['old 1', 'old 2', 'new 1', 'new 2', 'newest'],
+      ['old 1', 'old 2'],
+      [],
+      [],
+      ['new life'],
+      ['a'],
+    ]);
+    const resumed = await call(again, 'GET', `/v1/sessions/grown/events?after=${cursor}`);
+    expect(resumed.body.events.map(({ data }) => data)).toEqual(['new 2', 'newest']);
+  }
+  await again.stop();
+});
+
+it('refuses writes, rebuilds and backups until repair, which runs beside the services', async () => {
+  const { stack, putBack } = await stackAfter((stack) => append(stack, 'main', [1], projected));
+  for (const value of [2, 3]) await append(stack, 'main', [value], projected);
+  await underBroker(stack, putBack);
+
+  for (const ref of ['main', 'other']) {
+    await eventually(() => expect(append(stack, ref, ['fork'])).rejects.toThrow(/sessionlog repair/));
+  }
+  expect(await read(stack, 'main')).toEqual([1, 2, 3]);
+  expect(await command(stack.dataDir, 'verify')).toMatchObject({
+    code: 1,
+    shards_behind: [0],
+    findings: [{ session: { ref: 'main' } }],
+  });
+  for (const args of [['rebuild'], ['backup', tempDir()]]) {
+    expect(await command(stack.dataDir, ...args)).toMatchObject({ code: 1, stderr: expect.stringContaining('repair') });
+  }
+
+  expect(await command(stack.dataDir, 'repair')).toMatchObject({ code: 0, sessions: 1, commits: 2 });
+  await eventually(() => append(stack, 'main', [4], { expected_seq: 3, ...projected }));
+  expect([await read(stack, 'main'), await read(stack, 'other')]).toEqual([[1, 2, 3, 4], []]);
+  expect(await command(stack.dataDir, 'verify')).toMatchObject({ code: 0 });
+  await stack.stop();
+});
+
+it('finishes a repair that was killed, and takes no write in between', async () => {
+  const values = Array.from({ length: 400 }, (_, index) => index);
+  const { stack, putBack } = await stackAfter((stack) => append(stack, 'main', ['first'], projected));
+  for (const value of values) await append(stack, 'main', [value], value === 399 ? projected : {});
+  await underBroker(stack, putBack);
+
+  const repairing = startCli(['repair'], { dataDir: stack.dataDir });
+  await withStreams(stack, async (_, connection) => {
+    const published = connection.subscribe('sessionlog.live.>', { max: 1 });
+    await published[Symbol.asyncIterator]().next();
+    repairing.child.kill('SIGKILL');
+  });
+  await repairing.exited;
+  await expect(append(stack, 'main', ['fork'])).rejects.toThrow(/sessionlog repair/);
+
+  expect(await command(stack.dataDir, 'repair')).toMatchObject({ code: 0, rebuilt: true });
+  expect(await read(stack, 'main')).toEqual(['first', ...values]);
+  expect(await command(stack.dataDir, 'verify')).toMatchObject({ code: 0 });
+  await stack.stop();
+});
+
+it('restores a log that is gone altogether, with its number of shards', async () => {
+  const refs = ['a', 'b', 'c', 'd', 'e', 'f'];
+  const stack = await startStack({ env: { SESSIONLOG_SHARDS: '3' } });
+  for (const ref of refs) await append(stack, ref, [ref], projected);
+  await eventually(async () => (await sql(stack, 'SELECT FROM checkpoints')).length === 3);
+  await stack.stop();
+  rmSync(join(stack.dataDir, 'nats'), { recursive: true });
+
+  expect(await runCli(['repair'], { dataDir: stack.dataDir })).toMatchObject({
+    code: 0,
+    stdout: 'Restored 6 commits of 6 sessions to the log.\n',
+  });
+  const again = await startStack({ dataDir: stack.dataDir });
+  for (const ref of refs) await append(again, ref, ['more'], { expected_seq: 1 });
+  expect(await read(again, 'f')).toEqual(['f', 'more']);
+  await again.stop();
+});
