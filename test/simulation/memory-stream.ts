@@ -1,0 +1,74 @@
+import { Outage } from '#domain';
+import type { StoredMessage } from '#log';
+
+/** What becomes of one publish. A `late` one times out, and reaches the broker some steps afterwards. */
+export type Fate = 'stored' | 'dropped' | 'reply lost' | 'late';
+
+export interface Network {
+  /** Runs just before a publish. `onStored` runs if and when that lands. */
+  beforePublish(subject: string): Promise<{ fate: Fate; onStored: () => void }>;
+  /** Whether a purge or a delete is cut off. */
+  interrupts(): boolean;
+}
+
+/** The part of a JetStream stream that the log uses, in memory and behind an unreliable network. */
+export class MemoryStream {
+  messages: StoredMessage[] = [];
+  readonly late: (() => number | null)[] = [];
+  private end = 0;
+
+  constructor(private readonly network: Network) {}
+
+  async publish(subject: string, bytes: Buffer, expectedPosition: number): Promise<number | null> {
+    const { fate, onStored } = await this.network.beforePublish(subject);
+    const store = () => {
+      if ((this.messages.findLast((each) => each.subject === subject)?.position ?? 0) !== expectedPosition) return null;
+      this.messages.push({ position: ++this.end, subject, bytes });
+      onStored();
+      return this.end;
+    };
+    if (fate === 'stored') return store();
+    if (fate === 'reply lost') store();
+    if (fate === 'late') this.late.push(store);
+    throw new Outage('NATS gave no answer in time.');
+  }
+
+  async at(position: number) {
+    return this.messages.find((each) => each.position === position) ?? null;
+  }
+
+  async last(subject: string) {
+    return this.messages.findLast((each) => each.subject === subject) ?? null;
+  }
+
+  async next(subject: string, after: number) {
+    return this.messages.find((each) => each.subject === subject && each.position > after) ?? null;
+  }
+
+  async *walk(subject: string, after: number) {
+    for (let found = await this.next(subject, after); found; found = await this.next(subject, found.position)) {
+      yield found;
+    }
+  }
+
+  async lastPosition() {
+    return this.end;
+  }
+
+  async countSubjects() {
+    return new Set(this.messages.map(({ subject }) => subject)).size;
+  }
+
+  async purgeBefore(subject: string, position: number) {
+    this.remove((each) => each.subject === subject && each.position < position);
+  }
+
+  async erase(position: number) {
+    this.remove((each) => each.position === position);
+  }
+
+  private remove(goes: (message: StoredMessage) => boolean): void {
+    if (this.network.interrupts()) throw new Outage('NATS gave no answer in time.');
+    this.messages = this.messages.filter((each) => !goes(each));
+  }
+}

@@ -1,0 +1,72 @@
+import type { Copy } from './copy';
+import { Random } from './random';
+import * as reads from './reads';
+import { World } from './world';
+import * as writes from './writes';
+
+const HOUR_MS = 3_600_000;
+
+const mishaps: Record<string, writes.Step> = {
+  project: async ({ projection, random }) => projection.project(random.int(1, 12)),
+  rebuild: ({ projection }) => projection.drop(),
+  crash: async (world, copy) => (world.copies[world.copies.indexOf(copy)] = world.newCopy()),
+  deliverLate: async (world) => world.stream.late.shift()?.() && world.count('landed late'),
+  // Whole multiples of 5 s, so that the clock often stands exactly on a deadline.
+  tick: async (world) => (world.nowMs += 5000 * world.random.int(0, 8)),
+  jumpClock: async (world) => (world.nowMs += world.random.pick([-HOUR_MS / 20, -30_000, -1, 1, 200_000, HOUR_MS])),
+  changeWindow: async (world) => {
+    const { random } = world;
+    world.window = { ms: random.pick([50_000, 300_000, HOUR_MS]), unit: random.pick(['event', 'generation'] as const) };
+  },
+};
+const steps = { ...writes, ...reads, ...mishaps };
+
+const WRITES = { append: 24, repeat: 8, acquire: 5, renew: 2, release: 2, reset: 2, erase: 1, hold: 1, lift: 4 };
+const ALL = { ...WRITES, forget: 1, prune: 5, recordReset: 2, dispose: 5, read: 8, resume: 5 };
+const MISHAPS = { rebuild: 1, crash: 2, deliverLate: 5, tick: 12, jumpClock: 2, changeWindow: 1 };
+
+/** Runs one seed, and counts what happened. It throws at the first difference from the model. */
+export async function simulate(seed: number, length: number, tamper?: (world: World) => void) {
+  const random = new Random(seed);
+  const world = new World(random);
+  const trail: string[] = [];
+  // In some runs the projection keeps up, and in others it falls far behind.
+  const weights = { ...ALL, ...MISHAPS, project: random.pick([1, 8, 30]), forget: random.int(0, 1) };
+
+  const take = (name: string, copy: Copy, subject = random.pick(world.subjects)) => {
+    trail.push(`${name} ${subject.key.principal}`);
+    return steps[name](world, copy, subject);
+  };
+  world.race = (busy) => {
+    world.count('raced');
+    return take(
+      random.weighted({ ...WRITES, forget: 1 }),
+      world.copies.find((copy) => copy !== busy),
+    );
+  };
+  tamper?.(world);
+
+  const realNow = Date.now;
+  Date.now = () => world.nowMs;
+  try {
+    while (trail.length < length) await take(random.weighted(weights), random.pick(world.copies));
+
+    world.calm = true;
+    world.projection.project(Infinity);
+    await take('dispose', world.copies[0]);
+    const contents = () => {
+      world.projection.project(Infinity);
+      return world.subjects.map(({ key }) => world.projection.contents(key));
+    };
+    const before = contents();
+    await take('rebuild', world.copies[0]);
+    expect(contents()).toEqual(before);
+    for (const subject of world.subjects) await take('read', world.copies[0], subject);
+    return world.seen;
+  } catch (cause) {
+    const where = `Seed ${seed} failed at step ${trail.length}, after: ${trail.slice(-12).join(', ')}`;
+    throw new Error(`${where}\nRepeat it with SIMULATION_SEED=${seed}.\n${cause.stack}`, { cause });
+  } finally {
+    Date.now = realNow;
+  }
+}

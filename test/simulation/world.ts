@@ -1,0 +1,142 @@
+import { ok } from 'node:assert';
+import { housekeepingKey } from '#auth';
+import { DAY_MS, effectivePolicy, Outage, Refused, type SessionKey } from '#domain';
+import { Log } from '#log';
+import { type Copy, newCopy } from './copy';
+import { MemoryProjection } from './memory-projection';
+import { type Fate, MemoryStream } from './memory-stream';
+import { advance, type Answer, IDLE_MS, MAX_AGE_MS, type Model, newModel } from './model';
+import type { Random } from './random';
+
+/** A session, what it should be, and what its clients remember. */
+export interface Subject {
+  key: SessionKey;
+  /** Null while there is no such session. */
+  model: Model | null;
+  /** Counts the times that it was forgotten. */
+  life: number;
+  tokens: { life: number; epoch: number; lease: string }[];
+  requests: object[];
+  cursor?: { life: number; seq: number; after: string };
+}
+
+/** Changes its copy of the model. A `code` refuses, `unchanged` stores nothing, and `forgotten` ends the session. */
+type Expectation = (model: Model, exists: boolean) => Answer;
+
+export class World {
+  nowMs = Date.UTC(2030, 0, 1);
+  window: { ms: number; unit: 'event' | 'generation' } = { ms: 300_000, unit: 'event' };
+  readonly seen: Record<string, number> = {};
+  readonly stream: MemoryStream;
+  readonly projection: MemoryProjection;
+  readonly copies: Copy[];
+  readonly subjects: Subject[];
+  /** Lets another copy act between a decision and its publish. */
+  race: ((busy: Copy) => Promise<void>) | null = null;
+  calm = false;
+  private readonly log: Log;
+  private writing: { copy: Copy; onPublish(subject: string): () => void }[] = [];
+
+  constructor(readonly random: Random) {
+    this.stream = new MemoryStream({
+      beforePublish: (subject) => this.beforePublish(subject),
+      interrupts: () => !this.calm && random.chance(0.1),
+    });
+    this.log = Object.assign(new Log(null, 1, 1), { streams: [this.stream] });
+    this.projection = new MemoryProjection(this.log, this.stream);
+    this.copies = [this.newCopy(), this.newCopy()];
+    this.subjects = ['ada', 'bob'].map((principal) => ({
+      key: housekeepingKey({ tenant: 'acme', principal, ref: 'main' }),
+      model: null,
+      life: 0,
+      tokens: [],
+      requests: [],
+    }));
+  }
+
+  get policy() {
+    const retention = { message_ttl_days: this.window.ms / DAY_MS, unit: this.window.unit };
+    const reset = { mode: 'idle', idle_seconds: IDLE_MS / 1000, max_age_seconds: MAX_AGE_MS / 1000 } as const;
+    return effectivePolicy({ retention, reset }, null);
+  }
+
+  newCopy(): Copy {
+    return newCopy(this.log, this.projection, { of: async () => this.policy });
+  }
+
+  count(what: string): void {
+    this.seen[what] = (this.seen[what] ?? 0) + 1;
+  }
+
+  /** A copy of the model, as a reader or a writer would find it now. */
+  view({ model }: Subject): Model {
+    const copy = model ?? newModel();
+    return advance(
+      { ...copy, events: [...copy.events], leaseEnds: [...copy.leaseEnds], lease: copy.lease && { ...copy.lease } },
+      this.nowMs,
+    );
+  }
+
+  /**
+   * Makes a real write, and holds its answer against the model's. The model changes only when a commit lands, and only
+   * a write that the model accepts may land. Gives the real answer, or null if the caller got none.
+   */
+  async write(copy: Copy, subject: Subject, expectation: Expectation, real: () => Promise<object>) {
+    const predict = () => {
+      const model = this.view(subject);
+      return { model, answer: expectation(model, subject.model !== null) };
+    };
+    let stored: Answer | undefined;
+    const onPublish = () => {
+      const { model, answer } = predict();
+      return () => {
+        ok(!answer.code && !answer['unchanged'], `A write was stored, though the model says ${JSON.stringify(answer)}`);
+        stored = answer;
+        subject.model = answer['forgotten'] ? null : model;
+        if (answer['forgotten']) subject.life += 1;
+      };
+    };
+    const outcome = await this.during(copy, onPublish, real);
+    if (!outcome) return null;
+
+    const { unchanged, forgotten, ...expected } = (stored ?? predict().answer) as Record<string, unknown>;
+    ok(stored || unchanged || expected.code, `Nothing was stored, and the answer is ${JSON.stringify(outcome)}`);
+    const got = Object.fromEntries(Object.keys(expected).map((name) => [name, outcome[name]]));
+    expect({ ...got, code: outcome['code'] }).toEqual({ code: undefined, ...expected });
+    this.count(String(expected.code ?? (expected.replayed ? 'replayed' : forgotten ? 'forgotten' : 'accepted')));
+    return outcome;
+  }
+
+  /** For work whose commits change nothing that a caller sees, but for letting the session's time pass. */
+  async tidy(copy: Copy, real: () => Promise<unknown>): Promise<void> {
+    const onPublish = (name: string) => {
+      const subject = this.subjects.find(({ key }) => name.endsWith(key.sessionHash));
+      const model = this.view(subject);
+      return () => void (subject.model = model);
+    };
+    await this.during(copy, onPublish, real);
+  }
+
+  private async during(copy: Copy, onPublish, real: () => Promise<unknown>): Promise<object | null> {
+    this.writing.push({ copy, onPublish });
+    try {
+      return ((await real()) as object) ?? {};
+    } catch (error) {
+      if (error instanceof Refused) return error.refusal;
+      if (error instanceof Outage && /no answer in time/.test(error.message)) return null;
+      throw error;
+    } finally {
+      this.writing.pop();
+    }
+  }
+
+  private async beforePublish(subject: string): Promise<{ fate: Fate; onStored: () => void }> {
+    const { copy, onPublish } = this.writing.at(-1);
+    const onStored = onPublish(subject);
+    if (this.calm) return { fate: 'stored', onStored };
+    if (this.writing.length === 1 && this.random.chance(0.1)) await this.race?.(copy);
+    const fate = this.random.weighted<Fate>({ stored: 20, dropped: 1, 'reply lost': 2, late: 2 });
+    this.count(fate);
+    return { fate, onStored };
+  }
+}
