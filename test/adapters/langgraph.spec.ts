@@ -1,4 +1,4 @@
-import { AIMessage, HumanMessage } from '@langchain/core/messages';
+import { AIMessage } from '@langchain/core/messages';
 import {
   Annotation,
   Command,
@@ -143,47 +143,57 @@ it('refuses records of a newer format', async () => {
   await expect(saver.getTuple(thread)).rejects.toMatchObject({ fault: 'unreadable' });
 });
 
-describe('turn 100, in a process that has cached nothing', () => {
-  const text = 'word '.repeat(200);
-
-  async function bytesOfTurns(state, node, input) {
-    const meter = metered();
-    const bytes = [];
-    let result;
-    for (let turn = 1; turn <= 100; turn++) {
-      const graph = graphOf(state, node, new SessionlogSaver({ client: connect({ fetch: meter.fetch }) }));
-      bytes[turn] = await meter.during(async () => (result = await graph.invoke(input(), thread)));
-    }
-    return { bytes, result };
+it('forgets a cached lineage when an ancestor gains writes, or the thread is deleted', async () => {
+  const written = async () =>
+    (await saver.getDeltaChannelHistory({ config: thread, channels: ['log'] })).log.writes.map(([, , value]) => value);
+  const [root, child] = [emptyCheckpoint(), emptyCheckpoint()].sort((a, b) => (a.id < b.id ? -1 : 1));
+  async function build(value) {
+    const config = await saver.put(thread, root, metadata, {});
+    await saver.putWrites(config, [['log', value]], 'task 1');
+    await saver.put(config, child, metadata, {});
+    return config;
   }
 
-  it('reads no more than turn 2 for a state of fixed size', async () => {
-    const state = Annotation.Root({ note: Annotation() });
-    const { bytes } = await bytesOfTurns(
-      state,
-      () => ({ note: text }),
-      () => ({ note: text }),
-    );
-    expect(bytes[100]).toBeLessThan(bytes[2] * 1.1);
-  });
-
-  it('reads a list of messages once', async () => {
-    const reply = () => ({ messages: [new AIMessage(text)] });
-    const { bytes, result } = await bytesOfTurns(MessagesAnnotation, reply, () => ({
-      messages: [new HumanMessage(text)],
-    }));
-    expect(result.messages).toHaveLength(200);
-    expect(bytes[100]).toBeLessThan(sizeOf(result) * 1.1);
-  });
-
-  it('reads a delta channel back to its snapshot only', async () => {
-    const state = Annotation.Root({ log: deltaList(30) });
-    const { bytes, result } = await bytesOfTurns(
-      state,
-      () => ({ log: [text] }),
-      () => ({ log: [text] }),
-    );
-    expect(result.log).toHaveLength(200);
-    expect(bytes[100]).toBeLessThan(sizeOf(result) * 1.5);
-  });
+  const config = await build('first');
+  expect([await written(), await written()]).toEqual([['first'], ['first']]);
+  await new SessionlogSaver({ client: connect() }).putWrites(config, [['log', 'late']], 'task 2');
+  expect(await written()).toEqual(['first', 'late']);
+  await saver.deleteThread('t');
+  await build('again');
+  expect(await written()).toEqual(['again']);
 });
+
+it('reads in turn 100 what the graph asks for, and little else', async () => {
+  const text = 'word '.repeat(200);
+  const meter = metered();
+  const [warm, cold] = [connect({ fetch: meter.fetch }), () => connect({ fetch: meter.fetch })];
+  const update = (turn) => ({
+    note: text,
+    messages: [new AIMessage({ id: `${turn}`, content: text })],
+    sparse: [text],
+    dense: [text],
+  });
+  const state = Annotation.Root({
+    ...MessagesAnnotation.spec,
+    note: Annotation(),
+    sparse: deltaList(1_000),
+    dense: deltaList(30),
+  });
+  let turn;
+  const open = (through) => graphOf(state, () => update(turn), new SessionlogSaver({ client: through }));
+  let result;
+  for (turn = 1; turn < 100; turn++) result = await open(warm).invoke({ note: text }, thread);
+
+  // The whole of `messages`, and the snapshot of `dense`, are single values. The writes of `sparse` are cached.
+  const warmBytes = await meter.during(() => open(warm).invoke({ note: text }, thread));
+  expect(result.sparse).toHaveLength(99);
+  expect(warmBytes).toBeLessThan(sizeOf([result.messages, result.dense]) * 1.2);
+
+  const checkpointer = new SessionlogSaver({ client: cold() });
+  let tuple, history;
+  const tupleBytes = await meter.during(async () => (tuple = await checkpointer.getTuple(thread)));
+  expect(tupleBytes).toBeLessThan(sizeOf(tuple) * 1.1);
+  const ask = { config: thread, channels: ['dense'] };
+  const historyBytes = await meter.during(async () => (history = await checkpointer.getDeltaChannelHistory(ask)));
+  expect(historyBytes).toBeLessThan(sizeOf(history) * 2.5);
+}, 300_000);

@@ -99,9 +99,9 @@ describe('behind the streamable HTTP transport', () => {
     for (const [name, { heard, transport }] of Object.entries(both)) {
       await eventually(() => heard.length >= 601);
       expect(heard).toEqual([`hello ${name}`, ...numbered(name, 600)]);
-      const stored = await eventsOf(client, `mcp/${transport.sessionId}`, { id: '_GET_stream' });
-      expect(stored).toHaveLength(601);
-      expect(stored[1].at).toBe(stored[2].at);
+      const stored = (await eventsOf(client, `mcp/${transport.sessionId}`)).slice(-600);
+      expect(stored.map(({ data }) => data.params.data)).toEqual(numbered(name, 600));
+      expect(new Set(stored.map(({ at }) => at)).size).toBeLessThan(600);
     }
   });
 
@@ -143,6 +143,19 @@ describe('a replay', () => {
         [ids[4], 'two'],
       ],
     });
+  });
+
+  // Newer transports give the store stream ids of their own, so only a direct call is sure to use this one.
+  it('keeps apart two sessions that both store under _GET_stream', async () => {
+    const stores = { ann: open('ann'), bob: open('bob') };
+    const ids = { ann: [], bob: [] };
+    for (const n of [0, 1, 2]) {
+      for (const name of ['ann', 'bob']) ids[name].push(stores[name].storeEvent('_GET_stream', note(`${name} ${n}`)));
+    }
+    for (const name of ['ann', 'bob']) {
+      const { streamId, sent } = await replay(stores[name], await ids[name][0]);
+      expect([streamId, sent.map(([, text]) => text)]).toEqual(['_GET_stream', [`${name} 1`, `${name} 2`]]);
+    }
   });
 
   it("is empty for another session's event id, for nonsense, and after a delete", async () => {

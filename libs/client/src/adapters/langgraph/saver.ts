@@ -16,6 +16,7 @@ import { requireName, type AdapterOptions } from '../shared/options';
 import { Reading } from '../shared/reading';
 import { Serial } from '../shared/serial';
 import { appendAll, erase, type RawNewEvent } from '../shared/writing';
+import { readLineage } from './lineage';
 import { EVENT, idOf, pack } from './records';
 import type { CheckpointRecord, HeadRecord, ValueRecord, WritesRecord } from './records';
 import { ThreadReader, type StoredCheckpoint } from './thread-reader';
@@ -129,6 +130,7 @@ export class SessionlogSaver extends BaseCheckpointSaver {
     await erase(this.options, this.prefix + threadOf({ configurable: { thread_id: threadId } }));
   }
 
+  /** The inherited walk would fetch every ancestor by itself, with the values of all its other channels. */
   override async getDeltaChannelHistory(options: {
     config: RunnableConfig;
     channels: string[];
@@ -137,7 +139,14 @@ export class SessionlogSaver extends BaseCheckpointSaver {
     if (channels.length === 0) return {};
     const tuples = this.open(threadOf(config));
     const target = await tuples.reader.checkpoint(namespaceOf(config) ?? '', getCheckpointId(config));
-    return tuples.deltaHistory(target, channels);
+    const unseeded = new Set(channels);
+    const seedsTheLast = ({ filled }: StoredCheckpoint) => {
+      for (const [channel] of filled) unseeded.delete(channel);
+      return unseeded.size === 0;
+    };
+    const steps = target ? await readLineage(this.options, tuples.reader, target, seedsTheLast) : [];
+    const histories = channels.map(async (channel) => [channel, await tuples.deltaHistory(steps, channel)] as const);
+    return Object.fromEntries(await Promise.all(histories));
   }
 
   /** Values are stored by version. The random fraction keeps two forks of one checkpoint from sharing theirs. */

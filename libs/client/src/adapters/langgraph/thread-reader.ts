@@ -1,19 +1,22 @@
 import { compareWritesSortKeys, writesSortKey } from '@langchain/langgraph-checkpoint';
+import type { RawEvent } from '../../types/events';
 import { decodeRecord } from '../shared/encoding';
 import { HistoryError } from '../shared/history-error';
 import type { Reading } from '../shared/reading';
 import { EVENT, idOf } from './records';
 import type { CheckpointRecord, HeadRecord, Packed, ValueRecord, WritesRecord } from './records';
 
-export type StoredCheckpoint = CheckpointRecord & { seq: number };
+export type StoredCheckpoint = CheckpointRecord & { seq: number; cursor: string; eventId: RawEvent['id'] };
 export type StoredWrite = Omit<WritesRecord, 'writes'> & WritesRecord['writes'][number];
 
 /** Keeps a query string well inside the 8 KiB that proxies commonly allow. */
 const IDS_PER_QUERY = 100;
+/** A first guess: each further page is twice as long. */
+const CHECKPOINTS_PER_TURN = 4;
 
 /** Finds a thread's records by `type` and `id`, so that it downloads only those that are asked for. */
 export class ThreadReader {
-  constructor(private readonly reading: Reading) {}
+  constructor(readonly reading: Reading) {}
 
   /** Without an id, the namespace's latest. */
   async checkpoint(ns: string, id?: string): Promise<StoredCheckpoint | undefined> {
@@ -22,32 +25,40 @@ export class ThreadReader {
       return head && this.checkpoint(ns, this.decode<HeadRecord>(head).id);
     }
     const event = await this.reading.latest({ type: EVENT.checkpoint, id: await idOf.checkpoint(ns, id) });
-    return event && { ...this.decode<CheckpointRecord>(event), seq: event.seq };
+    return event && this.stored(event);
   }
 
   /** Of every namespace, the last written first. A checkpoint that was put twice comes once. */
   async *checkpoints(expected?: number): AsyncGenerator<StoredCheckpoint, void> {
     const seen = new Set<unknown>();
     for await (const event of this.reading.events({ type: EVENT.checkpoint, order: 'desc', limit: expected })) {
-      if (!seen.has(event.id)) yield { ...this.decode<CheckpointRecord>(event), seq: event.seq };
+      if (!seen.has(event.id)) yield this.stored(event);
       seen.add(event.id);
     }
   }
 
-  /** The parent, its parent and so on, for as long as the caller goes on. */
-  async *ancestors({ ns, parent }: CheckpointRecord): AsyncGenerator<StoredCheckpoint, void> {
-    if (parent === undefined) return;
-    const waiting = new Map<string | undefined, StoredCheckpoint>();
-    for await (const stored of this.checkpoints(8)) {
-      if (stored.ns === ns) waiting.set(stored.id, stored);
-      for (let next = waiting.get(parent); next; next = waiting.get(parent)) {
-        waiting.delete(parent);
-        yield next;
-        parent = next.parent;
+  /** The parent, its parent and so on, for as long as the caller goes on. It reads back only for those not `known`. */
+  async *ancestors(
+    { ns, parent }: CheckpointRecord,
+    known: (id: string) => StoredCheckpoint | undefined,
+  ): AsyncGenerator<StoredCheckpoint, void> {
+    const newestFirst = this.checkpoints(CHECKPOINTS_PER_TURN);
+    const passed = new Map<string, StoredCheckpoint>();
+    const walked = new Set<string>();
+    while (parent !== undefined) {
+      const ancestor: StoredCheckpoint | undefined = known(parent) ?? passed.get(parent);
+      if (ancestor) {
+        // A checkpoint that is put again can name itself as its parent.
+        if (walked.has(parent)) return;
+        walked.add(parent);
+        yield ancestor;
+        parent = ancestor.parent;
+        continue;
       }
-      if (parent === undefined) return;
+      const next = await newestFirst.next();
+      if (next.done) throw this.orphaned(parent);
+      if (next.value.ns === ns) passed.set(next.value.id, next.value);
     }
-    throw this.orphaned(parent);
   }
 
   async values(stored: StoredCheckpoint, filled = stored.filled): Promise<Map<string, Packed>> {
@@ -89,6 +100,10 @@ export class ThreadReader {
     return ids.map((id) =>
       [...(found.get(id)?.values() ?? [])].sort((a, b) => compareWritesSortKeys(sortKey(a), sortKey(b))),
     );
+  }
+
+  private stored(event: RawEvent): StoredCheckpoint {
+    return { ...this.decode<CheckpointRecord>(event), seq: event.seq, cursor: event.cursor, eventId: event.id };
   }
 
   private decode<Shape>(event: { seq: number; raw: string }): Shape {

@@ -8,6 +8,7 @@ import type {
   DeltaChannelHistory,
   SerializerProtocol,
 } from '@langchain/langgraph-checkpoint';
+import type { Step } from './lineage';
 import { unpack } from './records';
 import type { StoredCheckpoint, StoredWrite, ThreadReader } from './thread-reader';
 
@@ -41,30 +42,15 @@ export class Tuples {
     return unpack(this.serde, stored.metadata);
   }
 
-  /** The inherited walk would fetch every ancestor by itself, with the values of all its other channels. */
-  async deltaHistory(
-    target: StoredCheckpoint | undefined,
-    channels: readonly string[],
-  ): Promise<Record<string, DeltaChannelHistory>> {
-    const chain: string[] = [];
-    const seeds = new Map<string, { seed: unknown; depth: number }>();
-    for await (const ancestor of target ? this.reader.ancestors(target) : []) {
-      chain.push(ancestor.id);
-      const filled = ancestor.filled.filter(([channel]) => channels.includes(channel) && !seeds.has(channel));
-      for (const [channel, seed] of Object.entries(await this.values(ancestor, filled))) {
-        seeds.set(channel, { seed, depth: chain.length });
-      }
-      if (channels.every((channel) => seeds.has(channel))) break;
-    }
-
-    const newestFirst = await this.reader.writes(target?.ns ?? '', chain);
-    const histories = channels.map(async (channel) => {
-      const found = seeds.get(channel);
-      const sinceSeed = newestFirst.slice(0, found?.depth).reverse().flat();
-      const writes = await this.pending(sinceSeed.filter((write) => write.channel === channel));
-      return [channel, found ? { writes, seed: found.seed } : { writes }] as const;
-    });
-    return Object.fromEntries(await Promise.all(histories));
+  /** `steps` go back to where each channel last had a value, or to the first checkpoint. */
+  async deltaHistory(steps: readonly Step[], channel: string): Promise<DeltaChannelHistory> {
+    const isOwn = ([name]: StoredCheckpoint['filled'][number]) => name === channel;
+    const seeded = steps.find(({ stored }) => stored.filled.some(isOwn));
+    const sinceSeed = steps.slice(0, seeded && steps.indexOf(seeded) + 1).reverse();
+    const writes = await this.pending(sinceSeed.flatMap((step) => step.writes).filter((it) => it.channel === channel));
+    if (!seeded) return { writes };
+    const values = await this.values(seeded.stored, seeded.stored.filled.filter(isOwn));
+    return { writes, seed: values[channel] };
   }
 
   private async values(stored: StoredCheckpoint, filled = stored.filled): Promise<Record<string, unknown>> {

@@ -1,7 +1,5 @@
-import { LRUCache } from 'lru-cache';
-import type { SessionlogClient } from '../../client';
-import { isSessionlogError } from '../../errors';
 import type { PageInfo, RawEvent } from '../../types/events';
+import { cacheByClient, isStaleCursor } from './cache';
 import type { AdapterOptions } from './options';
 import { Reading } from './reading';
 import { assertWhole } from './wholeness';
@@ -16,11 +14,11 @@ export interface Mirror {
   readonly page: PageInfo;
 }
 
-const CACHE_CHARS = 64 * 1024 * 1024;
 const EVENT_OVERHEAD_CHARS = 100;
 
-// By client, not by adapter: a server commonly makes a new adapter for each request.
-const caches = new WeakMap<SessionlogClient, LRUCache<string, Mirror>>();
+const cacheOf = cacheByClient<Mirror>(({ events }) =>
+  events.reduce((sum, { raw }) => sum + raw.length + EVENT_OVERHEAD_CHARS, 0),
+);
 
 export async function wholeMirror(options: AdapterOptions, ref: string): Promise<Mirror> {
   const mirror = await retainedMirror(options, ref);
@@ -48,10 +46,10 @@ export async function unchangedSince(options: AdapterOptions, { events, page }: 
   const expected = { expected_generation: page.generation, expected_seq: events.at(-1)?.seq };
   if (expected.expected_seq !== undefined) return expected;
 
-  // Nothing to count from. The view tells the last seq, and a second look shows that it was not a new event's.
+  // An empty generation has no event to count from. The view has the number, unless an event has come meanwhile.
   const { last_seq: lastSeq } = await options.client.getSession(page.ref, { principal: options.principal });
-  const newest = await new Reading(options, page.ref).latestRetained({});
-  return { ...expected, expected_seq: newest ? 0 : lastSeq };
+  const isStillEmpty = !(await new Reading(options, page.ref).latestRetained({}));
+  return { ...expected, expected_seq: isStillEmpty ? lastSeq : 0 };
 }
 
 async function catchUp(options: AdapterOptions, ref: string, cached: Mirror): Promise<Mirror | undefined> {
@@ -63,8 +61,7 @@ async function catchUp(options: AdapterOptions, ref: string, cached: Mirror): Pr
       return undefined;
     return { events: [...cached.events.filter(({ seq }) => seq > goneThrough), ...events], page };
   } catch (error) {
-    // The cursor is of history that is gone, or `getToken` now speaks for another principal.
-    if (isSessionlogError(error, 'DATA_LOSS', 'PERMISSION_DENIED')) return undefined;
+    if (isStaleCursor(error)) return undefined;
     throw error;
   }
 }
@@ -76,16 +73,4 @@ async function download(options: AdapterOptions, ref: string, after?: string | n
     if (!page.has_more) return { events, page };
   }
   throw new Error('A read ended without a last page');
-}
-
-function cacheOf(client: SessionlogClient): LRUCache<string, Mirror> {
-  const cache = caches.get(client) ?? new LRUCache<string, Mirror>({ maxSize: CACHE_CHARS, sizeCalculation: sizeOf });
-  caches.set(client, cache);
-  return cache;
-}
-
-/** A session larger than the cache fills it, since leaving it out would download it on every turn. */
-function sizeOf({ events }: Mirror): number {
-  const chars = events.reduce((sum, { raw }) => sum + raw.length + EVENT_OVERHEAD_CHARS, 10 * EVENT_OVERHEAD_CHARS);
-  return Math.min(chars, CACHE_CHARS);
 }

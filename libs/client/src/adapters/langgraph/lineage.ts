@@ -1,0 +1,71 @@
+import { cacheByClient, isStaleCursor } from '../shared/cache';
+import type { AdapterOptions } from '../shared/options';
+import { EVENT } from './records';
+import type { StoredCheckpoint, StoredWrite, ThreadReader } from './thread-reader';
+
+/** An ancestor, and the writes that led from it to the next checkpoint. */
+export interface Step {
+  readonly stored: StoredCheckpoint;
+  readonly writes: readonly StoredWrite[];
+  readonly chars: number;
+}
+
+/** The steps that were last asked for, which were true at `cursor`. */
+interface Lineage {
+  readonly generation: number | undefined;
+  readonly cursor: string;
+  readonly steps: readonly Step[];
+}
+
+const cacheOf = cacheByClient<Lineage>(({ steps }) => steps.reduce((sum, { chars }) => sum + chars, 0));
+
+/**
+ * A checkpoint's ancestors, nearest first, up to the one that `isLast`. A delta channel needs hundreds of them in each
+ * turn, nearly all the same as in the turn before, so only the new ones are downloaded.
+ */
+export async function readLineage(
+  { client, principal }: AdapterOptions,
+  reader: ThreadReader,
+  target: StoredCheckpoint,
+  isLast: (ancestor: StoredCheckpoint) => boolean,
+): Promise<Step[]> {
+  const key = JSON.stringify([principal, reader.reading.ref, target.ns]);
+  const cached = cacheOf(client).get(key);
+  const current = cached && (await catchUp(reader, cached));
+  const known = new Map(current?.steps.map((step) => [step.stored.id, step]));
+
+  const ancestors: StoredCheckpoint[] = [];
+  for await (const ancestor of reader.ancestors(target, (id) => known.get(id)?.stored)) {
+    ancestors.push(ancestor);
+    if (isLast(ancestor)) break;
+  }
+  const unknown = ancestors.filter(({ id }) => !known.has(id));
+  const writes = await reader.writes(
+    target.ns,
+    unknown.map(({ id }) => id),
+  );
+  for (const [index, stored] of unknown.entries()) {
+    const step = { stored, writes: writes[index] ?? [] };
+    known.set(stored.id, { ...step, chars: JSON.stringify(step).length });
+  }
+
+  const steps = ancestors.flatMap(({ id }) => known.get(id) ?? []);
+  cacheOf(client).set(key, { generation: reader.reading.generation, cursor: current?.cursor ?? target.cursor, steps });
+  return steps;
+}
+
+/** Drops the steps that have been written to since, as a fork does. Gives up if the thread has moved far. */
+async function catchUp({ reading }: ThreadReader, lineage: Lineage): Promise<Lineage | undefined> {
+  if (lineage.generation !== reading.generation) return undefined;
+  try {
+    for await (const page of reading.pages({ after: lineage.cursor, type: [EVENT.checkpoint, EVENT.writes] })) {
+      if (page.has_more || page.next_cursor === null) break;
+      const touched = new Set(page.events.map(({ id }) => id));
+      const steps = lineage.steps.filter(({ stored }) => !touched.has(stored.eventId));
+      return { ...lineage, cursor: page.next_cursor, steps };
+    }
+  } catch (error) {
+    if (!isStaleCursor(error)) throw error;
+  }
+  return undefined;
+}
