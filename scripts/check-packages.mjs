@@ -3,7 +3,16 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -25,8 +34,16 @@ function run(cwd, command, ...args) {
 function pack(folder, expected) {
   const [{ filename, files }] = JSON.parse(run(folder, 'npm', 'pack', '--json', '--pack-destination', scratch));
   const paths = files.map(({ path }) => path);
-  assert.deepEqual(expected.filter((path) => !paths.includes(path)), [], `missing from ${filename}`);
-  assert.deepEqual(paths.filter((path) => /\.spec\.|(?<!\.d)\.tsx?$|\.sessionlog/.test(path)), [], `stray in ${filename}`);
+  assert.deepEqual(
+    expected.filter((path) => !paths.includes(path)),
+    [],
+    `missing from ${filename}`,
+  );
+  assert.deepEqual(
+    paths.filter((path) => /\.spec\.|(?<!\.d)\.tsx?$|\.sessionlog/.test(path)),
+    [],
+    `stray in ${filename}`,
+  );
   return join(scratch, filename);
 }
 
@@ -48,7 +65,8 @@ function checkSdk(project, name, { url, token }) {
   const compilerOptions = { module: 'Node16', target: 'ES2022', strict: true, types: [] };
   writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
   execFileSync(join(root, 'node_modules/.bin/tsc'), { cwd: project, stdio: 'inherit' });
-  for (const file of ['consumer.mjs', 'consumer.cjs']) assert.equal(run(project, 'node', file), '1.10 then a conflict at 1\n');
+  for (const file of ['consumer.mjs', 'consumer.cjs'])
+    assert.equal(run(project, 'node', file), '1.10 then a conflict at 1\n');
 }
 
 async function checkServer(project, meanwhile = () => {}) {
@@ -88,7 +106,9 @@ try {
   const installed = readdirSync(join(sdkOnly, 'node_modules')).filter((name) => !name.startsWith('.'));
   assert.deepEqual(installed, ['@sessionlog', 'eventsource-parser'], 'the SDK brings no server or framework along');
 
-  await checkServer(install('server-tarball', server), (connection) => checkSdk(sdkOnly, '@sessionlog/client', connection));
+  await checkServer(install('server-tarball', server), (connection) =>
+    checkSdk(sdkOnly, '@sessionlog/client', connection),
+  );
   await checkServer(install('git-url', `git+${pathToFileURL(root)}#${run(root, 'git', 'rev-parse', 'HEAD').trim()}`));
   console.log('The packages install and work.');
 } finally {
