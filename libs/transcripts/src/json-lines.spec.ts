@@ -45,7 +45,9 @@ it('takes an object cut at any byte for unfinished', async () => {
 });
 
 it.each([
-  ['a cut line that more lines follow', '{}\n\n{"a":\n{}\n', 3, 'not one JSON value'],
+  ['a cut line that more lines follow', '{}\n\n{"a":\n{}\n', 3, 'whole on one line'],
+  ['an indented JSON document', '[\n  {}\n]', 1, 'whole on one line'],
+  ['bare carriage returns', '{}\r{}\r', 1, 'bare CR'],
   ['a last line that no ending could mend', '{}\n{"a":1}}', 2, 'not one JSON value'],
   ['two values on a line', '{} {}\n', 1, 'not one JSON value'],
   ['Latin-1', Buffer.from('{}\n"café"\n', 'latin1'), 2, 'not valid UTF-8'],

@@ -66,6 +66,8 @@ function parse(text: string, { number, terminated }: RawLine): unknown {
     const position = Number(/ at position (\d+)/.exec(message)?.[1]);
     const ranOut = position >= text.length || message.startsWith('Unexpected end');
     if (ranOut && !terminated) throw new UnfinishedLine(number, 'the last line is incomplete');
+    if (ranOut) throw new LineError(number, 'the line ends inside a JSON value: each value must be whole on one line');
+    if (/\r[{[]/.test(text)) throw new LineError(number, 'the lines end in a bare CR: save the file with LF or CRLF');
     if (text.includes('\0')) throw new LineError(number, 'the line holds NUL bytes: expected UTF-8 or UTF-16 text');
     throw new LineError(number, `the line is not one JSON value (${message})`);
   }

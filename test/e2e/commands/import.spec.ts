@@ -97,11 +97,18 @@ it('stores each line once when two imports race', async () => {
 it('neither compares nor brings back lines that have aged out', async () => {
   write('log.jsonl', '1\n2\n');
   await run('import log.jsonl');
-  await client.admin.putPolicy({ retention: { message_ttl_days: 0.000001, prune_grace_hours: 0 } });
-  await eventually(async () => (await client.admin.stats()).sessions.aged_out === 1);
+  // Hidden lines come back when the window is lifted, and pruned ones do not. No call says which they are yet.
   await eventually(async () => {
+    await client.admin.putPolicy({ retention: { message_ttl_days: 0.000001, prune_grace_hours: 0 } });
+    await eventually(async () => (await client.admin.stats()).sessions.aged_out === 1);
+    const hiddenAt = new Date().toISOString();
+    await eventually(async () => (await client.admin.stats()).last_sweep?.started_at > hiddenAt);
     await client.admin.putPolicy({ retention: null });
-    if ((await client.read('log')).availability === 'aged_out') return true;
+    const { availability } = await eventually(async () => {
+      const page = await client.read('log');
+      return page.retention.policy === 'never_prune' && page;
+    });
+    return availability === 'aged_out';
   });
 
   write('log.jsonl', '1\n2\n3\n');

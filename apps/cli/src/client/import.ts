@@ -72,8 +72,12 @@ async function expand(path: string): Promise<string[]> {
 class Importer {
   /** For each ref, the file of this run that reaches furthest. */
   private readonly longest = new Map<string, Transcript>();
-  // It draws on standard error, and only if that is a terminal.
-  private readonly bar = new SingleBar({ format: '{bar} {value}/{total} lines  {name}', clearOnComplete: true });
+  // It draws only on a terminal. By default it turns line wrapping off, and Ctrl-C would leave it so.
+  private readonly bar = new SingleBar({
+    format: '{bar} {value}/{total} lines  {name}',
+    clearOnComplete: true,
+    linewrap: true,
+  });
 
   constructor(
     private readonly client: SessionlogClient,
