@@ -28,7 +28,7 @@ export async function tailCommand(ref: string, options: TailOptions): Promise<vo
   const frames = client.frames(ref, {
     after: last?.next_cursor,
     raw: true,
-    onRetry: (error, failures) => failures === 1 && warn(`${error.message}. Reconnecting.`),
+    onRetry: (error, failures) => failures === 1 && warn(`reconnecting: ${error.message}`),
   });
   for await (const frame of frames) {
     if (frame.kind === 'event') await printLines([format(frame.event)]);
