@@ -97,9 +97,11 @@ export class Disposals {
     if (disposal.kind === 'forgotten') {
       if ((await stream.at(disposal.position))?.subject === subject) await stream.erase(disposal.position);
     } else if (session && !disposal.done) {
-      const key = housekeepingKey(session.profile);
-      await this.storage.writer.tidy(key, (current, nowMs) =>
-        finishErasure(current, { nowMs, commit: disposal.commit }),
+      // Commits are counted anew in each life, so the number alone could name an erasure of the next.
+      const erasing = (await log.commitAt(address, disposal.position))?.profile;
+      if (!erasing) return 'finished';
+      await this.storage.writer.tidy(housekeepingKey(erasing), (current, nowMs) =>
+        finishErasure(current, { nowMs, life: erasing.life, commit: disposal.commit }),
       );
     }
     return 'finished';

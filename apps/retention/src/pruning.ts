@@ -56,9 +56,9 @@ export class Pruning {
       cutoffMs(first, Date.now()) ?? 0,
       tenant.tenantHash,
     )) {
-      // A sweep can be long, and the window may have been lengthened since it began.
-      const { window } = await policies.forSweep(tenant, Date.now());
       const pruneSession = async (names: SessionNames) => {
+        // Even one batch can be long, and the window may have been lengthened since it began.
+        const { window } = await policies.forSweep(tenant, Date.now());
         const key = housekeepingKey(names);
         const boundary = await this.storage.histories.read(key, (history) => history?.pruneBoundary(window));
         const pruned =
@@ -77,8 +77,8 @@ export class Pruning {
     if (tenant.atMs >= beforeMs) return;
 
     for await (const due of this.housekeeping.due('ledger_since', beforeMs, tenant.tenantHash)) {
-      const { ledgerTtlDays } = await policies.forSweep(tenant, Date.now());
       const forgetSession = async (names: SessionNames) => {
+        const { ledgerTtlDays } = await policies.forSweep(tenant, Date.now());
         const forgotten = await this.storage.writer.tidy(housekeepingKey(names), (session, nowMs) =>
           forgetIfDue(session, { nowMs, ledgerTtlDays }),
         );

@@ -59,14 +59,21 @@ describe('the availability of a span', () => {
 
   it('blames an erasure first, but only for generations that it touched', () => {
     const erased = chat.and(erases(300)).session.profile;
-    expect(availabilityOf(erased, span(1, 5), 4)).toMatchObject({ reason: 'erased', missing: { from_seq: 1, to_seq: 4 } });
+    expect(availabilityOf(erased, span(1, 5), 4)).toMatchObject({
+      reason: 'erased',
+      missing: { from_seq: 1, to_seq: 4 },
+    });
     expect(availabilityOf(erased, span(2, 5), 4).reason).toBe('erased');
     expect(availabilityOf(erased, span(3, 5), 4).reason).toBe(reason);
   });
 
   it('is partial from an unknown start, which is the weakest reason and concerns the first generation only', () => {
     const late = given(configures(0, { start_known: false })).session.profile;
-    expect(availabilityOf(late, span(1, 5), 0)).toEqual({ availability: 'partial', reason: 'start_unknown', missing: null });
+    expect(availabilityOf(late, span(1, 5), 0)).toEqual({
+      availability: 'partial',
+      reason: 'start_unknown',
+      missing: null,
+    });
     expect(availabilityOf(late, span(1, 5), 1).reason).toBe(reason);
     expect(availabilityOf(late, span(3, 5), 0).availability).toBe('retained');
   });

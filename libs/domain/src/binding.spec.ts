@@ -18,7 +18,12 @@ describe('resolving', () => {
     ['mcp_config_hash', 'mcp'],
   ])('needs an equal %s, where absent equals only absent', (field, reason) => {
     expect(resolve({ [field]: 'a' }, { [field]: 'a' })).toEqual(reuse);
-    for (const [stored, current] of [['a', 'b'], ['a', undefined], [undefined, 'a'], ['', undefined]]) {
+    for (const [stored, current] of [
+      ['a', 'b'],
+      ['a', undefined],
+      [undefined, 'a'],
+      ['', undefined],
+    ]) {
       expect(resolve({ [field]: stored }, { [field]: current })).toEqual(invalid(reason));
     }
   });
@@ -43,7 +48,10 @@ describe('resolving', () => {
 
   it('reuses with drift when the system prompt differs', () => {
     expect(resolve({ system_prompt_hash: 'a' }, { system_prompt_hash: 'a' })).toEqual(reuse);
-    expect(resolve({ system_prompt_hash: 'a' }, { system_prompt_hash: 'b' })).toEqual({ ...reuse, drift: ['system_prompt'] });
+    expect(resolve({ system_prompt_hash: 'a' }, { system_prompt_hash: 'b' })).toEqual({
+      ...reuse,
+      drift: ['system_prompt'],
+    });
   });
 });
 
@@ -55,7 +63,11 @@ describe('putting', () => {
   });
 
   it("replaces the provider's binding and no other, and keeps the provider's name out of the state", () => {
-    const { session } = chat.and(binds(1), binds(1, { provider: 'other-provider', bindingId: 'b2' }), binds(1, { bindingId: 'b3' }));
+    const { session } = chat.and(
+      binds(1),
+      binds(1, { provider: 'other-provider', bindingId: 'b2' }),
+      binds(1, { bindingId: 'b3' }),
+    );
     expect([bindingIdOf(session, 'cli'), bindingIdOf(session, 'other-provider')]).toEqual(['b3', 'b2']);
     expect(JSON.stringify(session)).not.toContain('other-provider');
   });
@@ -65,7 +77,10 @@ describe('putting', () => {
     leased.when(binds(1)).records('bindings_changed');
     leased.when(binds(4_999, { lease: tokenOf(1) })).records('bindings_changed');
     leased.when(binds(5_000, { lease: tokenOf(1) })).refuses('LEASE_EXPIRED');
-    leased.and(appends(1)).when(binds(2, { lease: tokenOf(1) })).refuses('SESSION_TAKEN_OVER');
+    leased
+      .and(appends(1))
+      .when(binds(2, { lease: tokenOf(1) }))
+      .refuses('SESSION_TAKEN_OVER');
   });
 
   it('is refused once an erasure has overtaken it, even if the session was written again', () => {
@@ -77,7 +92,9 @@ describe('putting', () => {
   });
 
   it('stops at the limit of providers, where one can still be replaced', () => {
-    const full = chat.and(...Array.from({ length: limits.bindingsPerSession }, (_, i) => binds(1, { provider: `p${i}` })));
+    const full = chat.and(
+      ...Array.from({ length: limits.bindingsPerSession }, (_, i) => binds(1, { provider: `p${i}` })),
+    );
     full.when(binds(2)).refuses('TOO_LARGE', { limit: limits.bindingsPerSession });
     full.when(binds(2, { provider: 'p0' })).records('bindings_changed');
   });

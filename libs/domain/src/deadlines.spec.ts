@@ -1,4 +1,20 @@
-import { acquires, appends, binds, configures, given, heartbeat, leaseEnded, policy, releases, renews, rolled, sweepsResets, tokenOf, unbinds, userTurn } from '../../../test/support/given';
+import {
+  acquires,
+  appends,
+  binds,
+  configures,
+  given,
+  heartbeat,
+  leaseEnded,
+  policy,
+  releases,
+  renews,
+  rolled,
+  sweepsResets,
+  tokenOf,
+  unbinds,
+  userTurn,
+} from '../../../test/support/given';
 import { nextDueAtMs, resetDeadline } from './deadlines';
 import { DAY_MS as DAY, HOUR_MS as HOUR } from './limits';
 
@@ -33,7 +49,10 @@ describe('the daily reset', () => {
     const chat = given(appends(0));
     chat.when(sweepsResets(FOUR - 1)).changesNothing();
     chat.when(sweepsResets(9 * DAY)).records(rolled('daily', { endedAtMs: FOUR }));
-    chat.and(sweepsResets(FOUR)).when(sweepsResets(9 * DAY)).changesNothing();
+    chat
+      .and(sweepsResets(FOUR))
+      .when(sweepsResets(9 * DAY))
+      .changesNothing();
   });
 
   it('shows a reader what a writer would commit', () => {
@@ -95,7 +114,9 @@ describe('max_age', () => {
   });
 
   it('wins a tie with the daily reset, so the bindings go', () => {
-    expect(given(policy({ max_age_seconds: 4 * 3600 }), appends(0), sweepsResets(FOUR)).resetReasons).toEqual(['max_age']);
+    expect(given(policy({ max_age_seconds: 4 * 3600 }), appends(0), sweepsResets(FOUR)).resetReasons).toEqual([
+      'max_age',
+    ]);
   });
 });
 
@@ -134,7 +155,9 @@ describe('a held lease', () => {
 
   it('lets it happen before the turn or the holder that takes over', () => {
     leased.when(appends(FOUR + 5)).records(leaseEnded('user_turn'), rolled('daily', { lastSeq: 1 }));
-    leased.when(acquires(FOUR + 5, { force: true })).records(leaseEnded('new_holder'), rolled('daily'), 'lease_acquired');
+    leased
+      .when(acquires(FOUR + 5, { force: true }))
+      .records(leaseEnded('new_holder'), rolled('daily'), 'lease_acquired');
   });
 
   it('cannot be taken out to undo a deadline that has passed', () => {
@@ -159,7 +182,9 @@ describe('a changed policy', () => {
     const chat = given(appends(0), policy({ mode: 'none' }));
     expect(resetDeadline(chat.when(appends(FOUR - 1)).records())).toBeNull();
     chat.when(appends(FOUR)).records(rolled('daily'));
-    given(appends(0)).when(configures(FOUR, { reset: { mode: 'none' } })).records(rolled('daily'), 'configured');
+    given(appends(0))
+      .when(configures(FOUR, { reset: { mode: 'none' } }))
+      .records(rolled('daily'), 'configured');
   });
 });
 

@@ -60,7 +60,10 @@ describe.each([false, true])('while a lease with exclusive: %s is held', (exclus
     const [outcome, expected] = [leased.when(appends(1_000, events)), exclusive ? ifExclusive : byDefault];
     if (expected === 'refused') return outcome.refuses('LEASE_HELD', { holder: 'runner' });
     const { progress } = expected === 'goes on' ? outcome.records() : outcome.records(leaseEnded(expected));
-    expect(progress).toMatchObject({ lastSeq: 1 + events.length, leaseExpiresAtMs: expected === 'goes on' ? 5_000 : null });
+    expect(progress).toMatchObject({
+      lastSeq: 1 + events.length,
+      leaseExpiresAtMs: expected === 'goes on' ? 5_000 : null,
+    });
   });
 
   it('an append with it may hold anything, and renews it', () => {
@@ -77,6 +80,8 @@ it('checks the lease, then the generation, then the seq', () => {
   const stale = { expectedGeneration: 9, expectedSeq: 9 };
   const leased = given(appends(0), acquires(0));
   leased.when(appends(5_000, answer, { ...stale, lease: tokenOf(1) })).refuses('LEASE_EXPIRED');
-  leased.when(appends(1, userTurn, stale)).refuses('SEQ_CONFLICT', { detail: expect.stringContaining('expected_generation') });
+  leased
+    .when(appends(1, userTurn, stale))
+    .refuses('SEQ_CONFLICT', { detail: expect.stringContaining('expected_generation') });
   leased.when(appends(1, userTurn, { expectedSeq: 0 })).refuses('SEQ_CONFLICT', { last_seq: 1, generation: 1 });
 });

@@ -2,7 +2,11 @@ import { destructionWindow, type FormerWindow, retire } from './grace';
 import { HOUR_MS as HOUR } from './limits';
 
 const window = (days: number | null, unit: 'event' | 'generation' = 'event') => ({ message_ttl_days: days, unit });
-const current = (days: number | null, prune_grace_hours = 24) => ({ ...window(days), prune_grace_hours, ledger_ttl_days: 1 });
+const current = (days: number | null, prune_grace_hours = 24) => ({
+  ...window(days),
+  prune_grace_hours,
+  ledger_ttl_days: 1,
+});
 
 it.each([30, null])('destroys by the former window of %s days until the grace is over', (days) => {
   const former = retire([], window(days), 1_000);
@@ -12,7 +16,9 @@ it.each([30, null])('destroys by the former window of %s days until the grace is
 
 it('gives each of two cuts its own grace', () => {
   const former = retire(retire([], window(30), 0), window(10), HOUR);
-  const days = [24 * HOUR - 1, 24 * HOUR, 25 * HOUR].map((ms) => destructionWindow(current(1), former, ms).message_ttl_days);
+  const days = [24 * HOUR - 1, 24 * HOUR, 25 * HOUR].map(
+    (ms) => destructionWindow(current(1), former, ms).message_ttl_days,
+  );
   expect(days).toEqual([30, 10, 1]);
 });
 

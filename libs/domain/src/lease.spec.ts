@@ -1,4 +1,18 @@
-import { acquires, appends, configures, erases, given, holds, leaseEnded, prunes, releases, renews, resets, tokenOf, userTurn } from '../../../test/support/given';
+import {
+  acquires,
+  appends,
+  configures,
+  erases,
+  given,
+  holds,
+  leaseEnded,
+  prunes,
+  releases,
+  renews,
+  resets,
+  tokenOf,
+  userTurn,
+} from '../../../test/support/given';
 import { leaseToken } from './lease';
 import { limits } from './limits';
 
@@ -47,7 +61,10 @@ describe('releasing', () => {
   });
 
   it("leaves the next holder's lease alone", () => {
-    leased.and(acquires(1, { force: true })).when(releases(2)).changesNothing();
+    leased
+      .and(acquires(1, { force: true }))
+      .when(releases(2))
+      .changesNothing();
   });
 });
 

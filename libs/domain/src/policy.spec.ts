@@ -3,8 +3,21 @@ import { effectivePolicy, patchPolicy } from './policy';
 describe('the effective policy', () => {
   it('has the documented defaults', () => {
     expect(effectivePolicy({}, null)).toEqual({
-      retention: { message_ttl_days: null, unit: 'event', prune_grace_hours: 24, ledger_ttl_days: 400, source: 'deployment_default' },
-      reset: { mode: 'daily', at_hour: 4, time_zone: 'UTC', idle_seconds: null, max_age_seconds: null, exempt_bound: false },
+      retention: {
+        message_ttl_days: null,
+        unit: 'event',
+        prune_grace_hours: 24,
+        ledger_ttl_days: 400,
+        source: 'deployment_default',
+      },
+      reset: {
+        mode: 'daily',
+        at_hour: 4,
+        time_zone: 'UTC',
+        idle_seconds: null,
+        max_age_seconds: null,
+        exempt_bound: false,
+      },
       max_sessions_per_principal: 100_000,
     });
   });

@@ -1,11 +1,26 @@
-import { acquires, appends, configures, erases, forgets, given, holds, leaseEnded, policy, prunes, resets, rolled } from '../../../test/support/given';
+import {
+  acquires,
+  appends,
+  configures,
+  erases,
+  forgets,
+  given,
+  holds,
+  leaseEnded,
+  policy,
+  prunes,
+  resets,
+  rolled,
+} from '../../../test/support/given';
 import { expiry } from './availability';
 import { DAY_MS as DAY, HOUR_MS as HOUR } from './limits';
 import { finishErasure } from './removal';
 
 const chat = given(policy({ mode: 'none' }), appends(100), appends(200), appends(300));
-const finishes = (nowMs: number, commit: number, life = chat.session.profile.life) => ({ session }) =>
-  finishErasure(session, { nowMs, life, commit });
+const finishes =
+  (nowMs: number, commit: number, life = chat.session.profile.life) =>
+  ({ session }) =>
+    finishErasure(session, { nowMs, life, commit });
 
 describe('a prune', () => {
   const seen = chat.session;
@@ -50,7 +65,11 @@ describe('an erasure', () => {
   it('takes the events and labels, ends the lease, and starts a generation', () => {
     const busy = chat.and(configures(310, { labels: { name: 'Ada' } }), acquires(320));
     const { profile, progress } = busy.when(erases(400)).records(leaseEnded('erased'), rolled('erased'), 'erased');
-    expect(profile).toMatchObject({ vacant: true, removed: { throughSeq: 3, firstCommit: 6 }, erasure: { done: false } });
+    expect(profile).toMatchObject({
+      vacant: true,
+      removed: { throughSeq: 3, firstCommit: 6 },
+      erasure: { done: false },
+    });
     expect([profile.labels, progress.generation, progress.lastSeq]).toEqual([{}, 2, 3]);
   });
 
@@ -65,7 +84,10 @@ describe('an erasure', () => {
   it.each([false, true])('with forget: %s needs a session that is not on hold', (forget) => {
     given().when(erases(0, forget)).refuses('NOT_FOUND');
     chat.and(holds(350)).when(erases(400, forget)).refuses('ON_HOLD');
-    chat.and(holds(350), holds(360, null)).when(erases(400, forget)).records(...(forget ? ['forgotten'] : ['rolled', 'erased']));
+    chat
+      .and(holds(350), holds(360, null))
+      .when(erases(400, forget))
+      .records(...(forget ? ['forgotten'] : ['rolled', 'erased']));
   });
 
   it('is not undone by a later hold', () => {
@@ -78,7 +100,10 @@ describe('a hold', () => {
     given().when(holds(0)).refuses('NOT_FOUND');
     chat.when(holds(400, null)).changesNothing();
     chat.and(holds(400)).when(holds(500)).changesNothing();
-    chat.and(holds(400)).when(holds(500, 'audit')).records({ hold: { reason: 'audit' } });
+    chat
+      .and(holds(400))
+      .when(holds(500, 'audit'))
+      .records({ hold: { reason: 'audit' } });
   });
 });
 

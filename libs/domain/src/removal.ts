@@ -22,10 +22,10 @@ export function erase(session: Session | null, command: { nowMs: number; forget:
   return record(roll(change, 'erased', false), { fact: 'erased' });
 }
 
-/** `commit` names the erasure whose bytes are gone. A later one is still pending. */
-export function finishErasure(session: Session, command: { nowMs: number; commit: number }): Change {
-  const { erasure } = session.profile;
-  if (erasure?.commit !== command.commit || erasure.done) return unchanged(session);
+/** `life` and `commit` name the erasure whose bytes are gone. A later one is still pending. */
+export function finishErasure(session: Session, command: { nowMs: number; life: string; commit: number }): Change {
+  const { life, erasure } = session.profile;
+  if (life !== command.life || erasure?.commit !== command.commit || erasure.done) return unchanged(session);
   return record(begin(session, command.nowMs), { fact: 'erasure_done' });
 }
 

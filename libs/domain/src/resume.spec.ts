@@ -42,7 +42,9 @@ describe('a cursor', () => {
 
   it('is no cursor once any one character is changed or lost', () => {
     const text = cursorAt(sessionHash, cursor.life, cursor);
-    const mangled = [...text].flatMap((char, i) => [char === 'A' ? 'B' : 'A', ''].map((put) => text.slice(0, i) + put + text.slice(i + 1)));
+    const mangled = [...text].flatMap((char, i) =>
+      [char === 'A' ? 'B' : 'A', ''].map((put) => text.slice(0, i) + put + text.slice(i + 1)),
+    );
     expect(mangled.filter(parseCursor)).toEqual([]);
   });
 

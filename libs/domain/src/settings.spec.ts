@@ -1,4 +1,14 @@
-import { acquires, appends, configures, erases, given, holds, policy, resets, rolled } from '../../../test/support/given';
+import {
+  acquires,
+  appends,
+  configures,
+  erases,
+  given,
+  holds,
+  policy,
+  resets,
+  rolled,
+} from '../../../test/support/given';
 import { resetDeadline } from './deadlines';
 import { DAY_MS as DAY } from './limits';
 
@@ -19,7 +29,9 @@ describe('settings', () => {
   it("need idle_seconds for mode idle, their own or the tenant's", () => {
     const idle = configures(0, { reset: { mode: 'idle' } });
     given().when(idle).refuses('INVALID_REQUEST');
-    given(policy({ idle_seconds: 5 })).when(idle).records('created');
+    given(policy({ idle_seconds: 5 }))
+      .when(idle)
+      .records('created');
   });
 });
 
@@ -51,7 +63,9 @@ describe('a manual reset', () => {
   });
 
   it('follows a reset that was due, since readers have already seen that generation', () => {
-    given(appends(0)).when(resets(DAY)).records(rolled('daily'), rolled('manual', { generation: 2, firstSeq: 2, lastSeq: 1 }));
+    given(appends(0))
+      .when(resets(DAY))
+      .records(rolled('daily'), rolled('manual', { generation: 2, firstSeq: 2, lastSeq: 1 }));
   });
 });
 
