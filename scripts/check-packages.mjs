@@ -104,7 +104,11 @@ try {
 
   const sdkOnly = install('sdk-tarball', sdk);
   const installed = readdirSync(join(sdkOnly, 'node_modules')).filter((name) => !name.startsWith('.'));
-  assert.deepEqual(installed, ['@sessionlog', 'eventsource-parser'], 'the SDK brings no server or framework along');
+  assert.deepEqual(
+    installed,
+    ['@sessionlog', 'eventsource-parser', 'lru-cache'],
+    'the SDK brings no server or framework along',
+  );
 
   await checkServer(install('server-tarball', server), (connection) =>
     checkSdk(sdkOnly, '@sessionlog/client', connection),
