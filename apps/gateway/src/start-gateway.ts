@@ -27,9 +27,9 @@ export async function startGateway(platform: Platform): Promise<RunningService> 
     abortOnError: false,
   });
   const fastify: FastifyInstance = app.getHttpAdapter().getInstance();
-  fastify.removeAllContentTypeParsers();
+  // To Fastify no method has a body, so it leaves each to our reader.
+  for (const method of ['POST', 'PUT', 'DELETE']) fastify.addHttpMethod(method, { hasBody: false, overrideExisting: true });
   fastify.addHook('preParsing', bodyReader());
-  fastify.addContentTypeParser('*', (request, _stream, done) => done(null, request.body));
   addHooks(fastify, platform);
 
   if (settings.corsOrigins.length > 0) {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client, type ClientBase, type QueryResult, type QueryResultRow, TypeOverrides, types } from 'pg';
 import { DataSource, type EntityManager } from 'typeorm';
 import { Outage, type OwnerKey, Refused, type SessionKey, type TenantKey } from '#domain';
@@ -17,6 +18,7 @@ const QUERY_TIMEOUT_MS = 8000;
 const LOCKED_QUERY_TIMEOUT_MS = 60_000;
 /** Postgres ends the connection of a lock's holder that is silent for this long, so that a standby can take over. */
 const SILENT_HOLDER_MS = 10_000;
+const STANDBY_POLL_MS = 250;
 const LOCK_SPACE = 0x73_6c_6f_67;
 
 /** Advisory locks. The projector of shard N holds N. */
@@ -79,13 +81,13 @@ export class Database {
   }
 
   /**
-   * Runs `work` with a connection that holds an advisory lock, which goes when the process does. Without `wait`,
-   * returns null at once if somebody else holds it. `lost` aborts if the connection fails. Work that does not use
-   * the connection every few seconds asks for a `heartbeat`.
+   * Runs `work` with a connection that holds an advisory lock, which goes when the process does. If somebody else
+   * holds it: waits its turn, stands by until the signal aborts, or with `wait: false` returns null at once.
+   * `lost` aborts if the connection fails. Work that does not use it every few seconds asks for a `heartbeat`.
    */
   async exclusively<T>(
     lock: number,
-    options: { wait: boolean; heartbeat?: boolean },
+    options: { wait: boolean | AbortSignal; heartbeat?: boolean },
     work: (client: ClientBase, lost: AbortSignal) => Promise<T>,
   ): Promise<T | null> {
     const lost = new AbortController();
@@ -102,9 +104,7 @@ export class Database {
       await client.query(`
         SET jit = off; SET idle_session_timeout = ${SILENT_HOLDER_MS};
         SET idle_in_transaction_session_timeout = ${SILENT_HOLDER_MS}`);
-      const take = options.wait ? 'true AS held FROM pg_advisory_lock($1, $2)' : 'pg_try_advisory_lock($1, $2) AS held';
-      const { rows } = await client.query<{ held: boolean }>(`SELECT ${take}`, [LOCK_SPACE, lock]);
-      if (!rows[0]?.held) return null;
+      if (!(await takeLock(client, lock, options.wait))) return null;
 
       let beating = false;
       heartbeat = setInterval(() => {
@@ -148,6 +148,16 @@ export class Database {
     } finally {
       await runner.release();
     }
+  }
+}
+
+async function takeLock(client: Client, lock: number, wait: boolean | AbortSignal): Promise<boolean> {
+  const take = wait === true ? 'true AS held FROM pg_advisory_lock($1, $2)' : 'pg_try_advisory_lock($1, $2) AS held';
+  for (;;) {
+    const { rows } = await client.query<{ held: boolean }>(`SELECT ${take}`, [LOCK_SPACE, lock]);
+    if (rows[0]?.held) return true;
+    if (typeof wait === 'boolean' || wait.aborted) return false;
+    await sleep(STANDBY_POLL_MS);
   }
 }
 

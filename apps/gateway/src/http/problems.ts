@@ -40,7 +40,6 @@ export class ProblemFilter implements ExceptionFilter {
       // The frameworks' own messages quote the URL, which may hold a token.
       const status = error instanceof HttpException ? error.getStatus() : (error as { statusCode?: number }).statusCode;
       if (status === 404) return problemOf({ code: 'NOT_FOUND', detail: 'There is no such route. See /docs.' });
-      if (status === 415) return problemOf(invalid('The Content-Type header is malformed.'));
       if (status !== undefined && status < 500) return problemOf(invalid('The request is malformed.'));
       this.logger.error({ request_id: request.id, err: error }, 'A request failed');
     }

@@ -16,7 +16,7 @@ export async function project(database: Database, log: Log, logger: Logger, sign
     let lastComplaint = '';
     while (!signal.aborted) {
       try {
-        await database.exclusively(shard, { wait: false }, (client) =>
+        await database.exclusively(shard, { wait: signal }, (client) =>
           new ShardRun(client, log, shard, logger).run(signal),
         );
       } catch (error) {

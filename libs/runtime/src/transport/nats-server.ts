@@ -48,7 +48,7 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
   }
 
   override async handleMessage(subject: string, message: Msg): Promise<void> {
-    const handler = this.getHandlerByPattern(subject);
+    const handler = this.messageHandlers.get(subject);
     if (!handler) return;
     const { operation, raw } = handler.extras as { operation: OperationName; raw?: true };
     const bytes = asBuffer(message.data);
