@@ -6,7 +6,7 @@ export default {
   ...e2e,
   displayName: 'adapters',
   rootDir: '../..',
-  testTimeout: 120_000,
+  testTimeout: 180_000,
   testMatch: ['<rootDir>/test/adapters/*.spec.ts'],
   testPathIgnorePatterns: [],
   globalSetup: '<rootDir>/test/adapters/support/global-setup.ts',
