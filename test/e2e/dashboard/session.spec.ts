@@ -75,6 +75,38 @@ describeInBrowser("the dashboard's session view", () => {
     expect(await log(page).getByText('Stop counting').count()).toBe(0);
   });
 
+  it('keeps a long result in place when it is unfolded at the end', async () => {
+    const { agent, link } = await tenant();
+    await agent.append('main', [...Array(30).fill(say('user', 'Hi')), say('toolResult', 'A line\n'.repeat(200))]);
+    const page = await visit(link(sessionPath('agent', 'main')));
+    await inView(page, 'Tool result');
+    await log(page).getByText('Tool result').click();
+    await button(page, 'Latest').waitFor();
+    await inView(page, 'Tool result');
+  });
+
+  it('lets go of its stream while the tab is hidden, and catches up afterwards', async () => {
+    const { agent, link } = await tenant();
+    await agent.append('main', say('user', 'Before'));
+    const page = await visit(link(sessionPath('agent', 'main')));
+    await see(page, /^\s*Live$/);
+    const setHidden = (value) =>
+      page.evaluate((value) => {
+        Object.defineProperty(document, 'hidden', { value, configurable: true });
+        document.dispatchEvent(new Event('visibilitychange'));
+      }, value);
+
+    await Promise.all([page.waitForEvent('requestfailed'), setHidden(true)]);
+    await agent.reset('main');
+    await agent.append('main', say('user', 'Meanwhile'));
+    await page.route('**/events?*', (route) => route.abort());
+    await setHidden(false);
+    await see(page, 'Reconnecting');
+    await page.unrouteAll();
+    await see(log(page), 'Generation 2, after a manual reset');
+    expect(await log(page).locator('.text').allInnerTexts()).toEqual(['Before', 'Meanwhile']);
+  });
+
   it('resets, holds and erases, each only when confirmed', async () => {
     const { agent, link } = await tenant();
     await agent.append('main', say('user', 'Hi'));

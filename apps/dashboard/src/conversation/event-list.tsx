@@ -1,7 +1,16 @@
 import type { Generation, LeaseRecord } from '#client';
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { ArrowDown } from 'lucide-react';
-import { useCallback, useEffect, useLayoutEffect, useMemo, useRef, useState, type KeyboardEvent } from 'react';
+import {
+  useCallback,
+  useEffect,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+  type KeyboardEvent,
+  type MouseEvent,
+} from 'react';
 import { useQueryString } from '../shell/address';
 import { firstRetained, hasLater, type EventWindow } from './event-window';
 import type { Feed } from './feed';
@@ -24,12 +33,15 @@ const AT_END_PX = 48;
 /** Within this of either end of the window, the next page is fetched. */
 const PREFETCH_PX = 600;
 const ESTIMATED_ROW_PX = 72;
+/** Long enough for a row that was unfolded to be measured. */
+const UNFOLD_MS = 300;
 
 /** Only the rows in view are in the document, however long the session. */
 export function EventList({ feed, window, target, raw, leases, generations, goTo }: EventListProps) {
   const scroller = useRef<HTMLDivElement>(null);
   const [opened] = useState(() => new Set<string>());
   const [placed, setPlaced] = useState(false);
+  const [unfolding, setUnfolding] = useState(false);
   const { rows, callNames } = useMemo(() => transcriptOf(window, leases, raw), [window, leases, raw]);
   const linkedSeq = Number(useQueryString().seq);
 
@@ -43,7 +55,7 @@ export function EventList({ feed, window, target, raw, leases, generations, goTo
     paddingEnd: 14,
     anchorTo: 'end',
     followOnAppend: !useWasBehind(hasLater(window)),
-    scrollEndThreshold: AT_END_PX,
+    scrollEndThreshold: unfolding ? -Infinity : AT_END_PX,
   });
 
   const scrolledTo = useRef<typeof target>(null);
@@ -70,9 +82,25 @@ export function EventList({ feed, window, target, raw, leases, generations, goTo
     goTo(event.key === 'Home' ? firstRetained(window) : undefined);
   };
 
+  // Staying at the end would push the start of what the reader has just opened out of view.
+  const holdStill = ({ target }: MouseEvent) => {
+    if (!(target instanceof Element && target.closest('summary, button'))) return;
+    setUnfolding(true);
+    setTimeout(() => setUnfolding(false), UNFOLD_MS);
+  };
+
   return (
     <Opened value={opened}>
-      <div ref={scroller} className="log" role="log" aria-live="off" aria-label="Events" tabIndex={0} onKeyDown={jump}>
+      <div
+        ref={scroller}
+        className="log"
+        role="log"
+        aria-live="off"
+        aria-label="Events"
+        tabIndex={0}
+        onKeyDown={jump}
+        onClickCapture={holdStill}
+      >
         <div style={{ height: list.getTotalSize() }}>
           {items.map(({ index, start }) => {
             const row = rows[index];
@@ -92,7 +120,7 @@ export function EventList({ feed, window, target, raw, leases, generations, goTo
           })}
         </div>
       </div>
-      {placed && (!nearEnd || hasLater(window)) && (
+      {placed && (below > AT_END_PX || hasLater(window)) && (
         <button type="button" className="button to-latest" onClick={() => goTo()}>
           <ArrowDown /> Latest
         </button>

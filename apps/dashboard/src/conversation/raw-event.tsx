@@ -12,7 +12,7 @@ export function Stamp({ event }: { event: RawEvent }) {
   const href = link('/session', { ...useQueryString(), seq: event.seq });
   return (
     <span className="stamp">
-      <Time at={event.at} format="dayAndSecond" /> ·{' '}
+      <Time at={event.at} format="dayAndSecond" />
       <Link replace href={href} title="Link to this event">
         #{count(event.seq)}
       </Link>

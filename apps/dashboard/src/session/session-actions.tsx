@@ -15,7 +15,7 @@ async function* exportLines(api: SessionlogClient, { principal, ref }: SessionVi
   }
 }
 
-export function SessionActions({ view, onChanged }: { view: SessionView; onChanged: () => Promise<unknown> }) {
+export function SessionActions({ view, onChanged }: { view: SessionView; onChanged: () => void }) {
   const api = useApi();
   const { principal, ref } = view;
   const subject = <strong>{ref}</strong>;

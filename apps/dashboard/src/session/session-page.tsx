@@ -54,7 +54,7 @@ function Session({ view }: { view: SessionView }) {
   // A hold or an erasure changes which events can be read.
   const onChanged = () => {
     feed.open();
-    return reload();
+    void reload();
   };
 
   return (
