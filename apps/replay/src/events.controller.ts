@@ -1,7 +1,7 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import {
-  eventFrame,
+  foldedFrame,
   type FollowAnswer,
   type FollowRequest,
   internal,
@@ -86,7 +86,7 @@ async function frame(events: RenderedEvent[], history: History, announced: numbe
       const reason = ended?.generation === announced - 1 ? ended.reason : null;
       frames.push(rolledFrame(history.session.profile.life, announced, reason));
     }
-    frames.push(eventFrame(event));
+    frames.push(foldedFrame(event));
   }
   return { frames, announced };
 }

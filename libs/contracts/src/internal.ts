@@ -35,7 +35,7 @@ export interface FollowRequest extends FollowPosition {
   readonly fields: Record<string, unknown>;
 }
 
-/** Comes with the page's frames. */
+/** Comes with the page's folded frames. */
 export interface FollowAnswer extends FollowPosition {
   readonly page: PageHead & { readonly next_cursor: string | null; readonly has_more: boolean };
   /** What the next commit will build on. */

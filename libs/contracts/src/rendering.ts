@@ -58,11 +58,19 @@ export function joinEvents(events: readonly RenderedEvent[]): Buffer {
   return joined.subarray(0, Math.max(0, at - 1));
 }
 
-export function eventFrame({ cursor, head, bytes, start, end }: RenderedEvent): Buffer {
-  // Latin-1 maps each byte to one character and back. JSON has line breaks only as white space, and SSE needs a
-  // `data:` field for each line.
-  const lines = bytes.toString('latin1', start, end).replace(/\r\n?|\n/g, '\ndata: ');
+/**
+ * SSE needs a `data:` field for each line, which can make an event too large for a NATS message. So until `unfolded`
+ * has seen the frame, a carriage return stands for each line break. JSON has those only as white space.
+ */
+export function foldedFrame({ cursor, head, bytes, start, end }: RenderedEvent): Buffer {
+  // Latin-1 maps each byte to one character and back.
+  const lines = bytes.toString('latin1', start, end).replace(/\r?\n/g, '\r');
   return Buffer.from(`id: ${cursor}\ndata: ${head}${lines}\n\n`, 'latin1');
+}
+
+export function unfolded(frames: Buffer): Buffer {
+  if (!frames.includes(0x0d)) return frames;
+  return Buffer.from(frames.toString('latin1').replaceAll('\r', '\ndata: '), 'latin1');
 }
 
 export function namedFrame(name: 'caught_up' | 'rolled' | 'lease' | 'problem', data: object): Buffer {

@@ -9,6 +9,7 @@ import {
   namedFrame,
   pack,
   type RequestOf,
+  unfolded,
   unpack,
 } from '#contracts';
 import { asOf, cursorAt, nextDueAtMs, Outage, Refused, type Session, type SessionKey } from '#domain';
@@ -148,7 +149,7 @@ export class Follower {
   /** True if that was the last page. */
   private deliver({ header, payload }: { header: FollowAnswer; payload: Buffer }): boolean {
     const { page, chain, announced } = header;
-    this.response.write(payload);
+    this.response.write(unfolded(payload));
     this.fromGeneration = header.fromGeneration;
     if (this.told && announced !== undefined) this.told.generation = announced;
     if (page.next_cursor) this.moveTo(page.next_cursor);

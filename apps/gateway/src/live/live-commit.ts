@@ -1,4 +1,4 @@
-import { type EventFilter, eventFrame, matches, rendererOf } from '#contracts';
+import { type EventFilter, foldedFrame, matches, rendererOf, unfolded } from '#contracts';
 import type { Commit } from '#log';
 
 /** A commit as it was republished. Its frames are made once, for all the session's readers. */
@@ -18,7 +18,7 @@ export class LiveCommit {
     const spans = commit.eventSpans();
     if (!this.frames) {
       const render = rendererOf(this.sessionHash, life, commit);
-      this.frames = spans.map((span, index) => eventFrame(render(commit.firstSeq + index, span)));
+      this.frames = spans.map((span, index) => unfolded(foldedFrame(render(commit.firstSeq + index, span))));
     }
     if (!filter) return (this.joined = Buffer.concat(this.frames));
     const wanted = spans.map((span) => matches(filter, commit, span));
