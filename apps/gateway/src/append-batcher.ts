@@ -10,6 +10,8 @@ export type OnAnswer = (status: number, body: string) => void;
 const FULL_BYTES = 256 * 1024;
 const FULL_APPENDS = 128;
 
+const lengthOf = (value: unknown) => (value === undefined ? 0 : JSON.stringify(value).length);
+
 /** Sends all the appends that arrive in one turn of the event loop to ingest as one message. */
 @Injectable()
 export class AppendBatcher {
@@ -21,7 +23,9 @@ export class AppendBatcher {
   constructor(private readonly platform: Platform) {}
 
   add(append: BatchedAppend, body: Buffer, onAnswer: OnAnswer): void {
-    const bytes = body.length + append.token.length + append.ref.length;
+    // Nothing has been validated yet, so any of these may be as long as a request's headers.
+    const { token, ref, key, principal } = append;
+    const bytes = body.length + token.length + ref.length + lengthOf(key) + lengthOf(principal);
     if (this.bytes + bytes > FULL_BYTES || this.appends.length >= FULL_APPENDS) this.flush();
     if (this.appends.length === 0) setImmediate(() => this.flush());
     this.appends.push(append);

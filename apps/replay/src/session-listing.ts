@@ -35,11 +35,21 @@ export class SessionListing {
       labels,
       availability,
     });
-    const { items, ...paging } = cursors.page(found, limit, ({ place }) => place);
-    const sessions = items.map(({ session, whole }) => ({
-      ...sessionView(session, policy, nowMs, caller.scopes.has('admin')),
-      ...(!whole && { availability: 'unknown' }),
+    const views = found.map(({ session, whole, place }) => ({
+      place,
+      view: {
+        ...sessionView(session, policy, nowMs, caller.scopes.has('admin')),
+        ...(!whole && { availability: 'unknown' }),
+      },
     }));
-    return { sessions, ...paging, stale };
+    const { items, ...paging } = cursors.page(views, Math.min(limit, fitting(views)), ({ place }) => place);
+    return { sessions: items.map(({ view }) => view), ...paging, stale };
   }
+}
+
+/** How many from the front fit in a page. With the largest labels, a full one would not fit in a NATS message. */
+function fitting(items: readonly object[]): number {
+  let bytes = 0;
+  const tooMany = items.findIndex((item) => (bytes += Buffer.byteLength(JSON.stringify(item))) > limits.pageBytes);
+  return tooMany === -1 ? items.length : tooMany;
 }

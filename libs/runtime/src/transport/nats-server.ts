@@ -54,7 +54,14 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
     const bytes = asBuffer(message.data);
     const envelope = raw ? null : openEnvelope(bytes, operation === 'events.append');
     const incoming = new Incoming(operation, envelope ?? bytes);
-    const respond = (result: unknown) => message.respond(encodeReply(envelope?.id, result));
+    const respond = (result: unknown) => {
+      try {
+        message.respond(encodeReply(envelope?.id, result));
+      } catch (error) {
+        // Such as an answer that is too large for a message. The caller would otherwise wait out its time limit.
+        message.respond(encodeReply(envelope?.id, new Failure(this.admission.failed(incoming, error))));
+      }
+    };
 
     if (this.requests >= MOST_REQUESTS || this.requestBytes >= MOST_REQUEST_BYTES) {
       const overloaded = new Outage(`The ${this.service} service is overloaded. Nothing was done.`);
