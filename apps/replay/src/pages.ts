@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { type EventFilter, filterOf, type PageHead, pageHead, type RenderedEvent } from '#contracts';
 import {
   availabilityOf,
+  BEYOND,
   type Cursor,
   cursorAt,
   denied,
@@ -82,8 +83,8 @@ export async function readPage(
 ): Promise<Page> {
   const { key, session, nowMs } = history;
   const { order = 'asc', limit = limits.defaultPageItems, from_seq } = request;
-  const cursorOf = async (seq: number) =>
-    cursorAt(key.sessionHash, session.profile.life, { seq, mark: (await history.markAt(seq)) ?? 0 });
+  const cursorOf = async (seq: number, offset = 0) =>
+    cursorAt(key.sessionHash, session.profile.life, { seq: seq + offset, mark: (await history.markAt(seq)) ?? 0 });
 
   const pastTheEnd = order === 'asc' && (from_seq ?? 0) > session.progress.lastSeq + 1;
   if (pastTheEnd || (cursor && !isInHistory(cursor, session, await history.markAt(cursor.seq))))
@@ -91,7 +92,7 @@ export async function readPage(
 
   const span = await spanOf(history, reading.generations);
   const goneThroughSeq = await history.goneThroughSeq(policy.retention);
-  const nextSeq = cursor ? cursor.seq + (order === 'asc' ? 1 : -1) : (from_seq ?? null);
+  const nextSeq = cursor ? cursor.seq + (order === 'asc' ? 1 : cursor.beyond ? 0 : -1) : (from_seq ?? null);
   const { stretch, gap } = resume(span, goneThroughSeq, order, nextSeq);
   if (gap && reading.purpose === 'resume') {
     const { missing, resumeSeq } = gap;
@@ -103,11 +104,15 @@ export async function readPage(
   const filter = narrow(filterOf(request), reading.onlyType);
   const { events, passedSeq, hasMore } = await collectEvents(history, stretch, { order, filter, limit, mostBytes });
 
-  // With nothing passed, the reader stands just before the stretch, or where it stood.
-  const startSeq =
-    order === 'asc' ? stretch.fromSeq - 1 : Math.min(stretch.toSeq + 1, cursor?.seq ?? session.progress.lastSeq);
+  // With nothing passed, the reader stands just before the stretch. Going backwards, no event may be there yet.
+  const { lastSeq } = session.progress;
+  const startCursor = () => {
+    if (order === 'asc') return cursorOf(stretch.fromSeq - 1);
+    return stretch.toSeq < lastSeq ? cursorOf(stretch.toSeq + 1) : cursorOf(lastSeq, BEYOND);
+  };
   const lastEvent = events.at(-1);
-  const next_cursor = lastEvent?.seq === passedSeq ? lastEvent.cursor : await cursorOf(passedSeq ?? startSeq);
+  const next_cursor =
+    lastEvent?.seq === passedSeq ? lastEvent.cursor : await (passedSeq === null ? startCursor() : cursorOf(passedSeq));
   const availability = availabilityOf(session.profile, span, goneThroughSeq);
   return {
     head: pageHead(key.ref, { session, availability }, policy, nowMs),

@@ -12,9 +12,13 @@ const SESSION_CHARS = 16;
 const DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_';
 const SHAPE = /^1([\w-]{16})([\w-]{12})([\w-]{8})([\w-]{8})[\w-]{4}$/;
 
+/** Added to `seq` by a cursor that has its event behind it, so that a reader who goes backwards gets that event too. */
+export const BEYOND = 2 ** 47;
+
 export interface Cursor extends Place {
   readonly session: string;
   readonly life: string;
+  readonly beyond?: true;
 }
 
 /** Makes the cursors of one commit. They differ only at the end, so a page of them is cheap. */
@@ -35,7 +39,8 @@ export function parseCursor(text: string): Cursor | null {
   const [, session, life, mark, seq] = SHAPE.exec(text) ?? [];
   if (!session || !life || !mark || !seq) return null;
   const cursor = { session, life, mark: fromDigits(mark), seq: fromDigits(seq) };
-  return cursorAt(session, life, cursor) === text ? cursor : null;
+  if (cursorAt(session, life, cursor) !== text) return null;
+  return cursor.seq < BEYOND ? cursor : { ...cursor, seq: cursor.seq - BEYOND, beyond: true };
 }
 
 export function isCursorOf(cursor: Cursor, sessionHash: string): boolean {
