@@ -53,8 +53,11 @@ export function readCall(route: RouteSpec, request: FastifyRequest): HttpCall {
     throw new Refused({ code: 'UNAUTHENTICATED', detail: 'Send a token as "Authorization: Bearer <token>".' });
   }
 
-  const hasBody = operation !== 'events.append' && (route.method === 'POST' || route.method === 'PUT');
+  const hasBody = operation !== 'events.append' && route.method !== 'GET';
   const fields = hasBody ? readBody(request.body, operation === 'admin.tokens.revoke' ? 'principal' : undefined) : {};
+  if (route.method === 'DELETE' && Object.keys(fields).length > 0) {
+    throw new Refused(invalid('A DELETE takes its fields in the query, not in the body.'));
+  }
   for (const name in query) {
     if (name === 'access_token') continue;
     const field = known.get(name);
