@@ -1,6 +1,7 @@
 /* eslint-disable @typescript-eslint/no-explicit-any -- specs look into answers freely */
 import { connect } from 'nats';
 import { Client } from 'pg';
+import { eventually } from './eventually';
 import { type Answer, answerOf, ok, open, type Request } from './http';
 import { newTenant } from './scratch';
 import { sharedStack, type Stack } from './stack';
@@ -58,6 +59,14 @@ export class User {
   /** The `data` of the events of one page. */
   async data(ref: string, query?: Query): Promise<any[]> {
     return (await ok(this.read(ref, query))).events.map((event) => event.data);
+  }
+
+  /** An admin's export of a principal. It is refused while the projection lags, so this waits. */
+  export(principal: string): Promise<Answer> {
+    return eventually(async () => {
+      const answer = await this.get(`/v1/admin/principals/${encodeURIComponent(principal)}/export`);
+      return answer.status !== 503 && answer;
+    });
   }
 
   /** Opens a live stream. Throws if it is refused; `tailRefusal` expects that. */

@@ -10,7 +10,7 @@ export const RAW_DATA_PATH = ['events', '*', 'data'];
 const anyJson: Rule = {
   accepts: (value) => Buffer.isBuffer(value),
   expected: 'a JSON value',
-  schema: { nullable: true },
+  schema: {},
 };
 
 class EventFields implements NewEvent {
@@ -67,7 +67,7 @@ const eventFields = fieldsOf(EventFields);
  * fields' rules directly, and only what is not plainly valid goes on to have its fault named or its nulls dropped.
  */
 export function validateAppend(plain: Record<string, unknown>): AppendRequest {
-  const plainlyValid = 'ref' in plain && 'events' in plain && meetsRules(plain, requestFields);
+  const plainlyValid = plain.ref !== undefined && plain.events !== undefined && meetsRules(plain, requestFields);
   const request = plainlyValid ? (plain as unknown as AppendRequest) : validate(AppendRequest, plain);
   request.events = (request.events as unknown[]).map(validateEvent);
   return request;

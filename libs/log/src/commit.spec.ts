@@ -1,0 +1,119 @@
+import fc from 'fast-check';
+import { append, type Change, erase, open, orThrow, type Session } from '#domain';
+import { emptyChain, extend, isWhole } from './chain';
+import { Commit, type Draft, hashIdempotencyKey, NO_HASH } from './commit';
+
+const resetPolicy = {
+  mode: 'idle',
+  at_hour: 4,
+  time_zone: 'UTC',
+  idle_seconds: 60,
+  max_age_seconds: 3600,
+  exempt_bound: false,
+} as const;
+const context = {
+  nowMs: 1_800_000_000_000,
+  resetPolicy,
+  names: { tenant: 'acme', principal: 'alice', ref: 'main' },
+  newIdentity: () => ({ life: 'L'.repeat(12), salt: 'salt' }),
+};
+const DELTA = { type: 'delta', data: Buffer.from('"Hi"') };
+
+function appending(session: Session | null, events = [DELTA]): Draft {
+  const opened = orThrow(open(session, context)) as Change;
+  return { change: orThrow(append(opened, { events }, resetPolicy, 2 ** 48 - 1)), events };
+}
+
+/** A session's first commits: a snapshot at position 1, and then plain appends. */
+function commits(count: number) {
+  const made: { commit: Commit; session: Session }[] = [];
+  while (made.length < count) {
+    const last = made.at(-1);
+    const draft = appending(last?.session ?? null);
+    const commit = Commit.encode(draft, { hash: last?.commit.hash ?? NO_HASH, snapshotPosition: 1 });
+    made.push({ commit, session: draft.change.session });
+  }
+  return made;
+}
+
+const [first, second, third] = commits(3);
+
+describe('a commit', () => {
+  it('gives back its events, receipts and state', () => {
+    const tag = fc.oneof(fc.string({ unit: 'binary', minLength: 1 }), fc.constantFrom('\ud83d', '\u0000'.repeat(255)));
+    const data = fc.json().map((text) => Buffer.from(text));
+    const event = fc.record(
+      { type: tag, role: tag, id: tag, system: fc.constant(true), data },
+      { requiredKeys: ['type', 'data'] },
+    );
+    const property = fc.property(fc.array(event, { minLength: 1 }), fc.nat(999), (events, firstIndex) => {
+      const receipts = ['a', 'b'].map((key) => ({ keyHash: hashIdempotencyKey(key), firstIndex, count: 1000 }));
+      const draft = { ...appending(null, events), receipts };
+      const commit = Commit.decode(Commit.encode(draft, { hash: NO_HASH, snapshotPosition: 0 }).bytes);
+
+      expect(commit.events()).toEqual(events);
+      expect(commit.receipts()).toEqual(receipts);
+      expect({ profile: commit.profile, progress: commit.progress }).toEqual(draft.change.session);
+    });
+    fc.assert(property, { seed: 1, numRuns: 200 });
+  });
+
+  it('of a plain append points to its snapshot, and adds at most 150 bytes to the event', () => {
+    const { commit } = second;
+    expect([commit.profile, commit.snapshotPosition, commit.previousHash]).toEqual([null, 1, first.commit.hash]);
+    expect(commit.bytes.length - '{"type":"delta","data":"Hi"}'.length).toBeLessThanOrEqual(150);
+  });
+
+  it('is not decoded if any byte under its hash changes, or if it is cut short', () => {
+    const { bytes } = first.commit;
+    for (let at = 0; at < bytes.length; at++) {
+      const changed = Buffer.from(bytes);
+      changed[at] ^= 1;
+      const outsideTheHash = at >= 1 && at < 8;
+      expect([at, Commit.tryDecode(changed) !== null]).toEqual([at, outsideTheHash]);
+      expect(Commit.tryDecode(bytes.subarray(0, at))).toBeNull();
+    }
+  });
+
+  it('of a later format is refused as such', () => {
+    expect(() => Commit.decode(Buffer.from(first.commit.bytes).fill(2, 0, 1))).toThrow('unknown format 2');
+  });
+
+  it('keeps its hash when its snapshot moves', () => {
+    const moved = Commit.decode(second.commit.relocated(2 ** 40));
+    expect([moved.hash, moved.snapshotPosition]).toEqual([second.commit.hash, 2 ** 40]);
+  });
+
+  it('that forgets a session names nobody, and ends its chain', () => {
+    const change = orThrow(erase(first.session, { nowMs: context.nowMs, forget: true }));
+    const tombstone = Commit.encode({ change }, { hash: first.commit.hash, snapshotPosition: 1 });
+    expect(tombstone.bytes.toString()).not.toMatch(/acme|alice|main/);
+    expect(extend(extend(emptyChain(), 1, first.commit), 2, tombstone)).toEqual(emptyChain(2));
+  });
+});
+
+describe('a chain', () => {
+  const fold = (...all: (Commit | null)[]) => all.reduce((chain, each, n) => extend(chain, n + 1, each), emptyChain());
+
+  it('of all the commits is whole, and has the state that the writer had', () => {
+    const chain = fold(first.commit, second.commit, third.commit);
+    expect([isWhole(chain), chain.session]).toEqual([true, third.session]);
+  });
+
+  it('is broken by a commit that is missing, undecodable, or of another history', () => {
+    const forked = Commit.encode(appending(first.session, [DELTA, DELTA]), { ...first.commit, snapshotPosition: 1 });
+    const chains = [
+      fold(second.commit, third.commit),
+      fold(first.commit, third.commit),
+      fold(first.commit, null, third.commit),
+      fold(first.commit, forked, third.commit),
+    ];
+    expect(chains.map(isWhole)).toEqual([false, false, false, false]);
+  });
+
+  it('is whole again once an erasure has removed all that came before', () => {
+    const change = orThrow(erase(third.session, { nowMs: context.nowMs, forget: false }));
+    const erasure = Commit.encode({ change }, { hash: third.commit.hash, snapshotPosition: 1 });
+    expect(isWhole(fold(first.commit, null, third.commit, erasure))).toBe(true);
+  });
+});

@@ -1,0 +1,73 @@
+import { Grant, TokenVerifier } from '#auth';
+import { Database } from '#projections';
+import { createLogger } from '#runtime';
+import { readKeyring } from '../../../apps/cli/src/data-dir/keys';
+import { eventually, sharedStack } from '../../support';
+import { ok, sessionPath, sql, Tenant } from '../../support/api';
+
+const stack = sharedStack();
+let database: Database;
+let grant: Grant;
+
+/** Gives the principal rows in every table that belongs to an owner or a tenant. */
+async function fill(tenant: Tenant, principal: string) {
+  const user = await tenant.user(principal, 'read write admin');
+  await ok(user.append('erased', ['a']));
+  await ok(user.erase('erased'));
+  await ok(user.post(sessionPath('main', '/lease'), { holder: 'runner' }));
+  await ok(user.reset('main'));
+  await ok(user.append('main', ['a'], { durability: 'projected' }));
+  await eventually(() => ok(user.get('/v1/admin/audit')));
+  return user;
+}
+
+beforeAll(async () => {
+  const tenant = new Tenant();
+  const [alice] = await Promise.all([fill(tenant, 'alice'), fill(tenant, 'bob'), fill(new Tenant(), 'alice')]);
+  const keyring = await readKeyring(stack.dataDir, stack.env);
+  const caller = await new TokenVerifier(() => keyring, null).verify(alice.token);
+  grant = Grant.check(caller, { scope: 'admin' }, {}) as Grant;
+  database = await Database.open(stack.databaseUrl, createLogger('silent'));
+});
+afterAll(() => database.close());
+
+const distinct = (column: string, table: string) => async (scope) =>
+  (await scope.client.query(`SELECT DISTINCT ${column} AS value FROM ${table}`)).rows.map(({ value }) => value);
+
+describe('a query without a WHERE', () => {
+  it.each(['sessions', 'commits', 'generations', 'leases', 'disposals'])("finds only the owner's %s", async (table) => {
+    const owners = distinct('owner_hash', table);
+    expect(await database.asOwner(grant.owner, owners)).toEqual([grant.owner.ownerHash]);
+    expect((await sql(stack, `SELECT DISTINCT owner_hash FROM ${table}`)).length).toBeGreaterThan(2);
+  });
+
+  it.each(['sessions', 'activity', 'audit_entries'])("finds only the tenant's %s", async (table) => {
+    expect(await database.asTenant(grant.tenant, distinct('tenant_hash', table))).toEqual([grant.tenant.tenantHash]);
+  });
+
+  it('finds no event for a whole tenant, and no audit entry for an owner', async () => {
+    expect(await database.asTenant(grant.tenant, distinct('owner_hash', 'commits'))).toEqual([]);
+    expect(await database.asOwner(grant.owner, distinct('actor', 'audit_entries'))).toEqual([]);
+  });
+});
+
+describe('the role that reads', () => {
+  it('is bound by row-level security on every table that it can read, and can write none', async () => {
+    const query = `
+      SELECT row_security_active(oid) AS secured, has_table_privilege(oid, 'INSERT, UPDATE, DELETE, TRUNCATE') AS writable
+      FROM pg_class WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace AND has_table_privilege(oid, 'SELECT')`;
+    const { rows } = await database.asOwner(grant.owner, ({ client }) => client.query(query));
+    expect(rows).toEqual(database.dataSource.entityMetadatas.map(() => ({ secured: true, writable: false })));
+  });
+
+  it('leaves nothing on its connection for the next caller, even after a failure', async () => {
+    await expect(database.asTenant(grant.tenant, ({ client }) => client.query('SELECT 1 / 0'))).rejects.toThrow();
+    await database.asTenant(grant.tenant, distinct('ref', 'sessions'));
+    expect(await database.asOwner(grant.owner, distinct('principal', 'sessions'))).toEqual(['alice']);
+  });
+});
+
+it('the entities describe the tables that the migrations make', async () => {
+  const { upQueries } = await database.dataSource.driver.createSchemaBuilder().log();
+  expect(upQueries.map(({ query }) => query)).toEqual([]);
+});

@@ -1,0 +1,118 @@
+import Ajv from 'ajv';
+import addFormats from 'ajv-formats';
+import { eventually } from '../../support';
+import { type Answer, ok, Tenant, User } from '../../support/api';
+
+const tenant = new Tenant();
+const anonymous = new User(tenant.stack);
+let document;
+let routes;
+
+/** As JSON Schema, and closed, so that a member which the document leaves out fails too. */
+function strict(schema) {
+  if (Array.isArray(schema)) return schema.map(strict);
+  if (typeof schema !== 'object' || schema === null) return schema;
+  if (schema.$ref) return strict(document.components.schemas[schema.$ref.split('/').at(-1)]);
+  const { exclusiveMinimum, ...rest } = schema;
+  return {
+    ...(schema.properties && { additionalProperties: false }),
+    ...(exclusiveMinimum && { exclusiveMinimum: schema.minimum }),
+    ...Object.fromEntries(Object.entries(rest).map(([name, value]) => [name, strict(value)])),
+  };
+}
+
+const ajv = addFormats(new Ajv());
+function expectToFit(schema, value) {
+  const validate = ajv.compile(strict(schema));
+  validate(value);
+  expect({ value, errors: validate.errors }).toEqual({ value, errors: null });
+}
+
+beforeAll(async () => {
+  document = await ok(anonymous.get('/openapi.json'));
+  routes = Object.entries(document.paths)
+    .filter(([path]) => path.startsWith('/v1/'))
+    .flatMap(([path, methods]) => Object.entries(methods).map(([method, route]) => ({ ...route, path, method })));
+});
+
+it('serves health, the document and its page without a token', async () => {
+  expect(await ok(anonymous.get('/healthz'))).toEqual({ status: 'ok' });
+  expect(await eventually(() => ok(anonymous.get('/readyz')))).toEqual({ status: 'ok' });
+
+  const assets = [...(await anonymous.get('/docs')).text.matchAll(/(?:src|href)=["']([^"']+)/g)];
+  expect(assets.length).toBeGreaterThan(2);
+  for (const [, asset] of assets) {
+    const url = new URL(asset, `${tenant.stack.url}/docs`);
+    expect(url.origin).toBe(tenant.stack.url);
+    expect((await anonymous.get(url.pathname)).status).toBe(200);
+  }
+});
+
+it('answers an unknown route or method with a problem', async () => {
+  for (const answer of [await anonymous.get('/v2/sessions'), await anonymous.request('PATCH', '/v1/sessions/main')]) {
+    expect(answer).toMatchObject({ status: 404, body: { code: 'NOT_FOUND' } });
+  }
+});
+
+it('says that every route needs a token, and nothing of bindings', () => {
+  expect(routes.filter(({ security }) => !security?.[0]?.bearer)).toEqual([]);
+  expect(JSON.stringify(document)).not.toContain('provider_session_id');
+});
+
+it('describes real requests and answers of every route', async () => {
+  const user = await tenant.user('alice', 'read write admin');
+  const unseen = new Set(routes.map(({ operationId }) => operationId));
+
+  async function call(operation: string, { body, expected = 'success', ...query }: Record<string, unknown> = {}) {
+    const route = routes.find(({ operationId }) => operationId === operation);
+    const path = route.path.replace('{ref}', 'main').replace('{principal}', 'alice');
+    const answer: Answer = await user.request(route.method.toUpperCase(), path, { query, body });
+    expect([operation, answer.body?.code ?? 'success']).toEqual([operation, expected]);
+
+    for (const [name, value] of Object.entries(query)) {
+      expectToFit(route.parameters.find((each) => each.name === name && each.in === 'query').schema, value);
+    }
+    if (body) expectToFit(route.requestBody.content['application/json'].schema, body);
+    const { content } = route.responses[expected === 'success' ? answer.status : 'default'];
+    const type = answer.headers['content-type']?.split(';')[0];
+    if (answer.text) expectToFit(content[type].schema, answer.body ?? answer.text);
+    unseen.delete(operation);
+    return answer.body;
+  }
+
+  const events = [
+    { type: 'message', role: 'user', id: 'm1', data: null },
+    { type: 'tick', system: true, data: [{}] },
+  ];
+  await call('events.read');
+  await call('session.get', { expected: 'NOT_FOUND' });
+  await call('admin.policy.put', { body: { retention: { message_ttl_days: 0.5 }, reset: { idle_seconds: null } } });
+  await call('session.put', { body: { labels: { app: 'chat' }, reset: { mode: 'idle', idle_seconds: 600 } } });
+  const { lease } = await call('lease.acquire', { body: { holder: 'runner', ttl_seconds: 600 } });
+  await call('lease.acquire', { body: { holder: 'rival' }, expected: 'LEASE_HELD' });
+  await call('lease.renew', { body: { lease } });
+  await call('events.append', { body: { events, lease, durability: 'projected' } });
+  await call('events.append', { body: { events, expected_seq: 0 }, expected: 'SEQ_CONFLICT' });
+  await call('events.read', { generation: 1, type: ['message', 'tick'], limit: 5 });
+  await call('admin.hold.put', { principal: 'alice', body: { reason: 'Litigation' } });
+  await call('session.erase', { expected: 'ON_HOLD' });
+  for (const operation of ['session.get', 'sessions.list', 'admin.sessions.list']) await call(operation);
+  await call('admin.hold.delete', { principal: 'alice' });
+  await call('session.reset', { body: { keep_bindings: true } });
+  await call('lease.renew', { body: { lease }, expected: 'SESSION_TAKEN_OVER' });
+  await call('lease.release', { body: { lease } });
+  for (const operation of ['session.generations', 'session.leases', 'messages.read', 'policy.get'])
+    await call(operation);
+  await call('read-token.create', { body: { ttl_seconds: 60 } });
+  await eventually(() => call('admin.policy.put', { dry_run: true, body: { retention: null } }));
+  for (const name of ['policy.get', 'stats', 'principal.get', 'principal.export', 'audit']) {
+    await eventually(() => call(`admin.${name}`), { timeoutMs: 10_000 });
+  }
+  await call('session.erase');
+  await call('events.read', { from_seq: 1, expected: 'DATA_LOSS' });
+  await call('messages.read');
+  await call('admin.principal.erase');
+  await call('admin.tokens.revoke', { body: { jti: 'another' } });
+
+  expect([...unseen]).toEqual([]);
+});
