@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { sessionView } from '#contracts';
-import { limits } from '#domain';
+import { limits, ownerAddress, sessionHashOf } from '#domain';
 import type { ListedSession, ListQuery } from '#projections';
 import { type Call, Platform, Storage } from '#runtime';
 import { ListCursor } from './list-cursor';
@@ -43,7 +43,19 @@ export class SessionListing {
       },
     }));
     const { items, ...paging } = cursors.page(views, Math.min(limit, fitting(views)), ({ place }) => place);
-    return { sessions: items.map(({ view }) => view), ...paging, stale };
+    const erased = stale ? await Promise.all(found.slice(0, items.length).map((each) => this.erasedSince(each))) : [];
+    return { sessions: items.flatMap(({ view }, index) => (erased[index] ? [] : view)), ...paging, stale };
+  }
+
+  /** A stale list may be out of date in anything but this: an erasure hides a session's labels at once. */
+  private async erasedSince({ session: { profile }, whole }: ListedSession): Promise<boolean> {
+    const address = { ...ownerAddress(profile.tenant, profile.principal), sessionHash: sessionHashOf(profile) };
+    const head = await this.platform.log.head(address).catch((error: unknown) => {
+      // One damaged session must not take the list with it.
+      if (whole) throw error;
+    });
+    const now = head ? head.session?.profile : profile;
+    return now?.life !== profile.life || now.erasure?.commit !== profile.erasure?.commit;
   }
 }
 
