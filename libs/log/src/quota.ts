@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { type OwnerAddress, Refused } from '#domain';
+import { Refused, type SessionKey } from '#domain';
 import type { Log } from './log';
 
 // A count is reused only while the quota stays out of reach even at this rate of creation, and with this margin.
@@ -7,14 +7,20 @@ const MOST_CREATIONS_PER_MS = 20;
 const MARGIN = 1000;
 const MOST_PRINCIPALS = 10_000;
 
+/** How many sessions the key's owner has in an up-to-date projection, or null if there is none to ask. */
+export type CountProjected = (key: SessionKey) => Promise<number | null>;
+
 /** Counts a principal's sessions from the log's subjects: the projection may lag, or be down. */
 export class Quota {
   private readonly counts = new LRUCache<string, { count: Promise<number>; atMs: number }>({ max: MOST_PRINCIPALS });
 
-  constructor(private readonly log: Log) {}
+  constructor(
+    private readonly log: Log,
+    private readonly countProjected?: CountProjected,
+  ) {}
 
   /** `counted` says that the new session's subject exists already, holding a tombstone. */
-  async admit(owner: OwnerAddress, limit: number, counted: boolean): Promise<void> {
+  async admit(owner: SessionKey, limit: number, counted: boolean): Promise<void> {
     const known = this.counts.get(owner.ownerHash);
     if (known) {
       const count = await known.count.catch(() => Infinity);
@@ -27,6 +33,8 @@ export class Quota {
       this.counts.set(owner.ownerHash, fresh);
     }
     if ((await fresh.count) - Number(counted) < limit) return;
+    // A forgotten session keeps its subject until its bytes are overwritten, and must not keep its place that long.
+    if (((await this.countProjected?.(owner).catch(() => null)) ?? Infinity) < limit) return;
     throw new Refused({ code: 'QUOTA_EXCEEDED', detail: `A principal may have ${limit} sessions.` });
   }
 }

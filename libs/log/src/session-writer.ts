@@ -15,7 +15,7 @@ import {
 import { Commit, type Draft } from './commit';
 import type { Head, Log } from './log';
 import type { Policies } from './policies';
-import { Quota } from './quota';
+import { type CountProjected, Quota } from './quota';
 import type { WriteGuard } from './write-guard';
 
 export type Context = Moment & Origin;
@@ -57,8 +57,9 @@ export class SessionWriter {
     private readonly guard: WriteGuard,
     private readonly policies: Policies,
     private readonly onConflict: () => void,
+    countProjected?: CountProjected,
   ) {
-    this.quota = new Quota(log);
+    this.quota = new Quota(log, countProjected);
   }
 
   /** Commits a rule's decision and returns the session after it, or throws the rule's refusal. */

@@ -1,5 +1,5 @@
 import { SessionWriter, WriteGuard } from '#log';
-import { Database, Histories, ProjectionProgress } from '#projections';
+import { Database, Histories, ProjectionProgress, SessionLists } from '#projections';
 import { type Platform, waitFor } from './platform';
 import { required } from './settings';
 
@@ -15,7 +15,13 @@ export class Storage {
     readonly database: Database,
   ) {
     this.guard = new WriteGuard(log, (shard) => database.checkpoint(shard));
-    this.writer = new SessionWriter(log, this.guard, policies, () => metrics.conflicts.inc());
+    this.writer = new SessionWriter(
+      log,
+      this.guard,
+      policies,
+      () => metrics.conflicts.inc(),
+      async (key) => ((await this.progress.caughtUp()) ? new SessionLists(database).countOf(key) : null),
+    );
     this.histories = new Histories(database, log);
     this.progress = new ProjectionProgress(database, log);
   }

@@ -1,5 +1,5 @@
 import type { EntityManager } from 'typeorm';
-import { cutoffMs, type OwnerKey, type RetentionWindow, type Session, type TenantKey } from '#domain';
+import { cutoffMs, type OwnerKey, type RetentionWindow, type Session, type SessionKey, type TenantKey } from '#domain';
 import type { Database } from '../database';
 import { DisposalRow, SessionRow } from '../schema/entities';
 import { oldestColumn } from '../session-row';
@@ -59,6 +59,10 @@ export class SessionLists {
         .getRawMany<{ ref: string }>();
       return rows.map(({ ref }) => ref);
     });
+  }
+
+  countOf(owner: OwnerKey | SessionKey): Promise<number> {
+    return this.database.asOwner(owner, ({ manager }) => manager.countBy(SessionRow, { owner_hash: owner.ownerHash }));
   }
 
   summaryOf(owner: OwnerKey): Promise<{ sessions: number; held: number; erasures_pending: number }> {
