@@ -35,16 +35,22 @@ export class SessionListing {
       labels,
       availability,
     });
-    const views = found.map(({ session, whole, place }) => ({
-      place,
+    const views = found.map((listed) => ({
+      listed,
       view: {
-        ...sessionView(session, policy, nowMs, caller.scopes.has('admin')),
-        ...(!whole && { availability: 'unknown' }),
+        ...sessionView(listed.session, policy, nowMs, caller.scopes.has('admin')),
+        ...(!listed.whole && { availability: 'unknown' }),
       },
     }));
-    const { items, ...paging } = cursors.page(views, Math.min(limit, fitting(views)), ({ place }) => place);
-    const erased = stale ? await Promise.all(found.slice(0, items.length).map((each) => this.erasedSince(each))) : [];
-    return { sessions: items.flatMap(({ view }, index) => (erased[index] ? [] : view)), ...paging, stale };
+    const { items, ...paging } = cursors.page(
+      views,
+      Math.min(limit, fitting(views.map(({ view }) => view))),
+      ({ listed }) => listed.place,
+    );
+    const sessions = [];
+    // One at a time: each check fetches a commit, which can be megabytes.
+    for (const { listed, view } of items) if (!stale || !(await this.erasedSince(listed))) sessions.push(view);
+    return { sessions, ...paging, stale };
   }
 
   /** A stale list may be out of date in anything but this: an erasure hides a session's labels at once. */
