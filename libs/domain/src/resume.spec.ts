@@ -1,5 +1,5 @@
 import { appends, given } from '../../../test/support/given';
-import { cursorAt, isCursorOf, parseCursor } from './cursor';
+import { BEYOND, cursorAt, isCursorOf, parseCursor } from './cursor';
 import { isInHistory, resume } from './resume';
 
 const events1To9 = { fromSeq: 1, toSeq: 9, includesFirstGeneration: true };
@@ -35,9 +35,16 @@ describe('a cursor', () => {
   const sessionHash = 'abcdefghijklmnopqrstuv';
   const cursor = { session: sessionHash.slice(0, 16), life: session.profile.life, seq: 2, mark: 7 };
 
-  it.each([0, 1, 2 ** 48 - 1])('holds seq and mark %i', (value) => {
-    const place = { seq: value, mark: value };
-    expect(parseCursor(cursorAt(sessionHash, cursor.life, place))).toEqual({ ...cursor, ...place });
+  it.each([
+    [0, 0],
+    [1, 1],
+    [BEYOND - 1, 2 ** 48 - 1],
+  ])('holds seq %i and mark %i, and whether it stands beyond that event', (seq, mark) => {
+    const parsed = [seq, seq + BEYOND].map((at) => parseCursor(cursorAt(sessionHash, cursor.life, { seq: at, mark })));
+    expect(parsed).toEqual([
+      { ...cursor, seq, mark },
+      { ...cursor, seq, mark, beyond: true },
+    ]);
   });
 
   it('is no cursor once any one character is changed or lost', () => {
