@@ -42,6 +42,7 @@ export async function collectEvents(history: History, stretch: Stretch, wanted: 
       order,
       filter,
       events: Math.min(fetch, MOST_SCANNED_EVENTS),
+      bytes: mostBytes,
     });
     if (commits.length === 0) {
       if (!filter) throw damaged();

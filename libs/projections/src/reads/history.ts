@@ -16,8 +16,6 @@ import { type Chain, Commit, damaged, type Log } from '#log';
 import type { CommitQuery, EventCommit, ProjectedHistory } from './projected-history';
 import type { Unprojected, UnprojectedCommit } from './unprojected';
 
-const FETCH_BYTES = 4 * 1024 * 1024;
-
 const firstSeqOf = ({ progress, eventCount }: UnprojectedCommit) => progress.lastSeq - eventCount + 1;
 
 /** One session at one moment: what is projected, what the log has beyond that, and what time has done since. */
@@ -137,7 +135,7 @@ export class History {
     });
   }
 
-  private async recentCommits({ fromSeq, toSeq, order }: CommitQuery): Promise<Commit[]> {
+  private async recentCommits({ fromSeq, toSeq, order, bytes: mostBytes }: CommitQuery): Promise<Commit[]> {
     const candidates = this.recent.filter(
       (each) => each.eventCount > 0 && each.progress.lastSeq >= fromSeq && firstSeqOf(each) <= toSeq,
     );
@@ -147,7 +145,7 @@ export class History {
       const commit = candidate.commit ?? (await this.log.commitAt(this.key, candidate.position));
       if (!commit) throw new Outage('The session was pruned during the read. Try again.');
       commits.push(commit);
-      if ((bytes += commit.bytes.length) >= FETCH_BYTES) break;
+      if ((bytes += commit.bytes.length) >= mostBytes) break;
     }
     return commits;
   }

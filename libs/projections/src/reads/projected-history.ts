@@ -19,9 +19,9 @@ export interface CommitQuery extends Stretch {
   readonly filter: EventFilter | null;
   /** No further commit is fetched once those before it hold this many events. */
   readonly events: number;
+  /** Nor once they hold this many bytes. */
+  readonly bytes: number;
 }
-
-const FETCH_BYTES = 4 * 1024 * 1024;
 
 // $3 may lie inside a commit, so the scan goes on to the end of the commit that holds it.
 const commitsIn = (order: Order, filtered: boolean) => `
@@ -32,12 +32,12 @@ const commitsIn = (order: Order, filtered: boolean) => `
       SELECT last_seq, events, bytes FROM commits
       WHERE session_hash = $1 AND events > 0 AND last_seq >= $2
         AND last_seq <= (SELECT last_seq FROM commits WHERE session_hash = $1 AND last_seq >= $3 ORDER BY last_seq LIMIT 1)
-        ${filtered ? 'AND ($5::integer[] IS NULL OR tags && $5) AND ($6::integer[] IS NULL OR tags && $6)' : ''}
+        ${filtered ? 'AND ($6::integer[] IS NULL OR tags && $6) AND ($7::integer[] IS NULL OR tags && $7)' : ''}
       ORDER BY last_seq ${order} LIMIT $4
     ) candidates
     WINDOW running AS (ORDER BY last_seq ${order} ROWS UNBOUNDED PRECEDING)
   ) counted
-  WHERE events_before < $4 AND bytes_before < ${FETCH_BYTES}`;
+  WHERE events_before < $4 AND bytes_before < $5`;
 
 const FIRST_EVENT_COMMIT = `
   SELECT commit, last_seq - events + 1 AS "firstSeq", at AS "atMs", mark, generation FROM commits
@@ -55,12 +55,12 @@ export class ProjectedHistory {
     private readonly firstCommit: number,
   ) {}
 
-  async commits({ fromSeq, toSeq, order, filter, events }: CommitQuery): Promise<Buffer[]> {
+  async commits({ fromSeq, toSeq, order, filter, events, bytes }: CommitQuery): Promise<Buffer[]> {
     const tags = filter && [filter.types?.map((type) => tagOf('type', type)), filter.ids?.map((id) => tagOf('id', id))];
     const { rows } = await this.scope.client.query<{ bytes: Buffer }>({
       name: `commits-${order}${filter ? '-filtered' : ''}`,
       text: commitsIn(order, filter !== null),
-      values: [this.sessionHash, fromSeq, toSeq, events, ...(tags ?? [])],
+      values: [this.sessionHash, fromSeq, toSeq, events, bytes, ...(tags ?? [])],
     });
     return rows.map((row) => row.bytes);
   }
