@@ -1,0 +1,69 @@
+import { eventually, sharedStack } from '../support';
+import { check } from './harness/checker';
+import { startWorkload } from './harness/workload';
+
+jest.setTimeout(300_000);
+
+const isAppend = (url, init) => init.method === 'POST' && url.endsWith('/events');
+const isTail = (init) => init.headers.accept === 'text/event-stream';
+/** A plain append to a session that keeps everything. */
+const isKept = (url, init) => isAppend(url, init) && /"key":"writer1-/.test(init.body);
+
+/** Each stands between the clients and a sound server, and gives an answer only when it has planted its fault. */
+const saboteurs = {
+  async acknowledgesWithoutStoring(url, init) {
+    if (!isKept(url, init)) return;
+    const { last_seq } = await (await fetch(url.replace(/\/events$/, ''), { headers: init.headers })).json();
+    const count = JSON.parse(init.body).events.length;
+    return Response.json({ first_seq: last_seq + 1, last_seq: last_seq + count });
+  },
+
+  async storesTwice(url, init) {
+    if (!isKept(url, init)) return;
+    await fetch(url, { ...init, signal: null, headers: { ...init.headers, 'idempotency-key': 'forgotten' } });
+    return fetch(url, init);
+  },
+
+  async ignoresTheFence(url, init) {
+    if (!isAppend(url, init) || !JSON.parse(init.body).lease) return;
+    if ((await (await fetch(url, init)).json()).code !== 'SESSION_TAKEN_OVER') return;
+    return fetch(url, { ...init, body: JSON.stringify({ ...JSON.parse(init.body), lease: undefined }) });
+  },
+
+  async mixesUpOwners(url, init, memory) {
+    if (!isTail(init)) return;
+    memory.headers ??= init.headers;
+    if (memory.headers !== init.headers) return fetch(url, { ...init, headers: memory.headers });
+  },
+
+  async hidesAnEvent(url, init) {
+    if (!isTail(init)) return;
+    const hasEvents = async () =>
+      (await (await fetch(url, { headers: { authorization: init.headers.authorization } })).json()).events.length > 0;
+    await eventually(hasEvents);
+    return fetch(url.replace('from_seq=1', 'from_seq=2'), init);
+  },
+};
+
+it.each([
+  ['acknowledgesWithoutStoring', 'lost', /was acknowledged as seq \d+, which is/],
+  ['storesTwice', 'repeated', /is both seq \d+ and \d+/],
+  ['ignoresTheFence', 'displaced', /the holder of lease \d+ wrote seq/],
+  ['mixesUpOwners', 'leaked', /tail got an event of keeps\/ada\/main/],
+  ['hidesAnEvent', 'lost', /tail went from seq 0 to 2 without a word/],
+])('catches a server that %s', async (name, rule, detail) => {
+  const { url, token } = sharedStack();
+  const memory = { planted: false };
+  const workload = await startWorkload({ urls: [url], token }, 1, async (target, init) => {
+    const answer = memory.planted ? undefined : await saboteurs[name](target, init, memory);
+    memory.planted ||= answer !== undefined;
+    return answer ?? fetch(target, init);
+  });
+  try {
+    await eventually(() =>
+      expect(workload.records.flatMap(check)).toContainEqual({ rule, detail: expect.stringMatching(detail) }),
+    );
+  } finally {
+    workload.abandon();
+  }
+});
