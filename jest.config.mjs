@@ -14,7 +14,7 @@ export default {
     {
       ...shared,
       displayName: 'e2e',
-      testMatch: ['<rootDir>/test/{e2e,faults,simulation}/**/*.spec.ts'],
+      testMatch: ['<rootDir>/test/{e2e,faults,fixtures,simulation}/**/*.spec.ts'],
       globalSetup: '<rootDir>/test/support/global-setup.ts',
       globalTeardown: '<rootDir>/test/support/global-teardown.ts',
     },
