@@ -51,12 +51,15 @@ export class AppendController {
 
   private async answer(index: number, append: BatchedAppend, body: Buffer): Promise<BatchedAnswer> {
     const trace: Trace = { operation: 'events.append', requestId: append.requestId, startedAtMs: performance.now() };
-    try {
+    const readFields = () => {
       const fields = refuseEnvelopeFields(parseKeepingRaw(body, RAW_DATA_PATH));
       fields.ref = append.ref;
       fields.principal = append.principal;
       fields.idempotency_key = append.key;
-      const receipt = await this.append(await this.admission.admit('events.append', append.token, fields));
+      return fields;
+    };
+    try {
+      const receipt = await this.append(await this.admission.admit('events.append', append.token, readFields));
       this.admission.succeeded(trace);
       return [index, 200, JSON.stringify(receipt)];
     } catch (error) {

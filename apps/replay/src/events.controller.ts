@@ -1,6 +1,7 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import {
+  Failure,
   foldedFrame,
   type FollowAnswer,
   type FollowRequest,
@@ -15,7 +16,7 @@ import {
 } from '#contracts';
 import { invalid, limits, Refused } from '#domain';
 import type { History } from '#projections';
-import { Admission, type Call, GatewayOperation, Operation } from '#runtime';
+import { Admission, type Call, GatewayOperation, Operation, type Trace } from '#runtime';
 import { type Page, Pages } from './pages';
 
 /** A slow reader holds one such page in the gateway. */
@@ -40,7 +41,18 @@ export class EventsController {
 
   @GatewayOperation(internal.follow, 'events.read')
   async follow(@Payload() bytes: Buffer) {
-    const { token, fields, fromGeneration, announced } = unpack<FollowRequest>(bytes).header;
+    const { header } = unpack<FollowRequest>(bytes);
+    const trace: Trace = { operation: 'events.read', requestId: header.requestId, startedAtMs: performance.now() };
+    try {
+      const page = await this.streamPage(header);
+      this.admission.succeeded(trace);
+      return page;
+    } catch (error) {
+      return new Failure(this.admission.failed(trace, error));
+    }
+  }
+
+  private async streamPage({ token, fields, fromGeneration, announced }: FollowRequest) {
     const { grant, request } = await this.admission.admit('events.read', token, fields, false);
     if (request.order === 'desc') throw new Refused(invalid('order must be "asc" on a live stream.'));
 

@@ -32,6 +32,7 @@ export interface FollowPosition {
 
 export interface FollowRequest extends FollowPosition {
   readonly token: string;
+  readonly requestId: string;
   readonly fields: Record<string, unknown>;
 }
 

@@ -55,6 +55,14 @@ describe('a request id', () => {
     },
   );
 
+  it('of a stream reaches the service too', async () => {
+    const alice = await new Tenant(stack).user();
+    const tail = await alice.tail('main', {}, { 'x-request-id': 'trace-stream' });
+    tail.close();
+    expect(tail.response.headers['x-request-id']).toBe('trace-stream');
+    expect((await linesOf('trace-stream', 1))[0]).toMatchObject({ operation: 'events.read', code: 'OK' });
+  });
+
   it('may come from a caller over NATS', async () => {
     await (await new Tenant(stack).user()).nats('policy.get', { request_id: 'trace-nats' });
     expect(await linesOf('trace-nats', 1)).toMatchObject([{ operation: 'policy.get', code: 'OK' }]);

@@ -116,6 +116,10 @@ describe('a token', () => {
     expect(await send(`Basic ${token}`)).toMatchObject({ status: 401, headers: { 'www-authenticate': 'Bearer' } });
   });
 
+  it("is checked before an append's body is parsed", async () => {
+    expect((await new User(tenant.stack, 'not-a-token').post(sessionPath('main', '/events'), '{')).status).toBe(401);
+  });
+
   it('that can do more than read one session is not accepted in a URL', async () => {
     const query = { access_token: (await holder(...SCOPES)).token };
     const browser = new User(tenant.stack);

@@ -59,6 +59,13 @@ it('says that every route needs a token, and nothing of bindings', () => {
   expect(JSON.stringify(document)).not.toContain('provider_session_id');
 });
 
+it('names the headers and parameters that are not fields of an operation', () => {
+  const parametersOf = (operation: string) =>
+    routes.find(({ operationId }) => operationId === operation).parameters.map((each) => `${each.in} ${each.name}`);
+  expect(parametersOf('events.append')).toContain('header Idempotency-Key');
+  expect(parametersOf('events.read')).toEqual(expect.arrayContaining(['header Last-Event-ID', 'query access_token']));
+});
+
 it('describes real requests and answers of every route', async () => {
   const user = await tenant.user('alice', 'read write admin');
   const unseen = new Set(routes.map(({ operationId }) => operationId));

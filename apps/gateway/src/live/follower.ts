@@ -142,7 +142,8 @@ export class Follower {
   private async readPage(): Promise<{ header: FollowAnswer; payload: Buffer }> {
     [this.backlog, this.backlogBytes] = [[], 0];
     const { fields, fromGeneration } = this;
-    const request: FollowRequest = { token: this.call.token, fields, fromGeneration, announced: this.told?.generation };
+    const { token, requestId } = this.call;
+    const request: FollowRequest = { token, requestId, fields, fromGeneration, announced: this.told?.generation };
     return unpack<FollowAnswer>(await this.services.request(internal.follow, pack(request, [])));
   }
 

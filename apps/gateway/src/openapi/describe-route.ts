@@ -44,6 +44,10 @@ export function describeRoute(route: RouteSpec, docs: RouteDocs): MethodDecorato
       description: `Needs ${who.filter(Boolean).join('; or ')}.`,
     }),
     ...fields.flatMap(([name, field]) => describeParameter(route, name, field)),
+    ...(access.orReadToken ? [ApiQuery(optionalText('access_token', 'A read token, in place of the header.'))] : []),
+    ...(docs.alternative?.[0] === 'text/event-stream'
+      ? [ApiHeader(optionalText('Last-Event-ID', 'On a stream, a cursor that wins over `after`.'))]
+      : []),
     ...(inBody.length > 0
       ? [ApiBody({ schema: schemaOf(inBody), required: inBody.some(([, field]) => field.required) })]
       : []),
@@ -54,6 +58,10 @@ export function describeRoute(route: RouteSpec, docs: RouteDocs): MethodDecorato
       content: { 'application/problem+json': { schema: { $ref: getSchemaPath('Problem') } } },
     }),
   ];
+}
+
+function optionalText(name: string, description: string) {
+  return { name, description, required: false, schema: { type: 'string' } };
 }
 
 function describeParameter(route: RouteSpec, name: string, field: FieldSpec): MethodDecorator | [] {

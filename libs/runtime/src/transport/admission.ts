@@ -36,17 +36,21 @@ export class Admission {
 
   constructor(private readonly platform: Platform) {}
 
-  /** `charged` is false for requests that the gateway makes to keep an open stream going. */
+  /**
+   * Fields that are costly to read come as a function, which is called only for a caller who is known and within its
+   * rate. `charged` is false for requests that the gateway makes to keep an open stream going.
+   */
   async admit<Name extends OperationName>(
     name: Name,
     token: unknown,
-    fields: Record<string, unknown>,
+    given: Record<string, unknown> | (() => Record<string, unknown>),
     charged = true,
   ): Promise<Call<Name>> {
     const { authenticator, audit } = this.platform;
     const spec: OperationSpec = operations[name];
     const caller = await authenticator.identify(token);
     if (charged) authenticator.charge(caller);
+    const fields = typeof given === 'function' ? given() : given;
 
     // A malformed name counts as none here, and is refused by the validation that follows.
     const { principal, ref } = fields;

@@ -47,6 +47,7 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
     callback();
   }
 
+  // eslint-disable-next-line @typescript-eslint/require-await -- NestJS declares it async
   override async handleMessage(subject: string, message: Msg): Promise<void> {
     const handler = this.messageHandlers.get(subject);
     if (!handler) return;
@@ -98,7 +99,7 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
 
   private serve(connection: NatsConnection, subject: string, handle: (message: Msg) => Promise<void>): void {
     const callback = (error: unknown, message: Msg) => {
-      if (!error) handle(message).catch((failure: unknown) => this.logger.error(failure));
+      if (!error) handle(message).catch((failure: unknown) => void this.logger.error(failure));
     };
     this.listening.push(connection.subscribe(subject, { queue: this.service, callback }));
   }
