@@ -1,6 +1,7 @@
 import type { RetentionWindow } from './grace';
 import { DAY_MS } from './limits';
-import type { Profile, SeqRange, Session } from './session';
+import type { SeqRange } from './refusal';
+import type { Profile, Session } from './session';
 
 /** The events of the generations that a reader asked for. It is empty when `toSeq` is `fromSeq - 1`. */
 export interface Span {

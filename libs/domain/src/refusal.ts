@@ -1,4 +1,9 @@
-import type { SeqRange, TakeoverReason } from './session';
+export type TakeoverReason = 'user_turn' | 'foreign_write' | 'new_holder' | 'reset' | 'erased';
+
+export interface SeqRange {
+  readonly from_seq: number;
+  readonly to_seq: number;
+}
 
 type Bare =
   | 'INVALID_REQUEST'

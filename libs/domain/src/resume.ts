@@ -1,7 +1,7 @@
 import type { Span } from './availability';
 import type { Cursor } from './cursor';
-import type { Refusal } from './refusal';
-import type { SeqRange, Session } from './session';
+import type { Refusal, SeqRange } from './refusal';
+import type { Session } from './session';
 
 export type Order = 'asc' | 'desc';
 

@@ -1,14 +1,9 @@
 import type { SessionNames } from './address';
 import type { ResetOverrides } from './policy';
+import type { TakeoverReason } from './refusal';
 
 export type ResetReason = 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
-export type TakeoverReason = 'user_turn' | 'foreign_write' | 'new_holder' | 'reset' | 'erased';
 export type LeaseEndReason = TakeoverReason | 'expired' | 'released';
-
-export interface SeqRange {
-  readonly from_seq: number;
-  readonly to_seq: number;
-}
 
 /** A place in a session: just at event `seq`. */
 export interface Place {
