@@ -102,13 +102,14 @@ describe.each(Object.entries(adapters))('%s', (_, open) => {
 
   it('still throws when retention has removed the record of the timed reset', async () => {
     await resetByTimer(client, log.ref);
-    await client.putSession(log.ref, { reset: { mode: 'idle', idle_seconds: 3_600 } });
+    await client.putSession(log.ref, { reset: { mode: 'none' } });
     await prune(client, log.ref);
     await log.add('new');
     await fails('timed_reset');
   });
 
   it('is whole after a manual reset, also once retention has removed what came before', async () => {
+    await client.putSession(log.ref, { reset: { mode: 'daily' } });
     await client.reset(log.ref);
     await prune(client, log.ref);
     await log.add('new');

@@ -104,6 +104,7 @@ export function pageHead(
     ref,
     session_id: session && sessionIdOf(session.profile.life, session.progress.generation),
     generation: session && session.progress.generation,
+    last_reset: session?.profile.generationStart.reason ?? undefined,
     ...(found?.availability ?? ({ availability: 'unknown', reason: 'session_not_found', missing: null } as const)),
     session_started_at: session && startedAt(session),
     retention: retentionView(policy, session, nowMs),

@@ -26,6 +26,7 @@ const window = { policy: oneOf('window', 'never_prune', 'unknown'), message_ttl_
 const source = oneOf('legal_hold', 'tenant_override', 'deployment_default');
 const retention = object({ ...window, retained_since: orNull(time), source });
 const takeovers = ['user_turn', 'foreign_write', 'new_holder', 'reset', 'erased'];
+const resetReason = oneOf('daily', 'idle', 'max_age', 'manual', 'erased');
 const policyFields = [...fieldsOf(operations['admin.policy.put'].request)].filter(([name]) => name !== 'dry_run');
 const resetOverrides = fieldsOf(operations['session.put'].request).get('reset')?.schema ?? {};
 const page = {
@@ -69,8 +70,8 @@ export const answers = {
     { seq: count, cursor: text, generation: count, at: time, type: text, data: { description: 'Any JSON value.' } },
     { role: text, id: text, system: flag },
   ),
-  EventPage: object({ ...page, events: list(named('Event')) }),
-  MessagePage: object({ ...page, messages: list(named('Event')) }),
+  EventPage: object({ ...page, events: list(named('Event')) }, { last_reset: resetReason }),
+  MessagePage: object({ ...page, messages: list(named('Event')) }, { last_reset: resetReason }),
   ReadToken: object({ token: text, expires_at: time }),
   Session: object(
     {
@@ -103,7 +104,7 @@ export const answers = {
         last_seq: orNull(count),
         started_at: time,
         ended_at: orNull(time),
-        reason: orNull(oneOf('daily', 'idle', 'max_age', 'manual', 'erased')),
+        reason: orNull(resetReason),
       }),
     ),
     ...paging,

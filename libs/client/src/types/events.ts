@@ -83,6 +83,8 @@ export interface PageInfo {
   ref: string;
   session_id: string | null;
   generation: number | null;
+  /** Why the current generation began. Absent in the first. */
+  last_reset?: 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
   availability: Availability;
   reason: Reason | null;
   missing: SeqRange | null;

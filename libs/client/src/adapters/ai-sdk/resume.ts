@@ -1,5 +1,4 @@
 import type { UIMessageChunk } from 'ai';
-import { isSessionlogError } from '../../errors';
 import type { SessionEvent } from '../../types/events';
 import { Scope } from '../../waiting';
 import { decodeRecord } from '../shared/encoding';
@@ -50,10 +49,7 @@ async function unfinishedAnswer(options: ResumeOptions, ref: string): Promise<Se
       return marker.type === EVENT.start ? marker : undefined;
     }
     if (page.has_more) continue;
-    await assertWhole(options, page).catch((error: unknown) => {
-      // A read token may not ask why its generation began.
-      if (!isSessionlogError(error, 'PERMISSION_DENIED')) throw error;
-    });
+    assertWhole(page);
   }
   return undefined;
 }

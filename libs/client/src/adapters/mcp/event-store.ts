@@ -91,7 +91,7 @@ export class SessionlogEventStore implements EventStore {
     const seq = Number(digits);
     for await (const page of reading.pages({ order: 'desc', limit: 1 })) {
       const isHere = page.session_id === sessionId && seq > (page.missing?.to_seq ?? 0);
-      if (!isHere) return void (await assertWhole(this.options, page));
+      if (!isHere) return void assertWhole(page);
       if (seq > (page.events[0]?.seq ?? 0)) throw new HistoryError(this.ref, 'partial', `event ${seq} is not in it`);
       break;
     }

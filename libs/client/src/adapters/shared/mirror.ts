@@ -22,7 +22,7 @@ const cacheOf = cacheByClient<Mirror>(({ events }) =>
 
 export async function wholeMirror(options: AdapterOptions, ref: string): Promise<Mirror> {
   const mirror = await retainedMirror(options, ref);
-  await assertWhole(options, mirror.page);
+  assertWhole(mirror.page);
   return mirror;
 }
 

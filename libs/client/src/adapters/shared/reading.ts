@@ -24,7 +24,7 @@ export class Reading {
   /** Throws a `HistoryError` unless the history is whole. `limit` is how many events the caller expects to need. */
   async *events(query: Query): AsyncGenerator<RawEvent, void> {
     for await (const page of this.pages(query)) {
-      await assertWhole(this.options, page);
+      assertWhole(page);
       yield* page.events;
     }
   }
