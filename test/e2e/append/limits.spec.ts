@@ -102,3 +102,18 @@ it('ends a page of sessions early, when their labels would not fit in one answer
   }
   expect(listed.toSorted()).toEqual(refs.toSorted());
 });
+
+it('ends a filtered page early in a long session, and goes on from there', async () => {
+  const needle = (data: number) => ok(alice.append('main', [{ type: 'needle', data }], { durability: 'projected' }));
+  await needle(1);
+  for (let n = 0; n < 200; n++) await ok(alice.append('main', Array(1000).fill({ type: 'hay', data: 0 })));
+  await needle(2);
+
+  for (const order of ['asc', 'desc']) {
+    const first = await ok(alice.read('main', { type: 'needle', order }));
+    const second = await ok(alice.read('main', { type: 'needle', order, after: first.next_cursor }));
+    const [near, far] = order === 'asc' ? [1, 2] : [2, 1];
+    expect(first).toMatchObject({ events: [{ data: near }], has_more: true });
+    expect(second).toMatchObject({ events: [{ data: far }], has_more: false });
+  }
+});
