@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { housekeepingKey } from '#auth';
 import { finishErasure, type SessionAddress } from '#domain';
 import { BindingVault } from '#log';
-import { type DisposalRow, Housekeeping } from '#projections';
+import { type DisposalRow, Housekeeping, TOMBSTONE_STAYS_MS } from '#projections';
 import { Platform, Storage } from '#runtime';
 
 /** Overwriting takes up to 20 ms a message, so a long session takes turns with the others. */
@@ -95,8 +95,12 @@ export class Disposals {
     }
 
     if (disposal.kind === 'forgotten') {
-      if ((await stream.at(disposal.position))?.subject === subject) await stream.erase(disposal.position);
-    } else if (session && !disposal.done) {
+      if (!disposal.done) return 'tombstone_left';
+      if ((await stream.at(disposal.position))?.subject !== subject) return 'finished';
+      await stream.erase(disposal.position);
+      return 'tombstone_gone';
+    }
+    if (session && !disposal.done) {
       // Commits are counted anew in each life, so the number alone could name an erasure of the next.
       const erasing = (await log.commitAt(address, disposal.position))?.profile;
       if (!erasing) return 'finished';
@@ -108,9 +112,15 @@ export class Disposals {
   }
 }
 
-type Outcome = 'finished' | 'more' | 'later';
+type Outcome = 'finished' | 'more' | 'later' | 'tombstone_left' | 'tombstone_gone';
 
 function nextTurn(outcome: Outcome, done: boolean): Pick<DisposalRow, 'due_at' | 'done'> {
-  const pauseMs = { finished: RECHECK_MS, more: 0, later: RETRY_MS }[outcome];
-  return { due_at: Date.now() + pauseMs, done: done || outcome === 'finished' };
+  const pauseMs = {
+    more: 0,
+    later: RETRY_MS,
+    tombstone_left: TOMBSTONE_STAYS_MS,
+    tombstone_gone: RECHECK_MS,
+    finished: RECHECK_MS,
+  };
+  return { due_at: Date.now() + pauseMs[outcome], done: done || (outcome !== 'more' && outcome !== 'later') };
 }

@@ -14,6 +14,9 @@ const RECEIPTS = `
     ORDER BY last_seq DESC LIMIT ${limits.rememberedAppends}
   ) latest WHERE receipts IS NOT NULL ORDER BY last_seq`;
 
+/** A read whose snapshot of Postgres is from before a forgetting has this long to meet the tombstone in the log. */
+export const TOMBSTONE_STAYS_MS = 2000;
+
 /** Postgres's rows were right, but a removal overtook the walk that went on from them. */
 class Overtaken extends Error {}
 
@@ -27,11 +30,15 @@ export class Histories {
   /** `history` is null if there is no such session. It sees every write that was answered before this call. */
   async read<T>(key: SessionKey, work: (history: History | null, chain: Chain) => Promise<T> | T): Promise<T> {
     for (let attempt = 1; ; attempt++) {
+      const startedAtMs = performance.now();
       const outcome = await this.withChain(key, async (scope, projected, checkpoint) => {
         const unprojected = await readUnprojected(this.log, key, projected, checkpoint);
         const { chain, startedOver } = unprojected;
         if (!isWhole(chain)) return new Overtaken();
         if (!chain.session) return work(null, chain);
+        const slow = performance.now() - startedAtMs >= TOMBSTONE_STAYS_MS;
+        if (slow && (await this.log.head(key)).session?.profile.life !== chain.session.profile.life)
+          return new Overtaken();
 
         const { firstCommit } = chain.session.profile.removed;
         const hasRows = projected.commit >= firstCommit && !startedOver;
