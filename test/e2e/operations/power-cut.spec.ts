@@ -1,6 +1,6 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { eventually, runCli, startCli, startStack, tempDir } from '../../support';
+import { eventually, runCli, startCli, startPostgres, startStack, tempDir } from '../../support';
 import { append, call, read } from './http';
 import { command, hashOf, sql, withStreams } from './inside';
 
@@ -160,5 +160,50 @@ it('restores a log that is gone altogether, with its number of shards', async ()
   const again = await startStack({ dataDir: stack.dataDir });
   for (const ref of refs) await append(again, ref, ['more'], { expected_seq: 1 });
   expect(await read(again, 'f')).toEqual(['f', 'more']);
+  await again.stop();
+});
+
+it('restores a prune, so that what the older files still hold stays gone', async () => {
+  const { stack, putBack } = await stackAfter((stack) => append(stack, 'main', ['expired'], projected), {
+    SESSIONLOG_SWEEP_SECONDS: '0.2',
+  });
+  const keepFor = (days) =>
+    call(stack, 'PUT', '/v1/admin/policy', { retention: { message_ttl_days: days, prune_grace_hours: 0 } });
+  await keepFor(1e-6);
+  await eventually(async () => (await sql(stack, 'SELECT FROM sessions WHERE removed_through = 1')).length === 1);
+  await keepFor(null);
+  await eventually(async () => (await call(stack, 'GET', '/v1/policy')).body.retention.policy === 'never_prune');
+  await append(stack, 'main', ['kept'], projected);
+  await stack.stop();
+  putBack();
+
+  const again = await startStack({ dataDir: stack.dataDir });
+  const { body } = await call(again, 'GET', '/v1/sessions/main/messages');
+  expect(body).toMatchObject({ missing: { from_seq: 1, to_seq: 1 }, messages: [{ seq: 2, data: 'kept' }] });
+  await eventually(async () => (await messagesOf(again, 'main')) === 2);
+  expect(await command(again.dataDir, 'verify')).toMatchObject({ code: 0 });
+  await again.stop();
+});
+
+it('leaves the choice to the operator when a session has two histories', async () => {
+  const { stack, putBack } = await stackAfter((stack) => append(stack, 'main', ['shared'], projected));
+  await append(stack, 'main', ['in Postgres'], projected);
+  await append(stack, 'bystander', ['only in Postgres'], projected);
+  await stack.stop();
+  putBack();
+  // With another database, nothing stops a write to the older log.
+  const elsewhere = await startPostgres();
+  const forking = await startStack({ dataDir: stack.dataDir, env: { SESSIONLOG_DATABASE_URL: elsewhere.databaseUrl } });
+  await append(forking, 'main', ['in the log']);
+  await forking.stop();
+  await elsewhere.stop();
+
+  await expect(startStack({ dataDir: stack.dataDir })).rejects.toThrow(/Session "main" .*rebuild --force/);
+  expect(await command(stack.dataDir, 'rebuild', '--force')).toMatchObject({ code: 0 });
+  const again = await startStack({ dataDir: stack.dataDir });
+  expect([await read(again, 'main'), await read(again, 'bystander')]).toEqual([
+    ['shared', 'in the log'],
+    ['only in Postgres'],
+  ]);
   await again.stop();
 });

@@ -1,4 +1,4 @@
-import { execSync } from 'node:child_process';
+import { execSync, spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from 'nats';
@@ -85,6 +85,18 @@ describe('up, in a new folder', () => {
     stack = await startStack({ dataDir });
     expect(await read({ url: stack.url, connection: { token } }, 'killed')).toEqual([1, 2]);
   });
+});
+
+it("starts on a copy of a running folder, whose process ids are another's, and leaves that one alone", async () => {
+  const original = await startStack();
+  const dataDir = tempDir();
+  // Files come and go in a running folder, and one that is missed is no matter here.
+  spawnSync('cp', ['-R', `${original.dataDir}/.`, dataDir]);
+  const copy = await startStack({ dataDir });
+  await append(copy, 'main', [1], { durability: 'projected' });
+  expect(running(original.connection.pids)).toHaveLength(3);
+  expect(await read(original, 'main')).toEqual([]);
+  await Promise.all([original.stop(), copy.stop()]);
 });
 
 it('starts no server that the environment names', async () => {

@@ -36,9 +36,10 @@ export async function preparePostgres(layout: Layout, password: string, signal?:
   const pidFile = join(layout.postgres, 'postmaster.pid');
   return {
     name: 'postgres',
-    launch(port, logFd) {
-      // Postgres takes a dead predecessor that nobody has reaped, as in a container without an init, for a live one.
-      if (existsSync(pidFile) && !identify(parseInt(readFileSync(pidFile, 'utf8')))) rmSync(pidFile);
+    launch(port, logFd, formerPid) {
+      // Postgres goes by the id alone, and so takes an unreaped predecessor, or whoever has its id now, for a live one.
+      const locker = existsSync(pidFile) ? parseInt(readFileSync(pidFile, 'utf8')) : undefined;
+      if (locker !== undefined && (locker === formerPid || !identify(locker))) rmSync(pidFile);
       const folder = openFolder(layout.postgres, account);
       const args = ['-D', folder.path, '-p', String(port), ...SETTINGS.flatMap((setting) => ['-c', setting])];
       try {

@@ -15,8 +15,11 @@ export type ServerName = 'nats' | 'postgres';
 
 export interface ServerSpec {
   name: ServerName;
-  /** Must detach it: Ctrl-C reaches a whole process group, and the servers have to outlast the services' drain. */
-  launch(port: number, logFd: number): ChildProcess;
+  /**
+   * Must detach it: Ctrl-C reaches a whole process group, and the servers have to outlast the services' drain.
+   * `formerPid` is that of the last one, which no longer runs here.
+   */
+  launch(port: number, logFd: number, formerPid?: number): ChildProcess;
   isReady(port: number, pid: number): Promise<boolean>;
 }
 
@@ -28,7 +31,7 @@ const ROTATE_LOG_BYTES = 8 * 2 ** 20;
 /** The port and process of the server that was last started in this directory; the process only if it still runs. */
 export async function findServer(layout: Layout, name: ServerName) {
   const record = await readJsonFile<Claim & { port: number }>(layout.serverRecord(name));
-  return { port: record?.port, process: await claimant(record, layout.root) };
+  return { port: record?.port, lastPid: record?.process?.pid, process: await claimant(record, layout.root) };
 }
 
 export async function stopLeftover(layout: Layout, name: ServerName): Promise<void> {
@@ -118,10 +121,11 @@ export class SupervisedServer {
   }
 
   private async launch(signal?: AbortSignal): Promise<void> {
+    const { lastPid } = await findServer(this.layout, this.spec.name);
     const log = await this.openLog();
     let child;
     try {
-      child = this.spec.launch(this.port, log.fd);
+      child = this.spec.launch(this.port, log.fd, lastPid);
       this.exited = once(child, 'exit').catch(() => undefined);
       await once(child, 'spawn');
     } finally {

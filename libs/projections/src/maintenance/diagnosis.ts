@@ -40,7 +40,7 @@ export function diagnose(logged: LoggedSession, stored: StoredSession, projected
       : { kind: 'misprojected', problem: 'Postgres has it as it was before it was forgotten' };
   }
 
-  const inLog: Placements = logIsOutlived ? new Map() : logged.commits;
+  const inLog = logIsOutlived ? (new Map() as Placements) : logged.commits;
   const keptByLog = logIsOutlived ? 0 : (logged.profile?.removed.firstCommit ?? 0);
   const firstKept = Math.max(keptByLog, stored.profile?.removed.firstCommit ?? 0);
   const onlyIn = (side: Placements, other: Placements) =>
