@@ -56,6 +56,8 @@ export class Disposals {
       ownerHash: disposal.owner_hash,
       sessionHash: disposal.session_hash,
     };
+    // Its first turn only starts the clock: reads that began before the projector passed the tombstone need it yet.
+    if (disposal.kind === 'forgotten' && disposal.due_at === 0) return 'waiting';
     // In a log that has lost its tail, the disposal's position would mean something else.
     await this.storage.guard.confirm(disposal.shard);
     return disposal.kind === 'pruned' ? this.purge(address) : this.erase(address, disposal);
@@ -95,12 +97,8 @@ export class Disposals {
     }
 
     if (disposal.kind === 'forgotten') {
-      if (!disposal.done) return 'tombstone_left';
-      if ((await stream.at(disposal.position))?.subject !== subject) return 'finished';
-      await stream.erase(disposal.position);
-      return 'tombstone_gone';
-    }
-    if (session && !disposal.done) {
+      if ((await stream.at(disposal.position))?.subject === subject) await stream.erase(disposal.position);
+    } else if (session && !disposal.done) {
       // Commits are counted anew in each life, so the number alone could name an erasure of the next.
       const erasing = (await log.commitAt(address, disposal.position))?.profile;
       if (!erasing) return 'finished';
@@ -112,15 +110,9 @@ export class Disposals {
   }
 }
 
-type Outcome = 'finished' | 'more' | 'later' | 'tombstone_left' | 'tombstone_gone';
+type Outcome = 'finished' | 'more' | 'later' | 'waiting';
 
 function nextTurn(outcome: Outcome, done: boolean): Pick<DisposalRow, 'due_at' | 'done'> {
-  const pauseMs = {
-    more: 0,
-    later: RETRY_MS,
-    tombstone_left: TOMBSTONE_STAYS_MS,
-    tombstone_gone: RECHECK_MS,
-    finished: RECHECK_MS,
-  };
-  return { due_at: Date.now() + pauseMs[outcome], done: done || (outcome !== 'more' && outcome !== 'later') };
+  const pauseMs = { finished: RECHECK_MS, more: 0, later: RETRY_MS, waiting: TOMBSTONE_STAYS_MS }[outcome];
+  return { due_at: Date.now() + pauseMs, done: done || outcome === 'finished' };
 }

@@ -7,7 +7,7 @@ import { Disposals } from './disposals';
 import { Pruning } from './pruning';
 
 /** Disposals also start at the projector's notice. This is for those that are retried, or whose notice was lost. */
-const DISPOSAL_PAUSE_MS = 2000;
+const DISPOSAL_PAUSE_MS = 1000;
 
 /** Any number of copies may run. A lock spares them from repeating each other, and goes with a copy that dies. */
 @Injectable()

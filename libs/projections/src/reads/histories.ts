@@ -15,7 +15,7 @@ const RECEIPTS = `
   ) latest WHERE receipts IS NOT NULL ORDER BY last_seq`;
 
 /** A read whose snapshot of Postgres is from before a forgetting has this long to meet the tombstone in the log. */
-export const TOMBSTONE_STAYS_MS = 2000;
+export const TOMBSTONE_STAYS_MS = 900;
 
 /** Postgres's rows were right, but a removal overtook the walk that went on from them. */
 class Overtaken extends Error {}
