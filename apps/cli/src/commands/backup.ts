@@ -3,7 +3,7 @@ import { mkdir, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { parseKeyring, type Key, type Keyring } from '#auth';
 import { checkDump, clearForRestore, dumpLog, loadDump, type Dump } from '#log';
-import { hasSessions, pausingDisposals, rebuild, shardsBehind } from '#projections';
+import { hasSessions, holding, pausingDisposals, rebuild, shardsBehind } from '#projections';
 import { readJsonFile, writeJsonFile } from '../data-dir/json-file';
 import { ensureKeysFile, hasInlineKeys, keysFile, readKeyring } from '../data-dir/keys';
 import { layoutOf } from '../data-dir/layout';
@@ -82,7 +82,7 @@ async function load(connections: Connections, manifest: Manifest, folder: string
   }
   await withProgress(async (onProgress) => {
     // A running projector holds the lock of shard 0.
-    const loaded = await database.exclusively(0, { wait: false }, async () => {
+    const loaded = await holding(database, 0, { wait: false }, async () => {
       await clearForRestore(bus);
       await restoreSecrets();
       await loadDump(bus, settings.log, manifest, folder, onProgress);

@@ -4,6 +4,7 @@ export { repair, type Repaired } from './repair';
 export {
   type Deployment,
   hasSessions,
+  holding,
   type OnProgress,
   pausingDisposals,
   projectedShards,

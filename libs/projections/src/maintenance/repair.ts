@@ -3,7 +3,7 @@ import { notices, reaches, storedHash } from '#log';
 import { type Finding, isRepairable } from './diagnosis';
 import { catchUp, rebuild } from './rebuild';
 import { Republisher } from './republish';
-import { type Deployment, eachAtOnce, type OnProgress, pausingDisposals, shardsBehind } from './shards';
+import { type Deployment, eachAtOnce, holding, type OnProgress, pausingDisposals, shardsBehind } from './shards';
 import { type Fault, inspectSession, inspectShard } from './verify';
 
 const SESSIONS_AT_ONCE = 8;
@@ -36,7 +36,7 @@ export async function repair(
 
   for (const shard of behind) {
     // A projector lets go of a shard that is behind. Another repair may have had it meanwhile.
-    await database.exclusively(shard, { wait: true }, async (client) => {
+    await holding(database, shard, { wait: true }, async (client) => {
       if (await reaches(log.stream(shard), await database.checkpoint(shard))) return;
       if (!(await repairShard(deployment, client, shard, repaired, onProgress))) mustRebuild = true;
     });
@@ -49,12 +49,12 @@ export async function repair(
     const { faults } = await inspectShard(deployment, shard, { frozen: false }, onProgress);
     let sound = !faults.some(({ finding }) => finding.kind === 'misprojected');
     if (faults.some(({ finding }) => isRepairable(finding))) {
-      const outcome = await database.exclusively(shard, { wait: false }, (client) =>
+      const outcome = await holding(database, shard, { wait: false }, (client) =>
         repairShard(deployment, client, shard, repaired, onProgress),
       );
       if (outcome === null)
         throw new Error(`Shard ${shard} is in use. Stop the services, then run "sessionlog repair" again.`);
-      sound = outcome;
+      sound = outcome.result;
     } else {
       noteLeft(repaired, faults);
     }

@@ -30,22 +30,34 @@ export function hasSessions(database: Database): Promise<boolean> {
   return database.dataSource.manager.exists(SessionRow);
 }
 
-/** Runs `work` while nothing is purged or erased. It fails if it cannot be sure of that to the end. */
-export async function pausingDisposals<T>(database: Database, work: (client: ClientBase) => Promise<T>): Promise<T> {
+/**
+ * Holds a lock for work that may take hours, and fails unless it was held to the end. Without `wait`, gives null if
+ * somebody else has it.
+ */
+export async function holding<T>(
+  database: Database,
+  lock: number,
+  { wait }: { wait: boolean },
+  work: (client: ClientBase) => Promise<T>,
+): Promise<{ result: T } | null> {
   for (let began = false; ;) {
     try {
-      const done = await database.exclusively(locks.disposal, { wait: true }, async (client, lost) => {
+      return await database.exclusively(lock, { wait, heartbeat: true }, async (client, lost) => {
         began = true;
         const result = await work(client);
         lost.throwIfAborted();
         return { result };
       });
-      if (done) return done.result;
     } catch (error) {
-      // A batch of long erasures can hold the lock for longer than one query may wait.
-      if (began || !/read timeout/i.test(String(error))) throw error;
+      // A batch of long erasures, or a backup, can hold a lock for longer than one query may wait.
+      if (began || !wait || !/read timeout/i.test(String(error))) throw error;
     }
   }
+}
+
+/** Runs `work` while nothing is purged or erased. */
+export async function pausingDisposals<T>(database: Database, work: (client: ClientBase) => Promise<T>): Promise<T> {
+  return (await holding(database, locks.disposal, { wait: true }, work))?.result as T;
 }
 
 /** Stops at the first failure, but only once the work that has begun has ended. */
