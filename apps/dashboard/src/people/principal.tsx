@@ -80,11 +80,8 @@ export function Principal({ principal }: { principal: string }) {
           <div className="card">
             <Action title="Export" help="One NDJSON file: each session, followed by its retained events.">
               <ConfirmButton
-                caption={
-                  <>
-                    <Download /> Export
-                  </>
-                }
+                icon={Download}
+                caption="Export"
                 title="Export this principal’s data?"
                 verb="Download"
                 action={(_, signal) => downloadLines(principal, 'ndjson', exportLines(api, principal, signal))}
@@ -100,11 +97,8 @@ export function Principal({ principal }: { principal: string }) {
               help="Ends every token issued so far. Do this before erasing, or a running agent may write again."
             >
               <ConfirmButton
-                caption={
-                  <>
-                    <KeyRound /> Revoke tokens
-                  </>
-                }
+                icon={KeyRound}
+                caption="Revoke tokens"
                 title="Revoke this principal’s tokens?"
                 verb="Revoke"
                 danger
@@ -118,11 +112,8 @@ export function Principal({ principal }: { principal: string }) {
             </Action>
             <Action title="Erase" help="Destroys every session that is not on legal hold, and forgets that it existed.">
               <ConfirmButton
-                caption={
-                  <>
-                    <Eraser /> Erase
-                  </>
-                }
+                icon={Eraser}
+                caption="Erase"
                 title="Erase this principal’s sessions?"
                 verb="Erase for good"
                 phrase="erase"

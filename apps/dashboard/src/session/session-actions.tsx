@@ -26,11 +26,8 @@ export function SessionActions({ view, onChanged }: { view: SessionView; onChang
   return (
     <>
       <ConfirmButton
-        caption={
-          <>
-            <Download /> Export
-          </>
-        }
+        icon={Download}
+        caption="Export"
         title="Export this session?"
         verb="Download"
         action={(_, signal) => downloadLines(ref, 'jsonl', exportLines(api, view, signal))}
@@ -42,11 +39,8 @@ export function SessionActions({ view, onChanged }: { view: SessionView; onChang
         )}
       </ConfirmButton>
       <ConfirmButton
-        caption={
-          <>
-            <RotateCcw /> Reset
-          </>
-        }
+        icon={RotateCcw}
+        caption="Reset"
         title="Reset this session?"
         verb="Reset session"
         action={(form) => api.reset(ref, { principal, keep_bindings: form.has('keep') }).then(onChanged)}
@@ -61,11 +55,8 @@ export function SessionActions({ view, onChanged }: { view: SessionView; onChang
       </ConfirmButton>
       {view.hold ? (
         <ConfirmButton
-          caption={
-            <>
-              <Scale /> Lift hold
-            </>
-          }
+          icon={Scale}
+          caption="Lift hold"
           title="Lift the legal hold?"
           verb="Lift hold"
           action={() => api.admin.liftHold(ref, { principal }).then(onChanged)}
@@ -74,11 +65,8 @@ export function SessionActions({ view, onChanged }: { view: SessionView; onChang
         </ConfirmButton>
       ) : (
         <ConfirmButton
-          caption={
-            <>
-              <Scale /> Hold
-            </>
-          }
+          icon={Scale}
+          caption="Hold"
           title="Place a legal hold?"
           verb="Place hold"
           action={(form) => api.admin.placeHold(ref, { principal, reason: formText(form, 'reason') }).then(onChanged)}
@@ -88,11 +76,8 @@ export function SessionActions({ view, onChanged }: { view: SessionView; onChang
         </ConfirmButton>
       )}
       <ConfirmButton
-        caption={
-          <>
-            <Eraser /> Erase
-          </>
-        }
+        icon={Eraser}
+        caption="Erase"
         title="Erase this session?"
         verb="Erase for good"
         phrase="erase"

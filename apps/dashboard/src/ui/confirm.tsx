@@ -1,5 +1,5 @@
 import { useMutation } from '@tanstack/react-query';
-import { LoaderCircle } from 'lucide-react';
+import { LoaderCircle, type LucideIcon } from 'lucide-react';
 import { useId, useLayoutEffect, useRef, useState, type ReactNode } from 'react';
 import { TextField } from './controls';
 import { Notice } from './states';
@@ -76,10 +76,11 @@ export function Confirm({ title, verb, danger, phrase, cancellable, action, onCl
 
 /** A button that asks before it acts. */
 export function ConfirmButton({
+  icon: Icon,
   caption,
   disabled,
   ...confirm
-}: { caption: ReactNode; disabled?: boolean } & Omit<ConfirmProps, 'onClose'>) {
+}: { icon?: LucideIcon; caption: string; disabled?: boolean } & Omit<ConfirmProps, 'onClose'>) {
   const [asking, setAsking] = useState(false);
   return (
     <>
@@ -89,6 +90,7 @@ export function ConfirmButton({
         disabled={disabled}
         onClick={() => setAsking(true)}
       >
+        {Icon && <Icon />}
         {caption}
       </button>
       {asking && <Confirm {...confirm} onClose={() => setAsking(false)} />}
