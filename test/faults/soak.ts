@@ -11,7 +11,7 @@ const onCluster = Math.round(total * 0.28);
 
 jest.setTimeout(total * 30_000 + 300_000);
 
-it.each([
+it.concurrent.each([
   ['one node and one copy of each service', SINGLE, total - onCluster],
   ['three nodes and two copies of each service', CLUSTER, onCluster],
 ])(`loses nothing on %s (seed ${seed})`, async (name, shape, count) => {

@@ -25,7 +25,9 @@ export type Deployment = Awaited<ReturnType<typeof newDeployment>>;
 
 /** Brokers, Postgres and the five services, each a process of its own on loopback. None is started yet. */
 export async function newDeployment(shape: Shape) {
-  const logs = process.env.FAULT_LOGS ? join(process.env.FAULT_LOGS, String(Date.now())) : tempDir();
+  const logs = process.env.FAULT_LOGS
+    ? join(process.env.FAULT_LOGS, `${Date.now()}-${shape.brokers}-nodes`)
+    : tempDir();
   mkdirSync(logs, { recursive: true });
   const [brokers, postgres] = await Promise.all([newBrokers(shape.brokers, logs), newPostgres(logs)]);
   const keyring = generateKeyring();
