@@ -1,4 +1,4 @@
-import { type EventFilter, matches, type RenderedEvent, rendererOf, sizeOf } from '#contracts';
+import { type EventFilter, matches, type RenderedEvent, rendererOf } from '#contracts';
 import { limits, type Order, type Stretch } from '#domain';
 import { damaged } from '#log';
 import type { History } from '#projections';
@@ -62,7 +62,7 @@ export async function collectEvents(history: History, stretch: Stretch, wanted: 
         if (!span) break;
         if (filter && !matches(filter, commit, span)) continue;
         const event = render(next, span);
-        pageBytes += sizeOf(event) + 1;
+        pageBytes += event.latin1.length + 1;
         if (events.length === limit || (events.length > 0 && pageBytes > mostBytes)) return done();
         events.push(event);
       }

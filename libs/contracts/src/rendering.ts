@@ -2,16 +2,12 @@ import { cursorsOf, type ResetReason, sessionIdOf } from '#domain';
 import type { Commit, EventSpan } from '#log';
 import { timeOf } from './views';
 
-/** A stored event and what goes before it in an answer. Its own bytes are copied, never parsed. */
 export interface RenderedEvent {
   readonly seq: number;
   readonly generation: number;
   readonly cursor: string;
-  /** `{"seq":…,"cursor":…,"generation":…,"at":…,` in ASCII. */
-  readonly head: string;
-  readonly bytes: Buffer;
-  readonly start: number;
-  readonly end: number;
+  /** Its JSON as one character for each byte, so that stored bytes are cut and joined but never decoded. */
+  readonly latin1: string;
 }
 
 export interface EventFilter {
@@ -35,37 +31,31 @@ export function rendererOf(sessionHash: string, life: string, commit: Commit) {
   const { generation, atMs, mark } = commit.progress;
   const cursorOf = cursorsOf(sessionHash, life, mark);
   const shared = `","generation":${generation},"at":"${timeOf(atMs)}",`;
+  const stored = commit.bytes.toString('latin1');
   return (seq: number, { start, end }: EventSpan): RenderedEvent => {
     const cursor = cursorOf(seq);
-    const head = `{"seq":${seq},"cursor":"${cursor}${shared}`;
-    return { seq, generation, cursor, head, bytes: commit.bytes, start: start + 1, end };
+    return {
+      seq,
+      generation,
+      cursor,
+      latin1: `{"seq":${seq},"cursor":"${cursor}${shared}${stored.slice(start + 1, end)}`,
+    };
   };
-}
-
-export function sizeOf({ head, start, end }: RenderedEvent): number {
-  return head.length + end - start;
 }
 
 /** The items of a JSON array, without its brackets. */
 export function joinEvents(events: readonly RenderedEvent[]): Buffer {
-  const joined = Buffer.allocUnsafe(events.reduce((size, event) => size + sizeOf(event) + 1, 0));
-  let at = 0;
-  for (const { head, bytes, start, end } of events) {
-    at += joined.write(head, at, 'latin1');
-    at += bytes.copy(joined, at, start, end);
-    joined[at++] = 0x2c;
-  }
-  return joined.subarray(0, Math.max(0, at - 1));
+  let joined = '';
+  for (const { latin1 } of events) joined += joined ? `,${latin1}` : latin1;
+  return Buffer.from(joined, 'latin1');
 }
 
 /**
  * SSE needs a `data:` field for each line, which can make an event too large for a NATS message. So until `unfolded`
  * has seen the frame, a carriage return stands for each line break. JSON has those only as white space.
  */
-export function foldedFrame({ cursor, head, bytes, start, end }: RenderedEvent): Buffer {
-  // Latin-1 maps each byte to one character and back.
-  const lines = bytes.toString('latin1', start, end).replace(/\r?\n/g, '\r');
-  return Buffer.from(`id: ${cursor}\ndata: ${head}${lines}\n\n`, 'latin1');
+export function foldedFrame({ cursor, latin1 }: RenderedEvent): Buffer {
+  return Buffer.from(`id: ${cursor}\ndata: ${latin1.replace(/\r?\n/g, '\r')}\n\n`, 'latin1');
 }
 
 export function unfolded(frames: Buffer): Buffer {

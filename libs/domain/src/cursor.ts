@@ -23,11 +23,11 @@ export interface Cursor extends Place {
 
 /** Makes the cursors of one commit. They differ only at the end, so a page of them is cheap. */
 export function cursorsOf(sessionHash: string, life: string, mark: number): (seq: number) => string {
-  const head = FORMAT + sessionHash.slice(0, SESSION_CHARS) + life + toDigits(mark, 8);
+  const head = FORMAT + sessionHash.slice(0, SESSION_CHARS) + life + eightDigits(mark);
   const headCheck = checkOf(head, 0);
   return (seq) => {
-    const digits = toDigits(seq, 8);
-    return head + digits + toDigits(checkOf(digits, headCheck), 4);
+    const digits = eightDigits(seq);
+    return head + digits + fourDigits(checkOf(digits, headCheck));
   };
 }
 
@@ -53,11 +53,14 @@ function checkOf(text: string, start: number): number {
   return check;
 }
 
-function toDigits(value: number, length: number): string {
-  let digits = '';
-  for (let rest = value; digits.length < length; rest = Math.floor(rest / 64))
-    digits = DIGITS.charAt(rest % 64) + digits;
-  return digits;
+/** 24 bits. */
+function fourDigits(value: number): string {
+  const digit = (shift: number) => DIGITS.charCodeAt((value >> shift) & 63);
+  return String.fromCharCode(digit(18), digit(12), digit(6), digit(0));
+}
+
+function eightDigits(value: number): string {
+  return fourDigits(Math.floor(value / 2 ** 24)) + fourDigits(value % 2 ** 24);
 }
 
 function fromDigits(digits: string): number {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, createInbox, Events, type Msg, type MsgHdrs, type NatsConnection } from 'nats';
+import { connect, createInbox, Events, type Msg, type MsgHdrs, type NatsConnection, type PublishOptions } from 'nats';
 import { Outage } from '#domain';
 
 export interface Logger {
@@ -22,6 +22,7 @@ interface Pending {
 const REQUEST_TIMEOUT_MS = 5000;
 const FLUSH_TIMEOUT_MS = 1000;
 const TIMEOUT_CHECK_MS = 100;
+const HEADER_ROOM_BYTES = 256;
 const NO_RESPONDERS = 503;
 
 /** Nobody was listening, so unlike after a timeout, the request is known to have had no effect. */
@@ -44,6 +45,7 @@ export class Bus {
   private readonly pending = new Map<number, Pending>();
   private readonly listeners = new Set<() => void>();
   private readonly timer = setInterval(() => this.expire(), TIMEOUT_CHECK_MS).unref();
+  private outbox: [subject: string, data: Uint8Array | string, options?: PublishOptions][] = [];
   private lastId = 0;
 
   private constructor(
@@ -93,7 +95,7 @@ export class Bus {
     if (!this.connected) return onFailure(new Unanswered('NATS cannot be reached.'));
     const id = ++this.lastId;
     try {
-      this.connection.publish(subject, data, { reply: this.inbox + id, headers });
+      this.publish(subject, data, { reply: this.inbox + id, headers });
     } catch (error) {
       return onFailure(new Outage('NATS did not take the request.', error));
     }
@@ -102,7 +104,19 @@ export class Bus {
 
   /** Delivery is best effort, so a notice may only hasten what would happen anyway. */
   notify(subject: string, text = ''): void {
-    if (this.connected) this.connection.publish(subject, text);
+    this.publish(subject, text);
+  }
+
+  /**
+   * All that is published in one turn of the event loop goes out in one write. The client by itself writes after each
+   * callback, and those system calls were an append's largest cost. Throws if the message is too large.
+   */
+  publish(subject: string, data: Uint8Array | string, options?: PublishOptions): void {
+    if (!this.connected) return;
+    if (Buffer.byteLength(data) + HEADER_ROOM_BYTES > (this.connection.info?.max_payload ?? Infinity)) {
+      throw new Error('The message is larger than NATS takes.');
+    }
+    if (this.outbox.push([subject, data, options]) === 1) setImmediate(() => this.flush());
   }
 
   subscribe(subject: string, onMessage: (data: Buffer, message: Msg) => void): Subscription {
@@ -117,11 +131,22 @@ export class Bus {
   }
 
   async close(): Promise<void> {
+    this.flush();
     const lastReplies = this.connected ? this.connection.flush().catch(() => undefined) : undefined;
     await Promise.race([lastReplies, sleep(FLUSH_TIMEOUT_MS, undefined, { ref: false })]);
     clearInterval(this.timer);
     this.setConnected(false);
     await this.connection.close();
+  }
+
+  private flush(): void {
+    const { outbox } = this;
+    this.outbox = [];
+    try {
+      for (const [subject, data, options] of outbox) this.connection.publish(subject, data, options);
+    } catch (err) {
+      this.logger.warn({ err }, 'Messages could not be sent');
+    }
   }
 
   private route(reply: Msg): void {
@@ -155,6 +180,8 @@ export class Bus {
   private setConnected(connected: boolean): void {
     this.connected = connected;
     this.epoch += 1;
+    // A write that was decided before the change must not reach a broker that may have lost its tail.
+    this.outbox = [];
     if (!connected) this.expire(Infinity, 'The connection to NATS was lost.');
     for (const listener of this.listeners) listener();
   }

@@ -4,6 +4,7 @@ import { LessThan, MoreThan, MoreThanOrEqual } from 'typeorm';
 import type { Scope } from '../database';
 import { GenerationRow, LeaseRow } from '../schema/entities';
 import { tagOf } from '../tags';
+import { selectBytes } from './select-bytes';
 
 /** A commit that holds events, without its bytes. */
 export interface EventCommit {
@@ -23,21 +24,26 @@ export interface CommitQuery extends Stretch {
   readonly bytes: number;
 }
 
-// $3 may lie inside a commit, so the scan goes on to the end of the commit that holds it.
-const commitsIn = (order: Order, filtered: boolean) => `
-  SELECT bytes FROM (
-    SELECT bytes, sum(events) OVER running - events AS events_before,
-      sum(octet_length(bytes)) OVER running - octet_length(bytes) AS bytes_before
-    FROM (
-      SELECT last_seq, events, bytes FROM commits
-      WHERE session_hash = $1 AND events > 0 AND last_seq >= $2
-        AND last_seq <= (SELECT last_seq FROM commits WHERE session_hash = $1 AND last_seq >= $3 ORDER BY last_seq LIMIT 1)
-        ${filtered ? 'AND ($6::integer[] IS NULL OR tags && $6) AND ($7::integer[] IS NULL OR tags && $7)' : ''}
-      ORDER BY last_seq ${order} LIMIT $4
-    ) candidates
-    WINDOW running AS (ORDER BY last_seq ${order} ROWS UNBOUNDED PRECEDING)
-  ) counted
-  WHERE events_before < $4 AND bytes_before < $5`;
+/** Nothing of a caller's is in the text: only numbers, and a hash in base64url. */
+function commitsIn(sessionHash: string, { fromSeq, toSeq, order, filter, events, bytes }: CommitQuery): string {
+  const ofSession = `FROM commits WHERE session_hash = '${sessionHash}'`;
+  const tagged = (kind: 'type' | 'id', values: readonly string[] | undefined) =>
+    values ? `AND tags && '{${values.map((value) => tagOf(kind, value)).join()}}'` : '';
+  // `toSeq` may lie inside a commit, so the scan goes on to the end of the commit that holds it.
+  return `
+    SELECT bytes FROM (
+      SELECT bytes, sum(events) OVER running - events AS events_before,
+        sum(octet_length(bytes)) OVER running - octet_length(bytes) AS bytes_before
+      FROM (
+        SELECT last_seq, events, bytes ${ofSession} AND events > 0 AND last_seq >= ${fromSeq}
+          AND last_seq <= (SELECT last_seq ${ofSession} AND last_seq >= ${toSeq} ORDER BY last_seq LIMIT 1)
+          ${tagged('type', filter?.types)} ${tagged('id', filter?.ids)}
+        ORDER BY last_seq ${order} LIMIT ${events}
+      ) candidates
+      WINDOW running AS (ORDER BY last_seq ${order} ROWS UNBOUNDED PRECEDING)
+    ) counted
+    WHERE events_before < ${events} AND bytes_before < ${bytes}`;
+}
 
 const FIRST_EVENT_COMMIT = `
   SELECT commit, last_seq - events + 1 AS "firstSeq", at AS "atMs", mark, generation FROM commits
@@ -55,14 +61,8 @@ export class ProjectedHistory {
     private readonly firstCommit: number,
   ) {}
 
-  async commits({ fromSeq, toSeq, order, filter, events, bytes }: CommitQuery): Promise<Buffer[]> {
-    const tags = filter && [filter.types?.map((type) => tagOf('type', type)), filter.ids?.map((id) => tagOf('id', id))];
-    const { rows } = await this.scope.client.query<{ bytes: Buffer }>({
-      name: `commits-${order}${filter ? '-filtered' : ''}`,
-      text: commitsIn(order, filter !== null),
-      values: [this.sessionHash, fromSeq, toSeq, events, bytes, ...(tags ?? [])],
-    });
-    return rows.map((row) => row.bytes);
+  commits(query: CommitQuery): Promise<Buffer[]> {
+    return selectBytes(this.scope.client, commitsIn(this.sessionHash, query));
   }
 
   async firstEventCommit(fromSeq: number, sinceMs: number): Promise<EventCommit | undefined> {

@@ -55,12 +55,13 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
     const bytes = asBuffer(message.data);
     const envelope = raw ? null : openEnvelope(bytes, operation === 'events.append');
     const incoming = new Incoming(operation, envelope ?? bytes);
+    const reply = (answer: Buffer) => message.reply && this.bus.publish(message.reply, answer);
     const respond = (result: unknown) => {
       try {
-        message.respond(encodeReply(envelope?.id, result));
+        reply(encodeReply(envelope?.id, result));
       } catch (error) {
         // Such as an answer that is too large for a message. The caller would otherwise wait out its time limit.
-        message.respond(encodeReply(envelope?.id, new Failure(this.admission.failed(incoming, error))));
+        reply(encodeReply(envelope?.id, new Failure(this.admission.failed(incoming, error))));
       }
     };
 
