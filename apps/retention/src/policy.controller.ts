@@ -3,12 +3,14 @@ import { Payload } from '@nestjs/microservices';
 import { retentionView } from '#contracts';
 import { Statistics } from '#projections';
 import { type Call, Operation, Platform, Storage } from '#runtime';
+import { RetentionSweeps } from './retention-sweeps';
 
 @Controller()
 export class PolicyController {
   constructor(
     private readonly platform: Platform,
     private readonly storage: Storage,
+    private readonly sweeps: RetentionSweeps,
   ) {}
 
   @Operation('policy.get')
@@ -20,6 +22,12 @@ export class PolicyController {
   @Operation('admin.policy.get')
   overrides(@Payload() { grant }: Call<'admin.policy.get'>) {
     return this.platform.policies.overridesOf(grant.tenant);
+  }
+
+  @Operation('admin.sweep')
+  sweep() {
+    this.sweeps.hasten();
+    return {};
   }
 
   @Operation('admin.policy.put')

@@ -47,6 +47,10 @@ export class RetentionSweeps implements OnApplicationBootstrap, BeforeApplicatio
     this.subscription = bus.subscribe(notices.disposalsDue, () => disposer.nudge());
   }
 
+  hasten(): void {
+    for (const sweeper of this.sweepers) sweeper.nudge();
+  }
+
   async beforeApplicationShutdown(): Promise<void> {
     this.subscription?.unsubscribe();
     await Promise.all(this.sweepers.map((sweeper) => sweeper.stop()));

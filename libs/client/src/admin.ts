@@ -79,6 +79,11 @@ export class AdminClient {
     await this.caller.json('admin.tokens.revoke', { ...which, ...options });
   }
 
+  /** Starts the next retention sweep now. `stats().last_sweep` shows when it has run. */
+  async sweep(options: CallOptions = {}): Promise<void> {
+    await this.caller.json('admin.sweep', { ...options });
+  }
+
   audit(filter: AuditFilter & CallOptions = {}): Promise<AuditList> {
     return this.caller.json('admin.audit', { ...filter });
   }

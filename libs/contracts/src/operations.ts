@@ -55,6 +55,7 @@ export const operations = {
   'admin.principal.erase': { access: ADMIN, request: admin.PrincipalRequest },
   'admin.principal.export': { access: ADMIN, request: admin.ExportRequest },
   'admin.tokens.revoke': { access: ADMIN, request: admin.RevokeRequest },
+  'admin.sweep': { access: ADMIN, request: EmptyRequest },
   'admin.audit': { access: ADMIN, request: admin.AuditRequest },
 } satisfies Record<string, OperationSpec>;
 

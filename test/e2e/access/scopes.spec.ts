@@ -34,6 +34,7 @@ const CALLS: [string, string, string | null, boolean?][] = [
   ['admin.principal.erase', 'admin', 'DELETE /v1/admin/principals/nobody'],
   ['admin.principal.export', 'admin', 'GET /v1/admin/principals/nobody/export'],
   ['admin.tokens.revoke', 'admin', 'POST /v1/admin/tokens/revoke'],
+  ['admin.sweep', 'admin', 'POST /v1/admin/sweep'],
   ['admin.audit', 'admin', 'GET /v1/admin/audit'],
 ];
 

@@ -120,6 +120,7 @@ it('describes real requests and answers of every route', async () => {
   await call('messages.read');
   await call('admin.principal.erase');
   await call('admin.tokens.revoke', { body: { jti: 'another' } });
+  await call('admin.sweep');
 
   expect([...unseen]).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { DAY_MS as DAY } from '#domain';
-import { eventually, sharedStack } from '../../support';
+import { eventually, sharedStack, startStack } from '../../support';
 import { ok, refusal, Tenant } from '../../support/api';
 import { storedCommits } from '../../support/stored';
 import { claims, keeping, lost, retained, unknown } from './shorthand';
@@ -151,4 +151,21 @@ it.concurrent('says start_unknown for a session created with start_known: false,
   expect(await ok(alice.view('late'))).toMatchObject({ availability: 'partial', started_at: null });
   await ok(alice.erase('late'));
   expect(await claims(alice, 'late')).toEqual(lost(1, [], 'erased'));
+});
+
+it('sweeps when an admin asks, however long the pause between sweeps', async () => {
+  const stack = await startStack({ env: { SESSIONLOG_SWEEP_SECONDS: '100000' } });
+  try {
+    const tenant = new Tenant(stack);
+    const [alice, admin] = [await tenant.user('alice'), await tenant.admin()];
+    const lastSweep = async () => (await ok(admin.get('/v1/admin/stats'))).last_sweep;
+    await eventually(lastSweep);
+    await ok(alice.append('main', ['one', 'two'], { durability: 'projected' }));
+    await ok(admin.put(POLICY, { retention: { message_ttl_days: 1e-9, prune_grace_hours: 0 } }));
+
+    expect((await admin.post('/v1/admin/sweep')).status).toBe(202);
+    await eventually(async () => expect(await lastSweep()).toMatchObject({ sessions_pruned: 1, events_pruned: 2 }));
+  } finally {
+    await stack.stop();
+  }
 });

@@ -37,12 +37,11 @@ async function ageEverything({ admin }: SessionlogClient, reader: SessionlogClie
       const { retention } = await reader.getSession(INCIDENT.ref);
       if (retention.source !== 'tenant_override' || !retention.retained_since) continue;
       shortenedMs ??= Date.parse(retention.retained_since) + SHORT_WINDOW_MS;
+      await admin.sweep();
       const sweep = (await admin.stats()).last_sweep;
       if (sweep && (sweep.events_pruned > 0 || Date.parse(sweep.started_at) > shortenedMs)) return;
     }
-    throw new Error(
-      'No sweep ran in five minutes. Is the retention service up, and SESSIONLOG_SWEEP_SECONDS below 300?',
-    );
+    throw new Error('No sweep ran in five minutes. Is the retention service up?');
   } finally {
     await admin.putPolicy({ retention: { message_ttl_days: USUAL_WINDOW_DAYS } });
   }
@@ -83,7 +82,7 @@ export async function honestHistory(stage: Stage, narrator: Narrator): Promise<v
   });
 
   narrator.tell('Wrote three sessions, and put one on legal hold.');
-  narrator.tell('Shortening the window to one second until the next sweep, which may take a minute...');
+  narrator.tell('Shortening the window to one second, and sweeping...');
   await ageEverything(stage.admin, agent);
   await agent.append(INCIDENT.ref, user('Checkout feels slow since the 14:10 deploy. What changed?'));
 

@@ -20,6 +20,7 @@ const CHANGES: Record<string, string> = {
   'admin.hold.delete': 'Lifted a hold',
   'admin.policy.put': 'Changed the policy',
   'admin.tokens.revoke': 'Revoked tokens',
+  'admin.sweep': 'Started a sweep',
 };
 const ACTIONS: Record<string, string> = {
   ...CHANGES,

@@ -56,6 +56,11 @@ export class AdminController {
     return this.services.ask(call);
   }
 
+  @Route('POST /v1/admin/sweep', 'admin.sweep', { summary: 'Start the next sweep now', answer: 'Empty', status: 202 })
+  sweep(@Call() call: HttpCall) {
+    return this.services.ask(call);
+  }
+
   @Route('POST /v1/admin/tokens/revoke', 'admin.tokens.revoke', { summary: 'Revoke tokens', answer: 'Empty' })
   revoke(@Call() call: HttpCall) {
     return this.services.ask(call);

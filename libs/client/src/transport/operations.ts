@@ -39,6 +39,7 @@ const operations = {
   'admin.principal.erase': { route: 'DELETE /v1/admin/principals/{principal}', once: true },
   'admin.principal.export': { route: 'GET /v1/admin/principals/{principal}/export' },
   'admin.tokens.revoke': { route: 'POST /v1/admin/tokens/revoke' },
+  'admin.sweep': { route: 'POST /v1/admin/sweep' },
   'admin.audit': { route: 'GET /v1/admin/audit' },
 } satisfies Record<string, OperationSpec>;
 
