@@ -1,4 +1,5 @@
-// Compiles each source file to the same path under dist/. Types are checked by `npm run typecheck`.
+// Compiles each source file to the same path under dist/, then builds the dashboard and the SDK's package.
+// Types are checked by `npm run typecheck`.
 import { transformFile } from '@swc/core';
 import { chmod, mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -26,3 +27,4 @@ await Promise.all(
   }),
 );
 await buildDashboard('dist/apps/dashboard');
+await import('./build-client.mjs');

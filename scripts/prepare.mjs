@@ -10,5 +10,5 @@ const inClone = (realpathSync(invokedIn) + sep).startsWith(root + sep);
 
 if (!inClone || command === 'pack' || command === 'publish') {
   // Standard output belongs to `npm pack --json`.
-  for (const script of ['build', 'build:client']) execSync(`npm run --silent ${script}`, { stdio: ['ignore', 2, 2] });
+  execSync('npm run --silent build', { stdio: ['ignore', 2, 2] });
 }

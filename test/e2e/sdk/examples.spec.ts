@@ -24,8 +24,7 @@ beforeAll(async () => {
   env = { SESSIONLOG_URL: stack.url, SESSIONLOG_TOKEN: token };
   connectionFile = join(tempDir(), 'connection.json');
   writeFileSync(connectionFile, JSON.stringify({ ...stack.connection, token }));
-  await node('scripts/build-client.mjs');
-}, 180_000);
+});
 
 afterAll(() => children.forEach((child) => child.kill()));
 
