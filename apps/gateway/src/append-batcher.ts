@@ -12,13 +12,19 @@ const FULL_APPENDS = 128;
 
 const lengthOf = (value: unknown) => (value === undefined ? 0 : JSON.stringify(value).length);
 
-/** Sends all the appends that arrive in one turn of the event loop to ingest as one message. */
+// While this many batches are unanswered, the next one gathers for a moment. An idle gateway never waits.
+const BUSY_BATCHES = 2;
+const GATHER_MS = 2;
+
+/** Sends the appends that arrive together to ingest as one message: a tick's worth, and more under load. */
 @Injectable()
 export class AppendBatcher {
   private appends: BatchedAppend[] = [];
   private bodies: Buffer[] = [];
   private callbacks: OnAnswer[] = [];
   private bytes = 0;
+  private unansweredBatches = 0;
+  private timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly platform: Platform) {}
 
@@ -27,7 +33,10 @@ export class AppendBatcher {
     const { token, ref, key, principal } = append;
     const bytes = body.length + token.length + ref.length + lengthOf(key) + lengthOf(principal);
     if (this.bytes + bytes > FULL_BYTES || this.appends.length >= FULL_APPENDS) this.flush();
-    if (this.appends.length === 0) setImmediate(() => this.flush());
+    if (this.appends.length === 0) {
+      if (this.unansweredBatches < BUSY_BATCHES) setImmediate(() => this.flush());
+      else this.timer = setTimeout(() => this.flush(), GATHER_MS);
+    }
     this.appends.push(append);
     this.bodies.push(body);
     this.callbacks.push(onAnswer);
@@ -36,14 +45,20 @@ export class AppendBatcher {
 
   private flush(): void {
     if (this.appends.length === 0) return;
+    clearTimeout(this.timer);
+    this.unansweredBatches += 1;
     const message = pack(this.appends, this.bodies);
     const waiting = new Map(this.callbacks.entries());
     [this.appends, this.bodies, this.callbacks, this.bytes] = [[], [], [], 0];
 
+    const answered = () => {
+      if (--this.unansweredBatches < BUSY_BATCHES) this.flush();
+      return true;
+    };
     const failAll = (problem: { status: number }) => {
       const body = JSON.stringify(problem);
       for (const onAnswer of waiting.values()) onAnswer(problem.status, body);
-      return true;
+      return answered();
     };
     this.platform.bus.requestMany(internal.appendBatch, message, {
       timeoutMs: SERVICE_TIMEOUT_MS,
@@ -55,7 +70,7 @@ export class AppendBatcher {
           waiting.get(index)?.(status, body);
           waiting.delete(index);
         }
-        return waiting.size === 0;
+        return waiting.size === 0 && answered();
       },
     });
   }

@@ -115,11 +115,9 @@ export class Commit {
     const { change, events = [], receipts = [] } = draft;
     const record = recordOf(change);
     const recordBytes = Buffer.byteLength(record);
-    const labels = events.map(({ type, role, id, system }) =>
-      JSON.stringify({ type, role, id, system: system || undefined }).slice(0, -1),
-    );
+    const openings = openingsOf(events);
     let size = RECORD_AT + recordBytes + receipts.length * RECEIPT_BYTES;
-    for (const label of labels) size += EVENT_HEADER_BYTES + Buffer.byteLength(label) + DATA_MEMBER.length + 1;
+    for (const opening of openings) size += EVENT_HEADER_BYTES + opening.length + 1;
     for (const { data } of events) size += data.length;
 
     const bytes = Buffer.allocUnsafe(size);
@@ -138,7 +136,9 @@ export class Commit {
     }
     events.forEach(({ data }, index) => {
       const start = at + EVENT_HEADER_BYTES;
-      const dataAt = start + bytes.write(labels[index] + DATA_MEMBER, start);
+      const opening = openings[index] as Buffer;
+      const dataAt = start + opening.length;
+      bytes.set(opening, start);
       bytes.set(data, dataAt);
       bytes[dataAt + data.length] = CLOSING_BRACE;
       const end = dataAt + data.length + 1;
@@ -193,13 +193,16 @@ export class Commit {
     return spans;
   }
 
-  /** The label as JSON text without its closing brace. Neighbouring events often have the same one. */
-  labelText({ start, labelEnd }: EventSpan): string {
-    return this.bytes.toString('utf8', start, labelEnd);
+  sameLabel(a: EventSpan, b: EventSpan): boolean {
+    const length = a.labelEnd - a.start;
+    let same = b.labelEnd - b.start === length;
+    for (let index = 0; same && index < length; index++)
+      same = this.bytes[a.start + index] === this.bytes[b.start + index];
+    return same;
   }
 
-  label(span: EventSpan): EventLabel {
-    return JSON.parse(`${this.labelText(span)}}`) as EventLabel;
+  label({ start, labelEnd }: EventSpan): EventLabel {
+    return JSON.parse(`${this.bytes.toString('utf8', start, labelEnd)}}`) as EventLabel;
   }
 
   events(): NewEvent[] {
@@ -233,6 +236,18 @@ export function storedHash(bytes: Buffer): string {
 
 function hashOf(bytes: Buffer): string {
   return cryptoHash('sha256', bytes.subarray(PREVIOUS_AT), 'hex').slice(0, 2 * HASH_BYTES);
+}
+
+/** Each event's JSON up to its data. Neighbours often have the same label, and then share one. */
+function openingsOf(events: readonly NewEvent[]): Buffer[] {
+  let opening: Buffer | undefined;
+  return events.map(({ type, role, id, system }, index) => {
+    const before = index > 0 ? events[index - 1] : undefined;
+    if (!opening || before?.type !== type || before.role !== role || before.id !== id || before.system !== system) {
+      opening = Buffer.from(JSON.stringify({ type, role, id, system: system || undefined }).slice(0, -1) + DATA_MEMBER);
+    }
+    return opening;
+  });
 }
 
 function recordOf({ session, facts }: Change): string {

@@ -1,4 +1,4 @@
-import type { Commit } from '#log';
+import type { Commit, EventSpan } from '#log';
 
 /** Two values may share a tag, so a tag only rules commits out. The events themselves decide the rest. */
 export function tagOf(kind: 'type' | 'id', value: string): number {
@@ -9,11 +9,10 @@ export function tagOf(kind: 'type' | 'id', value: string): number {
 
 export function tagsOf(commit: Commit): number[] {
   const tags = new Set<number>();
-  let previous = '';
+  let previous: EventSpan | undefined;
   for (const span of commit.eventSpans()) {
-    const text = commit.labelText(span);
-    if (text === previous) continue;
-    previous = text;
+    if (previous && commit.sameLabel(previous, span)) continue;
+    previous = span;
     const { type, id } = commit.label(span);
     tags.add(tagOf('type', type));
     if (id !== undefined) tags.add(tagOf('id', id));

@@ -1,3 +1,5 @@
+import { decodeText } from './short-strings';
+
 const QUOTE = 0x22;
 const COMMA = 0x2c;
 const MINUS = 0x2d;
@@ -20,8 +22,11 @@ export class JsonTooDeep extends Error {}
  */
 export class Scanner {
   at = 0;
+  private readonly words: DataView;
 
-  constructor(readonly bytes: Buffer) {}
+  constructor(readonly bytes: Buffer) {
+    this.words = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
 
   /** Moves to the next byte that is not white space, and returns it. */
   peek(): number | undefined {
@@ -84,7 +89,7 @@ export class Scanner {
   }
 
   private decodeString(start: number, end: number): string {
-    const inner = this.bytes.toString('utf8', start + 1, end - 1);
+    const inner = decodeText(this.bytes, start + 1, end - 1);
     return inner.includes('\\') ? (JSON.parse(`"${inner}"`) as string) : inner;
   }
 
@@ -99,10 +104,11 @@ export class Scanner {
   }
 
   private skipString(): void {
-    const { bytes } = this;
+    const { bytes, words } = this;
     const { length } = bytes;
     let at = this.at + 1;
     while (at < length) {
+      while (at + 4 < length && isPlain(words.getInt32(at, true))) at += 4;
       const byte = bytes[at] as number;
       if (byte === QUOTE) {
         this.at = at + 1;
@@ -148,4 +154,12 @@ export class Scanner {
 
 function isDigit(byte: number | undefined): boolean {
   return byte !== undefined && byte >= 0x30 && byte <= 0x39;
+}
+
+/** True if none of four bytes is a quote, a backslash or a control character. Each test sets a byte's top bit. */
+function isPlain(word: number): boolean {
+  const quote = word ^ 0x22222222;
+  const backslash = word ^ 0x5c5c5c5c;
+  const found = ((word - 0x20202020) | (quote - 0x01010101) | (backslash - 0x01010101)) & ~word;
+  return (found & 0x80808080) === 0;
 }
