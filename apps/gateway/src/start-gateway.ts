@@ -28,7 +28,8 @@ export async function startGateway(platform: Platform): Promise<RunningService> 
   });
   const fastify: FastifyInstance = app.getHttpAdapter().getInstance();
   // To Fastify no method has a body, so it leaves each to our reader.
-  for (const method of ['POST', 'PUT', 'DELETE']) fastify.addHttpMethod(method, { hasBody: false, overrideExisting: true });
+  for (const method of ['POST', 'PUT', 'DELETE'])
+    fastify.addHttpMethod(method, { hasBody: false, overrideExisting: true });
   fastify.addHook('preParsing', bodyReader());
   addHooks(fastify, platform);
 

@@ -25,7 +25,12 @@ export async function measureAlone({ rounds, seconds, sessions, readers, record 
       record('append_to_tail_at_1000_per_second', await run((...given) => appendToTail(...given, 1000, seconds)));
     }
     await run((...given) => sweep(...given, sessions / 20, record));
-    record(`memory_with_${readers}_idle_readers`, await run((...given) => idleReaders(...given, readers)));
+  });
+  await using(await startSessionlog(), async (system) => {
+    record(
+      `memory_with_${readers}_idle_readers`,
+      await withClient(system, (client) => idleReaders(system, client, readers)),
+    );
   });
 }
 
