@@ -28,6 +28,7 @@ export class Feed {
   private constructor(
     private readonly bus: Bus,
     private readonly consumer: string,
+    private position: number,
     private readonly isUrgent: (bytes: Buffer) => boolean,
   ) {
     this.epoch = bus.epoch;
@@ -51,7 +52,7 @@ export class Feed {
       mem_storage: true,
       num_replicas: 1,
     });
-    return new Feed(bus, `${stream.name}.${name}`, isUrgent);
+    return new Feed(bus, `${stream.name}.${name}`, afterPosition, isUrgent);
   }
 
   /** Waits up to `idleMs` for a message, and then, unless one is urgent, until `gatherUntilMs` for more. */
@@ -99,14 +100,20 @@ export class Feed {
       const tokens = message.reply?.split('.') ?? [];
       const at = tokens.length === 9 ? 5 : 7;
       if (Number(tokens[at + 1]) !== ++this.delivered) this.failure = new Error('The consumer lost a delivery.');
-      const bytes = asBuffer(message.data);
-      this.buffer.push({ position: Number(tokens[at]), subject: message.subject, bytes });
-      this.bufferedBytes += bytes.length;
-      this.urgent ||= this.isUrgent(bytes);
+      this.keep({ position: Number(tokens[at]), subject: message.subject, bytes: asBuffer(message.data) });
       if (this.pull && --this.pull.remaining === 0) this.pull = null;
     }
     if (!this.pull) this.request();
     this.onArrival?.();
+  }
+
+  private keep(message: StoredMessage): void {
+    // A consumer on a replica that is behind starts at that replica's end, earlier than it was asked to.
+    if (message.position <= this.position) return;
+    this.position = message.position;
+    this.buffer.push(message);
+    this.bufferedBytes += message.bytes.length;
+    this.urgent ||= this.isUrgent(message.bytes);
   }
 
   private async until(condition: () => boolean, timeoutMs: number): Promise<void> {
