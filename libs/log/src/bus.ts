@@ -25,9 +25,6 @@ const TIMEOUT_CHECK_MS = 100;
 const HEADER_ROOM_BYTES = 256;
 const NO_RESPONDERS = 503;
 
-/** Nobody was listening, so unlike after a timeout, the request is known to have had no effect. */
-export class Unanswered extends Outage {}
-
 export function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 }
@@ -92,7 +89,7 @@ export class Bus {
     options: Omit<Pending, 'deadlineMs'> & { headers?: MsgHdrs; timeoutMs?: number },
   ): void {
     const { onReply, onFailure, headers, timeoutMs = REQUEST_TIMEOUT_MS } = options;
-    if (!this.connected) return onFailure(new Unanswered('NATS cannot be reached.'));
+    if (!this.connected) return onFailure(new Outage('NATS cannot be reached.'));
     const id = ++this.lastId;
     try {
       this.publish(subject, data, { reply: this.inbox + id, headers });
@@ -155,7 +152,7 @@ export class Bus {
     if (!request) return;
     if (reply.data.length === 0 && reply.headers?.code === NO_RESPONDERS) {
       this.pending.delete(id);
-      request.onFailure(new Unanswered('A service or stream that this request needs is not running.'));
+      request.onFailure(new Outage('A service or stream that this request needs is not running.'));
     } else if (request.onReply(reply)) {
       this.pending.delete(id);
     }
