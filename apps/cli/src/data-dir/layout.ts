@@ -19,7 +19,7 @@ export function layoutOf(dataDir: string) {
     serverRecord: (server: string) => join(root, 'run', `${server}.json`),
     /** Held for as long as a process runs this directory's servers. */
     ownerLock: join(root, 'run', 'owner.lock'),
-    /** Held for one change to the secrets or the keys. */
+    /** Held for one change to the secrets. */
     editLock: join(root, 'run', 'edit.lock'),
   };
 }

@@ -4,7 +4,7 @@ import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { writeJsonFile } from './json-file';
-import { claimFor, tryLock, withLock } from './lock';
+import { claimFor, lockHolder, tryLock, withLock } from './lock';
 
 let root, folder;
 beforeEach(() => {
@@ -45,6 +45,7 @@ it('is not held in a copy of the folder', async () => {
 
 it('is not held by a claim that a power cut left empty', async () => {
   writeFileSync(join(folder, '1'), '');
+  expect(await lockHolder(folder)).toBeUndefined();
   expect(await tryLock(folder)).toHaveProperty('release');
 });
 

@@ -30,9 +30,14 @@ async function folderId(folder: string): Promise<string> {
 const turnsIn = async (folder: string) => (await readdir(folder)).filter((name) => /^\d+$/.test(name)).map(Number);
 const lastTurn = async (folder: string) => Math.max(0, ...(await turnsIn(folder)));
 
+async function holderOf(folder: string, turn: number): Promise<number | undefined> {
+  // A claim that cannot be read was cut short by a power failure, which its process did not survive either.
+  const claim = await readJsonFile<Claim>(join(folder, String(turn))).catch(() => undefined);
+  return (await claimant(claim, folder))?.pid;
+}
+
 export async function lockHolder(folder: string): Promise<number | undefined> {
-  const turn = await lastTurn(folder).catch(() => 0);
-  return (await claimant(await readJsonFile<Claim>(join(folder, String(turn))), folder))?.pid;
+  return holderOf(folder, await lastTurn(folder).catch(() => 0));
 }
 
 export type Lock = { release(): Promise<void> };
@@ -45,10 +50,8 @@ export async function tryLock(folder: string): Promise<Lock | { heldBy: number }
   await mkdir(folder, { recursive: true, mode: 0o700 });
   for (;;) {
     const last = await lastTurn(folder);
-    // A claim that cannot be read was cut short by a power failure, which its process did not survive either.
-    const claim = await readJsonFile<Claim>(join(folder, String(last))).catch(() => undefined);
-    const holder = await claimant(claim, folder);
-    if (holder) return { heldBy: holder.pid };
+    const heldBy = await holderOf(folder, last);
+    if (heldBy) return { heldBy };
 
     const file = join(folder, String(last + 1));
     const created = await createClaim(file, await claimFor(process.pid, folder));
