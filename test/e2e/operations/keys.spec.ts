@@ -1,3 +1,5 @@
+import { mkdirSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { decodeJwt } from 'jose';
 import { eventually, runCli, sharedStack, startStack, tempDir } from '../../support';
 import { append, call } from './http';
@@ -58,4 +60,15 @@ it('honours old keys until they are retired, and loses no binding then', async (
   const { data } = await send(stack, 'binding.resolve', { ref: 'main', provider: 'cli', current: {} });
   expect(data).toMatchObject({ decision: 'reuse', provider_session_id: 'p-1' });
   await stack.stop();
+}, 180_000);
+
+it('backs up the keys that up was given by a relative path, from any folder', async () => {
+  const env = { SESSIONLOG_KEYS_FILE: relative('.', join(tempDir(), 'keys.json')) };
+  await runCli(['keys', 'create'], { env });
+  const stack = await startStack({ env });
+  const cwd = join(tempDir(), ...Array(20).fill('deep'));
+  mkdirSync(cwd, { recursive: true });
+  const backup = await runCli(['backup', 'copy'], { dataDir: stack.dataDir, cwd });
+  await stack.stop();
+  expect(backup).toMatchObject({ code: 0, stdout: expect.stringContaining('Backed up') });
 }, 180_000);

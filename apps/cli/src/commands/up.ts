@@ -1,6 +1,6 @@
 import { readSettings, runServices } from '#runtime';
 import { removeConnection, type Connection } from '../data-dir/connection';
-import { ensureKeysFile, keysFile, readKeyring } from '../data-dir/keys';
+import { ensureKeysFile, hasInlineKeys, keysFile, readKeyring } from '../data-dir/keys';
 import { layoutOf, type Layout } from '../data-dir/layout';
 import { removeServicesEnv, writeServicesEnv, type Env } from '../data-dir/services-env';
 import { printProgress, printResult, type GlobalOptions } from '../output';
@@ -28,9 +28,11 @@ export function up(options: GlobalOptions & { port?: number }): Promise<void> {
     try {
       await withdraw();
       await checkPorts(env);
-      if (!env.SESSIONLOG_KEYS && !env.SESSIONLOG_KEYS_FILE) {
-        env.SESSIONLOG_KEYS_FILE = keysFile(layout.root, env);
-        await ensureKeysFile(env.SESSIONLOG_KEYS_FILE);
+      if (!hasInlineKeys(env)) {
+        const file = keysFile(layout.root, env);
+        if (!env.SESSIONLOG_KEYS_FILE) await ensureKeysFile(file);
+        // Absolute, because commands that run in other folders take it from here.
+        env.SESSIONLOG_KEYS_FILE = file;
       }
       await readKeyring(layout.root, env);
       await serveUntilStopped(layout, env, options, signal);
