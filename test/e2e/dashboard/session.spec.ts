@@ -31,7 +31,7 @@ describeInBrowser("the dashboard's session view", () => {
     const { token, link } = await tenant();
     const file = join(tempDir(), 'rollout.jsonl');
     const lines = [
-      '{"type":"session_meta","payload":{"id":"rollout"}}',
+      '{"type":"session_meta",\r"payload":{"id":"rollout"}}',
       '{"type":"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_text","text":"Which branch?"}]},"n":2512292042121000001}',
       '{"type":"event_msg","payload":{"type":"user_message","message":"Which branch?"}}',
       '{"type":"response_item","payload":{"type":"function_call","name":"shell","arguments":"git branch","call_id":"c1"}}',

@@ -11,7 +11,7 @@ import { Notice } from '../ui/states';
 async function* exportLines(api: SessionlogClient, { principal, ref }: SessionView, signal: AbortSignal) {
   for await (const page of api.pages(ref, { principal, generation: 'all', raw: true, signal })) {
     if (page.availability === 'unknown') throw new Error('The session no longer exists.');
-    for (const { raw } of page.events) yield raw.replace(/[\r\n]/g, ' ');
+    for (const { raw } of page.events) yield raw.replace(/\r?\n/g, ' ');
   }
 }
 
