@@ -2,7 +2,7 @@ import { isRecord, isTag } from '#domain';
 
 export type Format = 'pi' | 'claude-code' | 'codex' | 'jsonl';
 
-export interface EventTags {
+interface EventTags {
   type: string;
   role?: string;
   id?: string;

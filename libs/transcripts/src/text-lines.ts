@@ -8,7 +8,7 @@ export interface RawLine {
   terminated: boolean;
 }
 
-export type Encoding = keyof typeof NEWLINE;
+type Encoding = keyof typeof NEWLINE;
 
 const NEWLINE = {
   'utf-8': Buffer.from([0x0a]),

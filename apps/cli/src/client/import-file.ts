@@ -3,7 +3,7 @@ import { limits } from '#domain';
 import { describeLine, LineError, readTranscript, toOneLine, type Transcript } from '#transcripts';
 import { retainedPages } from './retained-pages';
 
-export interface Comparison {
+interface Comparison {
   /** The session's last seq. The lines after that many are new. */
   lastSeq: number;
   /** How many lines were found to equal their events. The other old ones are no longer retained. */

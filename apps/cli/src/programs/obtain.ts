@@ -15,7 +15,7 @@ export interface Program {
   env: NodeJS.ProcessEnv;
 }
 
-export interface Wanted {
+interface Wanted {
   file: string;
   /** As in "nats-server 2.9.10 or later". */
   description: string;
@@ -35,14 +35,15 @@ const COMPLETE = 'complete.json';
 export const compareVersions = (a: string, b: string) => a.localeCompare(b, 'en', { numeric: true });
 
 /** Root's cache is outside its home, because Postgres runs as another user, who must reach it. */
-export function cacheFolder(env = process.env): string {
+function cacheFolder(): string {
+  const { env } = process;
   if (env.SESSIONLOG_CACHE_DIR) return resolve(env.SESSIONLOG_CACHE_DIR);
   if (process.getuid?.() === 0) return '/var/cache/sessionlog';
   return join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'sessionlog');
 }
 
 /** Expands the one `*` that may stand for a whole path segment or the end of one. */
-export function expand(pattern: string): string[] {
+function expand(pattern: string): string[] {
   const match = /^(.*)\/([^/]*)\*(.*)$/.exec(pattern);
   if (!match) return [pattern];
   const [, parent = '', start = '', rest = ''] = match;

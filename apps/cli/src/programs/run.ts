@@ -2,7 +2,7 @@ import { spawn, type SpawnOptions } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 
-export interface RunOptions extends Omit<SpawnOptions, 'stdio'> {
+interface RunOptions extends Omit<SpawnOptions, 'stdio'> {
   input?: string;
   /** Open files that the program inherits, as descriptors 3 and up. */
   inherit?: number[];

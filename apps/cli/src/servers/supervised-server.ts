@@ -11,7 +11,7 @@ import { messageOf, printProgress } from '../output';
 import { lastLines } from '../programs/run';
 import { freePort } from './ports';
 
-export type ServerName = 'nats' | 'postgres';
+type ServerName = 'nats' | 'postgres';
 
 export interface ServerSpec {
   name: ServerName;

@@ -10,7 +10,7 @@ export type Entry =
   /** Metadata, heartbeats, and whatever else is not speech. */
   | { kind: 'other'; label: string };
 
-export interface EventContent {
+interface EventContent {
   type: string;
   role?: string | null;
   data: unknown;

@@ -12,7 +12,8 @@ export interface Setting {
         whole?: boolean;
         zero?: boolean;
         max?: number;
-        /** What null means, if allowed. */ blank?: string;
+        /** What null means, if allowed. */
+        blank?: string;
       }
     | { kind: 'choice'; options: Record<string, string> }
     | { kind: 'flag' }

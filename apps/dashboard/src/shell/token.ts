@@ -1,4 +1,4 @@
-export interface Credentials {
+interface Credentials {
   token: string | null;
   /** Why the last token was dropped, if the server refused it. */
   refusal?: string;
