@@ -13,6 +13,6 @@ export async function* retainedPages(
     yield* client.pages(ref, { ...query, raw: true });
   } catch (error) {
     if (!isSessionlogError(error, 'DATA_LOSS') || !error.problem.resume_cursor) throw error;
-    yield* retainedPages(client, ref, { after: error.problem.resume_cursor });
+    yield* retainedPages(client, ref, { generation: query.generation, after: error.problem.resume_cursor });
   }
 }

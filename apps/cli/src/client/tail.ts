@@ -13,7 +13,7 @@ interface TailOptions extends ClientCommandOptions {
 export async function tailCommand(ref: string, options: TailOptions): Promise<void> {
   const client = await connect(options);
   const format = options.json ? asJson : asText;
-  const start = options.lines === undefined ? {} : await startOfLast(client, ref, options.lines);
+  const start = await startOf(client, ref, options.lines);
 
   // The backlog is read in pages even when following, so that a server that is down is an error and not a long wait.
   let last: PageInfo | undefined;
@@ -36,13 +36,15 @@ export async function tailCommand(ref: string, options: TailOptions): Promise<vo
   }
 }
 
-async function startOfLast(client: SessionlogClient, ref: string, count: number) {
+/** It names the generation, or else the pages after the first would report on archived ones too. */
+async function startOf(client: SessionlogClient, ref: string, lines: number | undefined) {
   const { events, generation } = await client.read(ref, { order: 'desc', limit: 1 });
   const [newest] = events;
-  if (!newest || generation === null) return {};
-  return count === 0
-    ? { after: newest.cursor, generation }
-    : { from_seq: Math.max(1, newest.seq - count + 1), generation };
+  if (generation === null) return {};
+  if (!newest || lines === undefined) return { generation };
+  return lines === 0
+    ? { generation, after: newest.cursor }
+    : { generation, from_seq: Math.max(1, newest.seq - lines + 1) };
 }
 
 function asJson({ raw, data, ...fields }: RawEvent): string {
