@@ -1,5 +1,5 @@
 import { SessionlogClient } from '#client';
-import { findConnection, readConnection } from '../data-dir/connection';
+import { findConnection, findUrl } from '../data-dir/connection';
 import type { GlobalOptions } from '../output';
 
 export interface ClientCommandOptions extends GlobalOptions {
@@ -7,16 +7,13 @@ export interface ClientCommandOptions extends GlobalOptions {
 }
 
 export async function connect({ dataDir, principal }: ClientCommandOptions): Promise<SessionlogClient> {
-  const givenUrl = process.env.SESSIONLOG_URL?.trim();
-  if (givenUrl && !/^https?:\/\/[^/]/i.test(givenUrl))
-    throw new Error('SESSIONLOG_URL must start with http:// or https://');
-  const url = givenUrl || (await readConnection(dataDir)).url;
+  const url = await findUrl(dataDir);
   const token = process.env.SESSIONLOG_TOKEN?.trim();
   if (token) return new SessionlogClient({ url, token, principal });
 
   // The local token has every scope, so it goes to no other server.
   const local = await findConnection(dataDir);
-  if (local?.url !== url.replace(/\/+$/, '')) throw new Error('SESSIONLOG_URL is set, so set SESSIONLOG_TOKEN too');
+  if (local?.url !== url) throw new Error('SESSIONLOG_URL is set, so set SESSIONLOG_TOKEN too');
   // Read afresh, because `up` replaces the token and a `tail -f` may outlive it.
   const getToken = async () => ((await findConnection(dataDir)) ?? local).token;
   return new SessionlogClient({ url, getToken, principal });

@@ -20,9 +20,12 @@ export function findConnection(dataDir: string): Promise<Connection | undefined>
   return readJsonFile<Connection>(connectionFile(dataDir));
 }
 
-export async function readConnection(dataDir: string): Promise<Connection> {
-  const connection = await findConnection(dataDir);
-  if (connection) return connection;
+/** The URL that the environment names, or else that of the directory's `up`. */
+export async function findUrl(dataDir: string): Promise<string> {
+  const given = process.env.SESSIONLOG_URL?.trim();
+  if (given && !/^https?:\/\/[^/]/i.test(given)) throw new Error('SESSIONLOG_URL must start with http:// or https://');
+  const url = given?.replace(/\/+$/, '') || (await findConnection(dataDir))?.url;
+  if (url) return url;
   throw new Error(
     `Nothing is running in ${dataDir}. Start it with "sessionlog up", name another --data-dir, ` +
       'or set SESSIONLOG_URL and SESSIONLOG_TOKEN.',

@@ -1,7 +1,7 @@
 import { signToken, type Keyring } from '#auth';
 import { isSessionlogError, SessionlogClient } from '#client';
 import { randomBytes } from 'node:crypto';
-import { findConnection, readConnection, type Connection } from '../data-dir/connection';
+import { findConnection, findUrl, type Connection } from '../data-dir/connection';
 import { readKeyring } from '../data-dir/keys';
 import { messageOf } from '../output';
 
@@ -32,7 +32,7 @@ async function requireKeyring(dataDir: string): Promise<Keyring> {
 }
 
 export async function openStage(dataDir: string): Promise<Stage> {
-  const url = process.env.SESSIONLOG_URL?.trim().replace(/\/+$/, '') || (await readConnection(dataDir)).url;
+  const url = await findUrl(dataDir);
   const local = await findConnection(dataDir);
   const keyring = await requireKeyring(dataDir);
   // A name of its own for each run: a fixed one might be somebody's real tenant, or hold the last run's sessions.
