@@ -1,14 +1,19 @@
 #!/usr/bin/env node
-import { printError } from './output';
+import { codeOf, messageOf, printError } from './output';
 import { createProgram } from './program';
 
-// A reader that has seen enough, as in `sessionlog export main | head`, is no failure.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-  process.exit();
+const program = createProgram();
+
+// Output that fails does not end the process: an import is finished, and servers are stopped, whoever is listening.
+process.stderr.on('error', () => undefined);
+process.stdout.on('error', (cause) => {
+  // A reader that has seen enough, as in `sessionlog export main | head`, is no failure.
+  if (codeOf(cause) !== 'EPIPE') fail(new Error(`Cannot write the result: ${messageOf(cause)}`, { cause }));
 });
 
-const program = createProgram();
-program.parseAsync().catch((error: unknown) => {
-  process.exitCode = printError(error, program.opts());
-});
+program.parseAsync().catch(fail);
+
+function fail(error: unknown): void {
+  printError(error, program.opts());
+  process.exitCode = 1;
+}

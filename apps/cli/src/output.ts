@@ -4,17 +4,6 @@ export interface GlobalOptions {
   json: boolean;
 }
 
-/** A failure that ends the command with an exit code of its own. Any other error ends it with 1. */
-export class ExitError extends Error {
-  constructor(
-    message: string,
-    readonly exitCode: number,
-    options?: ErrorOptions,
-  ) {
-    super(message, options);
-  }
-}
-
 export function printResult({ json }: Pick<GlobalOptions, 'json'>, result: unknown, text: string): void {
   process.stdout.write(`${json ? JSON.stringify(result) : text}\n`);
 }
@@ -24,12 +13,14 @@ export function printProgress(line: string): void {
   process.stderr.write(`${line}\n`);
 }
 
-/** Prints why a command failed, and returns its exit code. */
-export function printError(error: unknown, { json }: Partial<GlobalOptions>): number {
+export function printError(error: unknown, { json }: Pick<GlobalOptions, 'json'>): void {
   const message = messageOf(error);
   printProgress(json ? JSON.stringify({ error: { code: codeOf(error), message } }) : `sessionlog: ${message}`);
   if (process.env.SESSIONLOG_LOG_LEVEL === 'debug') console.error(error);
-  return error instanceof ExitError ? error.exitCode : 1;
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }
 
 export function messageOf(error: unknown): string {

@@ -1,22 +1,33 @@
 import { Command } from 'commander';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parseFolder } from './arguments';
 import { addClientCommands } from './client';
 import { addOperatorCommands } from './commands';
 import { addDemoCommand } from './demo';
+import { printError } from './output';
 
 export function createProgram(): Command {
   const manifest = readFileSync(join(__dirname, '../../../../package.json'), 'utf8');
   const program = new Command('sessionlog')
     .description('The session log for AI-agent platforms.')
     .version((JSON.parse(manifest) as { version: string }).version)
-    .option('--data-dir <dir>', 'where a local deployment keeps its data and secrets', '.sessionlog')
+    .option('--data-dir <dir>', 'where a local deployment keeps its data and secrets', parseFolder, '.sessionlog')
     .option('--json', 'print results as JSON', false)
     .configureHelp({ showGlobalOptions: true })
-    .showHelpAfterError('(add --help for usage)');
+    .configureOutput({ outputError: printUsageError });
 
   addOperatorCommands(program);
   addClientCommands(program);
   addDemoCommand(program);
   return program;
+}
+
+function printUsageError(text: string): void {
+  const mistake = text
+    .replace(/^error: /, '')
+    .trim()
+    .replaceAll('\n', ' ');
+  // Parsing has stopped at the mistake, which may come before --json.
+  printError(`${mistake} (add --help for usage)`, { json: process.argv.includes('--json') });
 }

@@ -1,6 +1,8 @@
+import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { text } from 'node:stream/consumers';
 import { SessionlogClient } from '#client';
-import { eventually, runCli, sharedStack, startCli } from '../../support';
+import { CLI, eventually, runCli, sharedStack, startCli } from '../../support';
 import { jsonLines, newCaller } from './caller';
 
 let client, run, options;
@@ -30,6 +32,15 @@ describe('append', () => {
   ])('says where it stopped: %s < %j', async (command, stdin, message, stored) => {
     expect(await run(command, stdin)).toEqual({ code: 1, stdout: '', stderr: expect.stringMatching(message) });
     expect((await client.read('main')).events).toHaveLength(stored);
+  });
+
+  it('ends at a refusal, though more input may come', async () => {
+    const env = { ...process.env, ...options.env };
+    const child = spawn(process.execPath, [CLI, 'append', 'main', '--expected-seq', '4'], { env });
+    const stderr = text(child.stderr);
+    child.stdin.write('1\n');
+    await eventually(() => child.exitCode === 1).finally(() => child.stdin.end());
+    expect(await stderr).toMatch(/^sessionlog: expected_seq is 4.*0 events\.\n$/);
   });
 });
 
@@ -67,6 +78,14 @@ describe('tail', () => {
     expect((await run('tail main -n 1 --json')).stdout).toMatch(/^\{"seq":3,.*"data":\["\u009b", 1\.10\]\}\n$/);
   });
 
+  it('judges only the current generation, however many pages it has', async () => {
+    await client.append('main', notes('erased'));
+    await client.erase('main');
+    await client.append('main', notes(...Array(501).keys()));
+    const { code, stdout, stderr } = await run('tail main');
+    expect([code, seqs(stdout).length, stderr]).toEqual([0, 501, '']);
+  });
+
   it('follows a session from before it exists, and across a reset', async () => {
     const tail = startCli(['tail', 'main', '-f'], options);
     await eventually(() => tail.stderr().includes('Waiting'));
@@ -87,6 +106,13 @@ it('ls lists and filters', async () => {
     sessions: [{ ref: 'a_2' }],
     has_more: true,
   });
+});
+
+it('ls takes every label that is given', async () => {
+  await client.putSession('both', { labels: { app: 'chat', env: 'test' } });
+  await client.putSession('one', { labels: { env: 'test' } });
+  const { sessions } = JSON.parse((await run('ls --label app:chat --label env:test --json')).stdout);
+  expect(sessions).toMatchObject([{ ref: 'both' }]);
 });
 
 describe('without a URL and a token', () => {

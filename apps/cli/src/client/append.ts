@@ -1,9 +1,9 @@
-import { memberText, type NewEvent } from '#client';
+import { isSessionlogError, memberText, type BatchWriter, type NewEvent } from '#client';
 import { isRecord, isTag } from '#domain';
 import { describeLine, LineError, readJsonLines, type JsonLine } from '#transcripts';
-import { codeOf, messageOf, printProgress, printResult } from '../output';
+import { codeOf, count, messageOf, printProgress, printResult } from '../output';
 import { connect, type ClientCommandOptions } from './connect';
-import { count, printable } from './terminal';
+import { printable } from './terminal';
 
 interface AppendOptions extends ClientCommandOptions {
   type?: string;
@@ -12,32 +12,28 @@ interface AppendOptions extends ClientCommandOptions {
 }
 
 const EVENT_FIELDS = ['type', 'role', 'id', 'system', 'data'];
-const FLUSH_CHARS = 4 * 1024 * 1024;
+const MAX_UNSENT_BYTES = 4 * 1024 * 1024;
 
 export async function appendCommand(ref: string, options: AppendOptions): Promise<void> {
   const client = await connect(options);
   if (process.stdin.isTTY) printProgress('Type one JSON value on each line, then Ctrl-D.');
 
-  // Lines are sent as they come, since standard input may be a program that runs for hours.
   const writer = client.writer(ref, { expected_seq: options.expectedSeq });
   let appended = 0;
-  let unflushedChars = 0;
   try {
     try {
-      for await (const line of readJsonLines(process.stdin)) {
+      for await (const line of readJsonLines(pacedInput(writer))) {
         writer.write(toEvent(line, options));
         appended++;
-        unflushedChars += line.text.length;
-        if (unflushedChars < FLUSH_CHARS) continue;
-        await writer.flush();
-        unflushedChars = 0;
       }
     } finally {
       await writer.flush();
     }
   } catch (error) {
     const where = error instanceof LineError ? `stdin:${error.line}: ` : '';
-    const stored = count(appended - writer.pending.length, 'event');
+    // The batch that got no answer may have been stored too.
+    const atLeast = isSessionlogError(error, 'UNAVAILABLE') ? 'at least ' : '';
+    const stored = atLeast + count(appended - writer.pending.length, 'event');
     const message = printable(`${where}${messageOf(error).replace(/\.$/, '')}. Appended before that: ${stored}.`);
     throw Object.assign(new Error(message, { cause: error }), { code: codeOf(error) });
   }
@@ -47,6 +43,20 @@ export async function appendCommand(ref: string, options: AppendOptions): Promis
   const { session_id, generation, last_seq, cursor } = last;
   const summary = `Appended ${count(appended, 'event')} to ${ref}, up to seq ${last_seq}`;
   printResult(options, { ref, appended, session_id, generation, last_seq, cursor }, summary);
+}
+
+/** Standard input may be a program that runs for hours, so neither its lines nor a refusal wait for it to write more. */
+async function* pacedInput(writer: BatchWriter): AsyncGenerator<Buffer> {
+  let unsentBytes = 0;
+  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+    yield chunk;
+    // The writer keeps its failure, and throws it at the next flush.
+    const sent = writer.flush().catch(() => process.stdin.destroy());
+    unsentBytes += chunk.length;
+    if (unsentBytes < MAX_UNSENT_BYTES) continue;
+    await sent;
+    unsentBytes = 0;
+  }
 }
 
 /** A line is an event if it has `type`, `data` and nothing that an event cannot have. Any other line is data. */

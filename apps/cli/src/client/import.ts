@@ -4,10 +4,11 @@ import { basename } from 'node:path';
 import { isSessionlogError, type SessionlogClient } from '#client';
 import { isRef } from '#domain';
 import { findTranscripts, LineError, surveyTranscript, type Format, type Transcript } from '#transcripts';
-import { codeOf, messageOf, printProgress, printResult } from '../output';
+import { REF_RULE } from '../arguments';
+import { codeOf, count, messageOf, printProgress, printResult } from '../output';
 import { connect, type ClientCommandOptions } from './connect';
 import { appendNewLines, compareWithFile, compareWithSession } from './import-file';
-import { count, printable, warn } from './terminal';
+import { printable, warn } from './terminal';
 
 interface ImportOptions extends ClientCommandOptions {
   ref?: string;
@@ -99,8 +100,7 @@ class Importer {
       const transcript = { ...surveyed, ref: this.options.ref ?? surveyed.ref };
       const { ref, format, lines, unfinishedLine } = transcript;
       Object.assign(report, { ref, format, unfinished_line: unfinishedLine });
-      if (!isRef(ref))
-        throw new Error('its ref is not 1 to 255 characters without control characters. Give another with --ref');
+      if (!isRef(ref)) throw new Error(`its ref must be ${REF_RULE}. Give another with --ref`);
       if (unfinishedLine) warn(`${path}:${unfinishedLine}: the last line is incomplete, and waits for the next import`);
       if (lines > 0) await this.store(transcript, report);
       else if (!unfinishedLine) warn(`${path} is empty`);

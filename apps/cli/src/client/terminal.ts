@@ -4,9 +4,10 @@ import { printProgress } from '../output';
 
 const EXIT_NOT_RETAINED = 3;
 
-/** Waits for a slow reader, so that a long session is never held in memory. */
+/** Waits for a slow reader, so that a long session is never held in memory. Without a reader, the command ends. */
 export async function printLines(lines: string[]): Promise<void> {
-  if (lines.length > 0 && !process.stdout.write(`${lines.join('\n')}\n`)) await once(process.stdout, 'drain');
+  if (lines.length === 0 || process.stdout.write(`${lines.join('\n')}\n`)) return;
+  await once(process.stdout, 'drain').catch(() => process.exit());
 }
 
 /** Stored text is not trusted with the terminal: control characters are shown as escapes. */
@@ -16,10 +17,6 @@ export function printable(text: string): string {
 
 export function warn(message: string): void {
   printProgress(`sessionlog: warning: ${printable(message)}`);
-}
-
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 }
 
 /** Says what is missing, if anything, and makes that the exit code. */

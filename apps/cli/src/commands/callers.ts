@@ -14,7 +14,9 @@ const RELOAD_TIMEOUT_MS = 20_000;
 
 export async function addCaller(name: string, options: GlobalOptions): Promise<void> {
   if (!CALLER_NAME.test(name) || name === SERVICES_USER) {
-    throw new Error(`A caller's name is up to 64 of a-z, 0-9, "-" and "_", and not "${SERVICES_USER}"`);
+    throw new Error(
+      `A caller's name is up to 64 of a-z, 0-9, "-" and "_", starts with a letter or a digit, and is not "${SERVICES_USER}"`,
+    );
   }
   const layout = layoutOf(options.dataDir);
   const caller = await editSecrets(layout, async (secrets) => {

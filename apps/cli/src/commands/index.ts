@@ -1,4 +1,5 @@
-import { Argument, InvalidArgumentError, type Command } from 'commander';
+import { Argument, type Command } from 'commander';
+import { parseFolder, parseWholeNumber } from '../arguments';
 import type { GlobalOptions } from '../output';
 import { SERVICE_NAMES, type ServiceName } from './services';
 
@@ -9,7 +10,7 @@ export function addOperatorCommands(program: Command): void {
   program
     .command('up')
     .description('run everything on this machine, with its own NATS and Postgres')
-    .option('--port <port>', 'the HTTP port; 0 picks a free one (default: 7400)', parsePort)
+    .option('--port <port>', 'the HTTP port; 0 picks a free one (default: 7400)', parseWholeNumber(0, 65_535))
     .action(async (options: { port?: number }) => (await import('./up.js')).up({ ...globals(), ...options }));
 
   program
@@ -45,12 +46,14 @@ export function addOperatorCommands(program: Command): void {
     .description('restore what the log has lost from the projection')
     .action(async () => (await import('./maintenance.js')).repairCommand(globals()));
   program
-    .command('backup <dir>')
-    .description('copy all that is needed to start again elsewhere into a new folder')
+    .command('backup')
+    .description('copy all that is needed to start again elsewhere')
+    .argument('<dir>', 'a new or empty folder', parseFolder)
     .action(async (dir: string) => (await import('./backup.js')).backup(dir, globals()));
   program
-    .command('restore <dir>')
+    .command('restore')
     .description('fill an empty deployment from a backup')
+    .argument('<dir>', 'the folder that "backup" wrote', parseFolder)
     .action(async (dir: string) => (await import('./backup.js')).restore(dir, globals()));
 
   const keys = program.command('keys').description('manage the keys that sign tokens and seal bindings');
@@ -80,9 +83,4 @@ export function addOperatorCommands(program: Command): void {
     .command('remove <name>')
     .description('remove a caller, and close its connections')
     .action(async (name: string) => (await import('./callers.js')).removeCaller(name, globals()));
-}
-
-function parsePort(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('A port is from 0 to 65535.');
-  return Number(text);
 }

@@ -10,7 +10,7 @@ import {
 } from '#projections';
 import { createLogger, readSettings, waitFor } from '#runtime';
 import type { Env } from '../data-dir/services-env';
-import { printProgress, printResult, type GlobalOptions } from '../output';
+import { count, printProgress, printResult, type GlobalOptions } from '../output';
 import { openLog, withConnections, withDeployment } from './deployment';
 import { withProgress } from './progress';
 
@@ -21,8 +21,6 @@ const REMEDIES = {
   forked: 'Dump Postgres to keep its version; "sessionlog rebuild --force" then goes on with that of the log.',
   broken: 'Only a backup has what is missing.',
 } satisfies Record<Finding['kind'], string>;
-
-const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? '' : 's'}`;
 
 function describe({ session, subject, kind, problem }: Finding): string {
   const [ref, principal, tenant] = [session?.ref, session?.principal, session?.tenant].map((name) =>

@@ -14,9 +14,6 @@ export function stopSignal(): AbortSignal {
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(name, () => controller.abort(new Error(`Stopped by ${name}`)));
   }
-  // A closed terminal or pipe must not end the process before it has stopped its servers.
-  for (const stream of [process.stdout, process.stderr])
-    stream.removeAllListeners('error').on('error', () => undefined);
   return controller.signal;
 }
 
