@@ -4,6 +4,8 @@ import { badResponse } from './errors';
 import { decodeObject, decodePage, encodeEvents } from './event-codec';
 import { followFrames, type FollowOptions } from './follow';
 import { readHistory, type History, type HistoryOptions } from './history';
+import { limits } from './limits';
+import { afterPage } from './position';
 import type {
   AppendOptions,
   AppendResult,
@@ -75,14 +77,15 @@ export class SessionlogClient {
     ref: string,
     query: ReadQuery<Raw> = {},
   ): AsyncGenerator<EventPage<EventOf<Raw>>, void> {
-    let page = await this.read(ref, { limit: 500, ...query });
-    yield page;
     // A cursor widens the default to all generations, which would lead a backward read into archived ones.
-    const fromStart = !query.after && query.from_seq === undefined;
-    const generation = query.generation ?? (fromStart && query.order === 'desc' ? page.generation : null) ?? undefined;
-    while (page.has_more) {
-      page = await this.read(ref, { limit: 500, ...query, generation, after: page.next_cursor, from_seq: undefined });
+    const backFromTheEnd = query.order === 'desc' && !query.after && query.from_seq === undefined;
+    const { limit = limits.pageItems, generation = backFromTheEnd ? 'current' : undefined } = query;
+    query = { ...query, limit, generation };
+    for (;;) {
+      const page = await this.read(ref, query);
       yield page;
+      if (!page.has_more) return;
+      query = afterPage(query, page);
     }
   }
 

@@ -3,6 +3,7 @@ import type { Caller, GetToken } from './caller';
 import { isSessionlogError, refusal, unavailable, type SessionlogError } from './errors';
 import { decodeEvent, decodeObject } from './event-codec';
 import { Poller } from './poller';
+import { followingAfter } from './position';
 import type { EventQuery, Frame, PageInfo } from './types/events';
 
 export interface FollowOptions<Raw extends boolean = boolean> extends EventQuery<Raw> {
@@ -21,18 +22,20 @@ export async function* followFrames(
   options: FollowOptions,
   named: boolean,
 ): AsyncGenerator<Frame, void> {
-  const { onRetry, pollMs = 250, ...query } = options;
+  const { onRetry, pollMs = 250, ...first } = options;
   const poller = caller.canStream ? undefined : new Poller(caller, ref, pollMs, named);
+  let query = first;
   let failures = 0;
   for (;;) {
     let accepted = false;
     try {
-      for await (const frame of poller ? poller.frames({ ...query }) : streamFrames(caller, ref, query)) {
+      for await (const frame of poller ? poller.frames(query) : streamFrames(caller, ref, query)) {
         query.signal?.throwIfAborted();
         accepted = true;
-        const cursor = cursorOf(frame);
-        if (cursor) Object.assign(query, { after: cursor, from_seq: undefined });
-        if (frame.kind === 'event' || frame.kind === 'caught_up') failures = 0;
+        if (frame.kind === 'event' || frame.kind === 'caught_up') {
+          query = followingAfter(query, frame.kind === 'event' ? frame.event.cursor : frame.page.next_cursor);
+          failures = 0;
+        }
         yield frame;
       }
       throw unavailable('The server ended the stream');
@@ -47,11 +50,6 @@ export async function* followFrames(
       await caller.backOff(failures, error, query.signal);
     }
   }
-}
-
-function cursorOf(frame: Frame): string | null {
-  if (frame.kind === 'event') return frame.event.cursor;
-  return frame.kind === 'caught_up' ? frame.page.next_cursor : null;
 }
 
 async function* streamFrames(caller: Caller, ref: string, { raw, ...query }: EventQuery): AsyncGenerator<Frame> {

@@ -1,4 +1,6 @@
 import { badResponse, invalidRequest, isSessionlogError, type SessionlogError } from './errors';
+import { limits } from './limits';
+import { afterPage, goneThrough } from './position';
 import type { MessagePage, ReadQuery, SeqRange, SessionEvent } from './types/events';
 import type { Availability, Reason, Retention } from './types/sessions';
 
@@ -22,7 +24,6 @@ export interface History<Event = SessionEvent> {
   error?: SessionlogError;
 }
 
-const PAGE_LIMIT = 500;
 const UNKNOWN_RETENTION: Retention = { policy: 'unknown', message_ttl_days: null, retained_since: null, source: null };
 
 export async function readHistory(
@@ -31,19 +32,22 @@ export async function readHistory(
 ): Promise<History> {
   if (!(limit >= 1)) throw invalidRequest('limit must be 1 or more');
   const messages: SessionEvent[] = [];
+  let worst: MessagePage | undefined;
   try {
     for (;;) {
-      const page = await readPage({ ...query, limit: Math.min(PAGE_LIMIT, limit - messages.length) });
+      const page = await readPage({ ...query, limit: Math.min(limits.pageItems, limit - messages.length) });
       const doubt = doubtAbout(page);
       if (doubt) return doubt;
       messages.push(...page.messages);
+      // Between pages events can age out, and a hold or a longer window can bring back some that were passed over.
+      if (!worst || goneThrough(page) >= goneThrough(worst)) worst = page;
       if (!page.has_more || messages.length >= limit) {
-        // Events can age out between pages but never come back unseen, so the last page has the verdict.
-        const { availability, reason, missing, session_started_at, retention, next_cursor, has_more } = page;
+        const { availability, reason, missing } = worst;
+        const { session_started_at, retention, next_cursor, has_more } = page;
         return { availability, reason, missing, session_started_at, retention, messages, next_cursor, has_more };
       }
       if (page.next_cursor === query.after) throw badResponse('The cursor does not advance');
-      Object.assign(query, { after: page.next_cursor, from_seq: undefined });
+      query = afterPage(query, page);
     }
   } catch (error) {
     query.signal?.throwIfAborted();

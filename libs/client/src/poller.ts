@@ -1,16 +1,27 @@
 import type { Caller, Fields } from './caller';
 import { isSessionlogError } from './errors';
 import { decodePage } from './event-codec';
+import { limits } from './limits';
+import { followingAfter } from './position';
 import type { Operation } from './transport/operations';
 import type { EventPage, EventQuery, Frame } from './types/events';
-import type { Generation, GenerationList, LeaseList, LeaseView } from './types/sessions';
+import type { Generation, GenerationList, LeaseList, SessionView } from './types/sessions';
 import { sleep } from './waiting';
+
+/** Where a session's leases stand: the latest one, and whether it is still held. */
+interface LeaseState {
+  epoch: number;
+  held: boolean;
+}
+
+/** As many ends as a live stream can tell of at once. */
+const LEASES_PER_POLL = 8;
 
 /** Makes the frames of a live stream out of reads, for NATS. One instance outlasts reconnections. */
 export class Poller {
   /** The last generation announced. Undefined until the backlog of an existing session has been read. */
   private generation: number | undefined;
-  private leaseState: string | undefined;
+  private leaseState: LeaseState | undefined;
 
   constructor(
     private readonly caller: Caller,
@@ -25,21 +36,21 @@ export class Poller {
     let caughtUp = false;
     for (;;) {
       // Asked first and told last, so that a lease's end never overtakes its holder's events.
-      const lease = this.named ? await this.currentLease(session) : undefined;
-      const text = await this.caller.text('events.read', { ...query, ref: this.ref, limit: 500 });
+      const news = this.named ? await this.leaseNews(session) : undefined;
+      const text = await this.caller.text('events.read', { ...query, ref: this.ref, limit: limits.pageItems });
       const { events, ...page } = decodePage<EventPage>(text, 'events', raw);
       for (const event of events) {
         yield* this.rolledUpTo(event.generation, session);
         yield { kind: 'event', event };
       }
-      if (page.next_cursor) Object.assign(query, { after: page.next_cursor, from_seq: undefined });
+      query = followingAfter(query, page.next_cursor);
       if (page.has_more) continue;
 
       this.generation ??= page.generation ?? undefined;
       yield* this.rolledUpTo(page.generation ?? 0, session);
-      if (lease && lease.state !== this.leaseState) {
-        this.leaseState = lease.state;
-        yield lease.frame;
+      if (news) {
+        this.leaseState = news.state;
+        yield* news.frames;
       }
       if (!caughtUp) yield { kind: 'caught_up', page };
       caughtUp = true;
@@ -52,7 +63,11 @@ export class Poller {
     let previous: Generation | undefined;
     let list: GenerationList | undefined;
     do {
-      list = await this.lookUp('session.generations', { ...session, limit: 500, after: list?.next_cursor });
+      list = await this.lookUp('session.generations', {
+        ...session,
+        limit: limits.pageItems,
+        after: list?.next_cursor,
+      });
       for (const entry of list?.generations ?? []) {
         if (entry.generation > this.generation && entry.generation <= generation) {
           this.generation = entry.generation;
@@ -65,21 +80,35 @@ export class Poller {
     this.generation = generation;
   }
 
-  private async currentLease(session: Fields): Promise<{ state: string; frame: Frame }> {
-    const view = await this.lookUp<{ lease: LeaseView | null }>('session.get', session);
-    const list = view && (await this.lookUp<LeaseList>('session.leases', { ...session, limit: 2 }));
-    const lease = view?.lease ?? null;
-    const [latest, before] = list?.leases ?? [];
-    const reason = latest?.reason ?? before?.reason ?? null;
-    return { state: `${latest?.epoch} ${lease !== null}`, frame: { kind: 'lease', lease, reason } };
+  /** The `lease` frames that a live stream would have sent since the last ones. */
+  private async leaseNews(session: Fields): Promise<{ state: LeaseState; frames: Frame[] } | undefined> {
+    const told = this.leaseState;
+    const list = await this.lookUp<LeaseList>('session.leases', { ...session, limit: LEASES_PER_POLL });
+    const leases = list?.leases ?? [];
+    const [latest] = leases;
+    const state = { epoch: latest?.epoch ?? 0, held: latest?.reason === null };
+    if (told?.epoch === state.epoch && told.held === state.held) return undefined;
+
+    const firstUntold = told ? told.epoch + (told.held ? 0 : 1) : Infinity;
+    const ended = leases.filter(({ epoch, reason }) => epoch >= firstUntold && reason !== null).reverse();
+    const frames = ended.map(({ reason }): Frame => ({ kind: 'lease', lease: null, reason }));
+    if (state.held) {
+      const lease = (await this.lookUp<SessionView>('session.get', session))?.lease;
+      // It has ended or changed hands between the two requests, which the next poll will show.
+      if (!lease || lease.holder !== latest?.holder) return undefined;
+      frames.push({ kind: 'lease', lease, reason: null });
+    } else if (frames.length === 0 && (!told || told.held)) {
+      frames.push({ kind: 'lease', lease: null, reason: latest?.reason ?? null });
+    }
+    return { state, frames };
   }
 
-  /** The session may not exist yet, and a read token may read nothing but events. */
+  /** The session may not exist yet. */
   private async lookUp<Answer>(operation: Operation, fields: Fields): Promise<Answer | undefined> {
     try {
       return await this.caller.json<Answer>(operation, fields);
     } catch (error) {
-      if (isSessionlogError(error, 'NOT_FOUND', 'PERMISSION_DENIED')) return undefined;
+      if (isSessionlogError(error, 'NOT_FOUND')) return undefined;
       throw error;
     }
   }

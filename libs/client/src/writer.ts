@@ -1,5 +1,6 @@
 import { tooLarge } from './errors';
 import { encodeEvent } from './event-codec';
+import { limits } from './limits';
 import type { AppendOptions, AppendResult, CallOptions, NewEvent } from './types/events';
 import { abortable } from './waiting';
 
@@ -12,8 +13,6 @@ export interface WriterOptions extends Omit<AppendOptions, 'idempotency_key'> {
 
 export type SendBatch = (events: string[], options: AppendOptions) => Promise<AppendResult>;
 
-/** The most that the server takes in one append. */
-const BATCH_EVENTS = 1_000;
 /** At three bytes a character, the most that UTF-8 needs, still well inside one request. */
 const BATCH_CHARS = 1024 * 1024;
 
@@ -90,7 +89,7 @@ export class BatchWriter {
     const batch: string[] = [];
     let chars = 0;
     for (const { text } of this.queue) {
-      if (batch.length === BATCH_EVENTS || (batch.length > 0 && chars + text.length > BATCH_CHARS)) break;
+      if (batch.length === limits.eventsPerRequest || (batch.length > 0 && chars + text.length > BATCH_CHARS)) break;
       batch.push(text);
       chars += text.length;
     }

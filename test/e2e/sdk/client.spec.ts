@@ -83,6 +83,16 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
     expect(pages.flatMap(({ events }) => events.map(({ seq }) => seq))).toEqual([4, 3, 2]);
   });
 
+  it('pages to the end of the generation that was current, though a reset comes in between', async () => {
+    await client.append('main', range(3).map(turn));
+    const seqs = [];
+    for await (const { events } of client.pages('main', { generation: 'current', limit: 2 })) {
+      if (seqs.length === 0) await client.reset('main');
+      seqs.push(...events.map(({ seq }) => seq));
+    }
+    expect(seqs).toEqual([1, 2, 3]);
+  });
+
   it('manages sessions, for another principal too', async () => {
     const bob = clientWith({ token: await tokenFor(), principal: 'bob' });
     const settings = { labels: { app: 'chat' }, reset: { mode: 'none' } };
@@ -152,6 +162,32 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
         { kind: 'rolled', session_id, generation: 2, reason: 'manual' },
         { event: { seq: 2 } },
       ]);
+    });
+
+    it('misses nothing of the current generation when a reset ends it', async () => {
+      await client.append('main', turn(1));
+      const events = client.follow('main', { generation: 'current', signal: testEnd.signal, pollMs: 20 });
+      await events.next();
+      await client.append('main', turn(2));
+      await client.reset('main');
+      await client.append('main', turn(3));
+      expect((await until(events, ({ seq }) => seq === 3)).map(({ seq }) => seq)).toEqual([2, 3]);
+    });
+
+    it('tells of the end of each lease, then of the next', async () => {
+      await client.acquireLease('main', { holder: 'first' });
+      const frames = client.frames('main', { signal: testEnd.signal, pollMs: 20 });
+      const told = async (test) =>
+        (await until(frames, test)).map(({ kind, lease, reason }) => [kind, lease?.holder, reason]);
+      expect((await told(({ kind }) => kind === 'caught_up'))[0]).toEqual(['lease', 'first', null]);
+
+      await client.acquireLease('main', { holder: 'second', force: true });
+      expect(await told(({ lease }) => lease)).toEqual([
+        ['lease', undefined, 'new_holder'],
+        ['lease', 'second', null],
+      ]);
+      await client.acquireLease('main', { holder: 'third', force: true, ttl_seconds: 1 });
+      expect((await told(({ reason }) => reason === 'expired')).at(0)).toEqual(['lease', undefined, 'new_holder']);
     });
 
     it('outlives its token, and misses and repeats nothing', async () => {

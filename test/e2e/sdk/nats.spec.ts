@@ -100,6 +100,16 @@ it('stores, resolves and clears a binding', async () => {
   expect(await client.resolveBinding('main', 'p', {})).toEqual({ decision: 'none' });
 });
 
+it('lets a read token follow events, and refuses it the frames of leases that it cannot see', async () => {
+  const client = new SessionlogClient({ nats, token });
+  const { lease } = await client.acquireLease('main', { holder: 'runner' });
+  await client.append('main', note, { lease });
+  const reader = new SessionlogClient({ nats, token: (await client.createReadToken('main')).token });
+
+  expect((await reader.follow('main').next()).value).toMatchObject(note);
+  await expect(reader.frames('main').next()).rejects.toMatchObject({ code: 'PERMISSION_DENIED' });
+});
+
 it('serves a plain NestJS ClientProxy', async () => {
   const proxy = ClientProxyFactory.create({ transport: Transport.NATS, options: sharedStack().connection.nats });
   opened.push(proxy);

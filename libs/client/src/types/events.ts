@@ -1,5 +1,13 @@
 // Fields that travel keep the API's snake_case names. Options that only the SDK reads are camelCase.
-import type { Availability, Reason, Retention, SessionSettings, LeaseView } from './sessions';
+import type {
+  Availability,
+  LeaseEndReason,
+  LeaseView,
+  Reason,
+  ResetReason,
+  Retention,
+  SessionSettings,
+} from './sessions';
 
 export interface CallOptions {
   signal?: AbortSignal;
@@ -84,7 +92,7 @@ export interface PageInfo {
   session_id: string | null;
   generation: number | null;
   /** Why the current generation began. Absent in the first. */
-  last_reset?: 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
+  last_reset?: ResetReason;
   availability: Availability;
   reason: Reason | null;
   missing: SeqRange | null;
@@ -106,5 +114,5 @@ export interface MessagePage<Event = SessionEvent> extends PageInfo {
 export type Frame<Event = SessionEvent> =
   | { kind: 'event'; event: Event }
   | { kind: 'caught_up'; page: PageInfo }
-  | { kind: 'rolled'; session_id: string; generation: number; reason: string | null }
-  | { kind: 'lease'; lease: LeaseView | null; reason: string | null };
+  | { kind: 'rolled'; session_id: string; generation: number; reason: ResetReason | null }
+  | { kind: 'lease'; lease: LeaseView | null; reason: LeaseEndReason | null };

@@ -12,6 +12,10 @@ export type Reason =
 
 export type TakeoverReason = 'user_turn' | 'foreign_write' | 'new_holder' | 'reset' | 'erased';
 
+export type LeaseEndReason = TakeoverReason | 'expired' | 'released';
+
+export type ResetReason = 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
+
 export interface Retention {
   policy: 'window' | 'never_prune' | 'unknown';
   message_ttl_days: number | null;
@@ -109,7 +113,7 @@ export interface Generation {
   last_seq: number | null;
   started_at: string | null;
   ended_at: string | null;
-  reason: 'daily' | 'idle' | 'max_age' | 'manual' | 'erased' | null;
+  reason: ResetReason | null;
 }
 
 export interface GenerationList extends Paged {
@@ -121,7 +125,7 @@ export interface LeaseRecord {
   holder: string;
   acquired_at: string;
   ended_at: string | null;
-  reason: TakeoverReason | 'expired' | 'released' | null;
+  reason: LeaseEndReason | null;
 }
 
 export interface LeaseList extends Paged {
