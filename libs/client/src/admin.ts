@@ -12,7 +12,7 @@ import type {
   PrincipalStatus,
   Stats,
 } from './types/admin';
-import type { CallOptions, RawEvent, SessionOptions } from './types/events';
+import type { CallOptions, RawEvent } from './types/events';
 import type { SessionList, SessionView } from './types/sessions';
 
 /** `line` is the record's NDJSON line, without its line break. */
@@ -47,11 +47,11 @@ export class AdminClient {
     return this.caller.json('admin.policy.put', { ...overrides, ...options, dry_run: true });
   }
 
-  placeHold(ref: string, options: { reason: string } & SessionOptions): Promise<SessionView> {
+  placeHold(ref: string, options: { principal: string; reason: string } & CallOptions): Promise<SessionView> {
     return this.caller.json('admin.hold.put', { ...options, ref });
   }
 
-  liftHold(ref: string, options: SessionOptions = {}): Promise<SessionView> {
+  liftHold(ref: string, options: { principal: string } & CallOptions): Promise<SessionView> {
     return this.caller.json('admin.hold.delete', { ...options, ref });
   }
 

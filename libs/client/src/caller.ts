@@ -33,7 +33,7 @@ export interface Tuning {
   /** The principal of session calls that name none. */
   principal?: string;
   retry?: RetryOptions;
-  /** For each try. Default: 30,000. */
+  /** For each try. Default: 30,000. `erasePrincipal` waits five minutes at least. */
   timeoutMs?: number;
 }
 
@@ -55,7 +55,7 @@ export class Caller {
     const { url, fetch, nats, token, getToken, timeoutMs = 30_000 } = options;
     const { attempts = 6, minDelayMs = 200, maxDelayMs = 5_000 } = options.retry ?? {};
     if (!token && !getToken) throw new TypeError('A sessionlog client needs `token` or `getToken`');
-    if (nats) this.transport = new NatsTransport(nats, timeoutMs);
+    if (nats) this.transport = new NatsTransport(nats);
     else if (typeof url === 'string') this.transport = new HttpTransport(url, fetch);
     else throw new TypeError('A sessionlog client needs `url` or `nats`');
     this.timeoutMs = timeoutMs;
@@ -109,9 +109,10 @@ export class Caller {
 
   private async tryOnce(operation: Operation, fields: Fields, events?: string): Promise<string> {
     const scope = new Scope(fields.signal);
-    scope.setDeadline(this.timeoutMs, () => unavailable(`${operation} got no answer in ${this.timeoutMs} ms`));
+    const timeoutMs = Math.max(this.timeoutMs, OPERATIONS[operation].minTimeoutMs ?? 0);
+    scope.setDeadline(timeoutMs, () => unavailable(`${operation} got no answer in ${timeoutMs} ms`));
     try {
-      return await this.transport.call({ ...(await this.prepare(operation, fields, scope)), events });
+      return await this.transport.call({ ...(await this.prepare(operation, fields, scope)), events }, timeoutMs);
     } finally {
       scope.detach();
     }

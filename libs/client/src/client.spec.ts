@@ -5,6 +5,8 @@ const json = (body, status = 200, headers = {}) => new Response(JSON.stringify(b
 const problem = (status, code, more = {}) => json({ status, code, detail: code, ...more }, status);
 const acknowledged = (last_seq = 1) => json({ last_seq });
 const hang = ({ signal }) => new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
+const after = (ms, answer) => (init) =>
+  Promise.race([hang(init), new Promise((resolve) => setTimeout(resolve, ms, answer))]);
 const event = (seq) => ({ seq, cursor: `c${seq}`, type: 'message', data: seq });
 const frame = (name, body) => `${name ? `event: ${name}\n` : ''}data: ${JSON.stringify(body)}\n\n`;
 const stream = (...frames) => new Response(frames.join(''));
@@ -58,6 +60,11 @@ describe('append', () => {
     expect(requests).toHaveLength(1);
   });
 
+  it("retries a proxy's 502 that has a code of its own", async () => {
+    const { client } = scripted([json({ code: 'ECONNREFUSED' }, 502), acknowledged()]);
+    await expect(client.append('main', note)).resolves.toEqual({ last_seq: 1 });
+  });
+
   it('does not take a login page for an acknowledgement', async () => {
     const { client } = scripted([new Response('<html>')]);
     await expect(client.append('main', note)).rejects.toMatchObject({ code: 'BAD_RESPONSE' });
@@ -88,7 +95,24 @@ it.each([
   expect(requests).toEqual([]);
 });
 
+it('waits for the erasure of a principal as long as the server may take', async () => {
+  jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask'] });
+  const { client } = scripted([after(299_000, json({ erased: 1, held: 0 }))]);
+  const erasing = client.admin.erasePrincipal('ada').catch((error) => error);
+  await jest.advanceTimersByTimeAsync(299_000);
+  expect(await erasing).toEqual({ erased: 1, held: 0 });
+});
+
 describe('follow', () => {
+  it.each([
+    ['an event of the current generation', frame('', event(1)), '?after=c1'],
+    ['waiting for the session', frame('caught_up', { next_cursor: null }), '?from_seq=1'],
+  ])('reconnects so that a reset meanwhile loses nothing, after %s', async (_, last, search) => {
+    const { client, requests } = scripted([stream(last), stream(frame('', event(2)))]);
+    for await (const { seq } of client.follow('main', { generation: 'current' })) if (seq === 2) break;
+    expect(requests.map(({ url }) => url.search)).toEqual(['?generation=current', search]);
+  });
+
   it('goes on from its last cursor with a fresh token, and throws at a gap', async () => {
     let tokens = 0;
     const { client, requests } = scripted([
@@ -159,6 +183,19 @@ describe('history', () => {
     const messages = [event(1), event(3)];
     expect(await client.history('main')).toMatchObject({ availability: 'partial', reason: 'compacted', messages });
   });
+
+  it('reports what it passed over, though a longer window has brought it back since', async () => {
+    const loss = { availability: 'partial', reason: 'outside_retention_window', missing: { from_seq: 1, to_seq: 1 } };
+    const first = page({ ...loss, messages: [event(2)], has_more: true });
+    const { client } = scripted([first, page({ messages: [event(3)], next_cursor: 'c3' })]);
+    expect(await client.history('main')).toMatchObject({ ...loss, next_cursor: 'c3', has_more: false });
+  });
+
+  it('stays in the generation that was current at its first page', async () => {
+    const { client, requests } = scripted([page({ generation: 4, has_more: true }), page({ generation: 5 })]);
+    await client.history('main', { generation: 'current' });
+    expect(requests.map(({ url }) => url.searchParams.get('generation'))).toEqual(['current', '4']);
+  });
 });
 
 describe('a writer', () => {
@@ -191,4 +228,27 @@ it('aborts a run whose lease cannot be renewed, when it would run out', async ()
   await running;
   expect(aborted).toHaveBeenCalledWith(expect.objectContaining({ code: 'LEASE_EXPIRED' }));
   expect(requests.at(-1).url.pathname).toBe('/v1/sessions/main/lease/release');
+});
+
+describe('a run whose renewals get through', () => {
+  const granted = () => json({ lease: 'l', start_cursor: 'c0' });
+
+  it.each([
+    ['an append that takes longer than the lease lasts', { lease: 0, events: 10_000 }],
+    ['a grant that takes most of that time', { lease: 7_000, events: 0 }],
+  ])('outlives %s', async (_, delays) => {
+    jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask'] });
+    const fetch = (url, init) => {
+      const route = new URL(url).pathname.split('/').at(-1);
+      if (init.method === 'GET') return hang(init);
+      return after(delays[route] ?? 0, route === 'events' ? acknowledged() : granted())(init);
+    };
+    const running = scripted([], { fetch }).client.withLease('main', { holder: 'a', ttl_seconds: 9 }, async (run) => {
+      if (delays.events) await run.append(note);
+      await new Promise((resolve) => setTimeout(resolve, 20_000));
+      return run.signal.aborted;
+    });
+    await jest.advanceTimersByTimeAsync(40_000);
+    expect(await running).toBe(false);
+  });
 });

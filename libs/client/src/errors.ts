@@ -88,7 +88,9 @@ const CODE_OF_STATUS: Partial<Record<number, ErrorCode>> = {
 };
 
 export function refusal(body: unknown, status?: number, retryAfterMs?: number): SessionlogError {
-  const given = isRecord(body) && typeof body.code === 'string' ? body : {};
+  // A proxy's own JSON may have a `code` too, such as ECONNREFUSED.
+  const isProblem = isRecord(body) && typeof body.code === 'string' && (status === undefined || 'detail' in body);
+  const given = isProblem ? body : {};
   const fallback = status === undefined ? undefined : status >= 500 ? 'UNAVAILABLE' : CODE_OF_STATUS[status];
   const code = given.code ?? fallback ?? 'BAD_RESPONSE';
   const problem = {

@@ -7,14 +7,17 @@ import { BatchWriter, type SendBatch, type WriterOptions } from './writer';
 
 export type LeaseOptions = LeaseRequest & SessionOptions;
 
+/** The options that a run sets itself. */
+type Fixed = 'lease' | 'principal';
+
 /** What `withLease` hands to its function. */
 export interface LeasedRun extends LeaseGrant {
   /** Aborts when the lease is lost, with the `SessionlogError` that says why, or with the caller's signal. */
   signal: AbortSignal;
   /** Appends under the lease. */
-  append: (events: NewEvent | readonly NewEvent[], options?: Omit<AppendOptions, 'lease'>) => Promise<AppendResult>;
+  append: (events: NewEvent | readonly NewEvent[], options?: Omit<AppendOptions, Fixed>) => Promise<AppendResult>;
   /** A writer under the lease. It is flushed before the lease is released. */
-  writer: (options?: Omit<WriterOptions, 'lease'>) => BatchWriter;
+  writer: (options?: Omit<WriterOptions, Fixed>) => BatchWriter;
 }
 
 /** One session's lease operations. */
@@ -67,6 +70,7 @@ class LeaseKeeper {
   private readonly run: Scope;
   private readonly background: Scope;
   private expiresAt: string;
+  private heldUntilMs = 0;
 
   constructor(
     private readonly calls: LeaseCalls,
@@ -86,13 +90,13 @@ class LeaseKeeper {
   start(askedAt: number): void {
     this.extendFrom(askedAt);
     // Both end by being aborted. The watch may also be refused, to a token without `read`: renewals then find the loss.
-    void Promise.allSettled([this.renewRegularly(), this.watch()]);
+    void Promise.allSettled([this.renewRegularly(askedAt), this.watch()]);
   }
 
-  readonly send: SendBatch = async (events, options) => {
+  readonly send: SendBatch = async (events, { signal = this.signal, ...options }) => {
     const askedAt = Date.now();
     try {
-      const result = await this.calls.send(events, { signal: this.signal, ...options, lease: this.grant.lease });
+      const result = await this.calls.send(events, { ...options, signal, lease: this.grant.lease });
       if (!result.replayed) this.extendFrom(askedAt);
       return result;
     } catch (error) {
@@ -113,12 +117,15 @@ class LeaseKeeper {
     if (this.background.signal.aborted) return;
     const detail = 'The lease could not be renewed in time';
     const expired = () => new SessionlogError({ code: 'LEASE_EXPIRED', detail, retryable: false });
-    this.run.setDeadline(askedAt + this.ttlMs - Date.now(), expired);
+    // A slow request can be answered after a later one, and must not take back the time that the later one won.
+    this.heldUntilMs = Math.max(this.heldUntilMs, askedAt + this.ttlMs);
+    this.run.setDeadline(this.heldUntilMs - Date.now(), expired);
   }
 
-  private async renewRegularly(): Promise<never> {
+  private async renewRegularly(askedAt: number): Promise<never> {
     for (;;) {
-      await sleep(this.ttlMs / 3, this.background.signal);
+      await sleep(Math.max(0, askedAt + this.ttlMs / 3 - Date.now()), this.background.signal);
+      askedAt = Date.now();
       await this.renew();
     }
   }

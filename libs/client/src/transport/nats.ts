@@ -16,16 +16,13 @@ const decoder = new TextDecoder();
 export class NatsTransport implements Transport {
   private sent = 0;
 
-  constructor(
-    private readonly connection: NatsRequester,
-    private readonly timeoutMs: number,
-  ) {}
+  constructor(private readonly connection: NatsRequester) {}
 
-  async call({ operation, fields, events, token, signal }: Request): Promise<string> {
+  async call({ operation, fields, events, token, signal }: Request, timeoutMs: number): Promise<string> {
     const pattern = `sessionlog.v1.${operation}`;
     const head = JSON.stringify({ id: String(++this.sent), pattern });
     const envelope = withMember(head, 'data', encodeFields({ ...fields, token }, events));
-    const text = await abortable(this.request(pattern, envelope), signal);
+    const text = await abortable(this.request(pattern, envelope, timeoutMs), signal);
 
     const { response, err } = decodeObject(text);
     if (err !== undefined && err !== null) throw unavailable(`The service behind ${pattern} failed`, err);
@@ -34,9 +31,9 @@ export class NatsTransport implements Transport {
     return memberText(memberText(text, 'response') ?? '', 'data') ?? '';
   }
 
-  private async request(subject: string, envelope: string): Promise<string> {
+  private async request(subject: string, envelope: string, timeout: number): Promise<string> {
     try {
-      const reply = await this.connection.request(subject, encoder.encode(envelope), { timeout: this.timeoutMs });
+      const reply = await this.connection.request(subject, encoder.encode(envelope), { timeout });
       return decoder.decode(reply.data);
     } catch (cause) {
       const { code, message } = cause as Error & { code?: string };

@@ -5,6 +5,8 @@ interface OperationSpec {
   query?: readonly string[];
   /** Repeating it after an unknown outcome could do it twice, or refuse the caller for its own first try. */
   once?: true;
+  /** How long the server may work on it, where that is longer than a client commonly waits. */
+  minTimeoutMs?: number;
 }
 
 const SESSION = '/v1/sessions/{ref}';
@@ -36,7 +38,7 @@ const operations = {
   'admin.hold.put': { route: 'PUT /v1/admin/sessions/{ref}/hold', query },
   'admin.hold.delete': { route: 'DELETE /v1/admin/sessions/{ref}/hold' },
   'admin.principal.get': { route: 'GET /v1/admin/principals/{principal}' },
-  'admin.principal.erase': { route: 'DELETE /v1/admin/principals/{principal}', once: true },
+  'admin.principal.erase': { route: 'DELETE /v1/admin/principals/{principal}', once: true, minTimeoutMs: 300_000 },
   'admin.principal.export': { route: 'GET /v1/admin/principals/{principal}/export' },
   'admin.tokens.revoke': { route: 'POST /v1/admin/tokens/revoke' },
   'admin.sweep': { route: 'POST /v1/admin/sweep' },

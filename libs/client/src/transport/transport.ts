@@ -12,8 +12,8 @@ export interface Request {
 
 /** Both methods fail with a `SessionlogError`, or with the reason of the request's signal. */
 export interface Transport {
-  /** The text of the answer's body. */
-  call(request: Request): Promise<string>;
+  /** The text of the answer's body. The request's signal aborts after `timeoutMs`. */
+  call(request: Request, timeoutMs: number): Promise<string>;
   /** The answer's body, as it arrives. A transport without it is polled and paged instead. */
   stream?(request: Request, accept: string): AsyncIterable<string>;
 }
