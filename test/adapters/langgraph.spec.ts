@@ -125,15 +125,20 @@ it('stores what a custom serializer makes, and nothing of the value in the clear
   expect(JSON.stringify(await eventsOf(client, 'langgraph/t'))).not.toContain('top secret');
 });
 
-it('refuses the remains of a run whose thread was deleted under it', async () => {
-  const parent = await putValues(saver, { kept: 1 });
-  await saver.deleteThread('t');
-  const child = { ...emptyCheckpoint(), channel_values: { kept: 1 }, channel_versions: { kept: 1 } };
-  await saver.put(parent, child, metadata, {});
+it.each([1, 3])(
+  'refuses the remains of a run that went on for %d steps after its thread was deleted',
+  async (steps) => {
+    let parent = await putValues(saver, { kept: 1 });
+    await saver.deleteThread('t');
+    for (let step = 1; step <= steps; step++) {
+      const child = { ...emptyCheckpoint(), channel_values: { kept: 1 }, channel_versions: { kept: 1 } };
+      parent = await saver.put(parent, child, metadata, {});
+    }
 
-  await expect(saver.getTuple(thread)).rejects.toMatchObject({ name: 'HistoryError', fault: 'partial' });
-  await expect(saver.getDeltaChannelHistory({ config: thread, channels: ['log'] })).rejects.toThrow('is gone');
-});
+    await expect(saver.getTuple(thread)).rejects.toMatchObject({ name: 'HistoryError', fault: 'partial' });
+    await expect(saver.getDeltaChannelHistory({ config: thread, channels: ['log'] })).rejects.toThrow('is gone');
+  },
+);
 
 it('refuses records of a newer format', async () => {
   await putValues(saver, { note: 1 });

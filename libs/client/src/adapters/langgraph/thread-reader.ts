@@ -40,13 +40,13 @@ export class ThreadReader {
   /** The parent, its parent and so on, for as long as the caller goes on. It reads back only for those not `known`. */
   async *ancestors(
     { ns, parent }: CheckpointRecord,
-    known: (id: string) => StoredCheckpoint | undefined,
+    known?: (id: string) => StoredCheckpoint | undefined,
   ): AsyncGenerator<StoredCheckpoint, void> {
     const newestFirst = this.checkpoints(CHECKPOINTS_PER_TURN);
     const passed = new Map<string, StoredCheckpoint>();
     const walked = new Set<string>();
     while (parent !== undefined) {
-      const ancestor: StoredCheckpoint | undefined = known(parent) ?? passed.get(parent);
+      const ancestor: StoredCheckpoint | undefined = known?.(parent) ?? passed.get(parent);
       if (ancestor) {
         // A checkpoint that is put again can name itself as its parent.
         if (walked.has(parent)) return;
@@ -56,7 +56,9 @@ export class ThreadReader {
         continue;
       }
       const next = await newestFirst.next();
-      if (next.done) throw this.orphaned(parent);
+      // What a run leaves when its thread is deleted or reset under it.
+      if (next.done)
+        throw new HistoryError(this.reading.ref, 'partial', `it builds on checkpoint ${parent}, which is gone`);
       if (next.value.ns === ns) passed.set(next.value.id, next.value);
     }
   }
@@ -76,8 +78,8 @@ export class ThreadReader {
         if (wanted.size === 0) break;
       }
     }
-    const { ns, parent } = stored;
-    if (values.size < ids.length && parent && !(await this.checkpoint(ns, parent))) throw this.orphaned(parent);
+    // A caller may put a checkpoint without one of its values. But the value may also have gone with any ancestor.
+    if (values.size < ids.length) await this.assertRooted(stored);
     return values;
   }
 
@@ -102,17 +104,17 @@ export class ThreadReader {
     );
   }
 
+  private async assertRooted(stored: StoredCheckpoint): Promise<void> {
+    const ancestors = this.ancestors(stored);
+    while (!(await ancestors.next()).done);
+  }
+
   private stored(event: RawEvent): StoredCheckpoint {
     return { ...this.decode<CheckpointRecord>(event), seq: event.seq, cursor: event.cursor, eventId: event.id };
   }
 
   private decode<Shape>(event: { seq: number; raw: string }): Shape {
     return decodeRecord<Shape>(this.reading.ref, event);
-  }
-
-  /** What a run leaves when its thread is deleted or reset under it. */
-  private orphaned(parent: string): HistoryError {
-    return new HistoryError(this.reading.ref, 'partial', `it builds on checkpoint ${parent}, which is gone`);
   }
 }
 
