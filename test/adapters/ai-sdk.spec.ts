@@ -21,6 +21,8 @@ beforeEach(async () => {
 const openPage = (reader = client) =>
   new Page(new SessionlogChatTransport({ client: reader, fetch: route.fetch }), route.saved);
 const shows = (page, text) => eventually(() => page.texts.at(-1) === text);
+const stored = (delta) =>
+  eventually(async () => (await eventsOf(client, ref)).some(({ data }) => data.delta === delta));
 
 async function begin(page, question, words) {
   const answer = route.nextAnswer();
@@ -164,6 +166,29 @@ it.each([
   answer.finish();
   expect((await collect(resumed)).filter(({ delta }) => delta)).toMatchObject([{ delta: 'Two.' }]);
   await answer.sent;
+});
+
+it('throws, rather than replay the end of an answer whose start is gone', async () => {
+  const answer = await begin(openPage(), 'Question?', 'Gone ');
+  await stored('Gone ');
+  await prune(client, ref);
+  answer.say('kept.');
+  await stored('kept.');
+  await expect(resumeUIMessageStream({ client, chatId: 'c' })).rejects.toMatchObject({ fault: 'partial' });
+  answer.finish();
+  await answer.sent;
+});
+
+it.each(['reset', 'erase'])('ends with an error when %s cuts the answer that is being resumed', async (cut) => {
+  const answer = await begin(openPage(), 'Question?', 'Half ');
+  const page = openPage();
+  const resumed = page.resumeStream();
+  await shows(page, 'Half ');
+  await client[cut](ref);
+  answer.say('and the rest.');
+  answer.finish();
+  await Promise.all([resumed, answer.sent]);
+  expect([page.texts.at(-1), page.status]).toEqual(['Half ', 'error']);
 });
 
 it('reads only the answer itself to resume answer 100', async () => {

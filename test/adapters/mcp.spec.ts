@@ -114,6 +114,14 @@ describe('behind the streamable HTTP transport', () => {
   });
 });
 
+it('does not bring a deleted session back for a message that was sent while it closed', async () => {
+  const store = new SessionlogEventStore({ client, sessionId: 's' });
+  await store.storeEvent('a', note(1));
+  const [, eventId] = await Promise.all([store.delete(), store.storeEvent('a', note(2))]);
+  await expect(client.getSession(store.ref)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+  expect(eventId).toBe('');
+});
+
 describe('a replay', () => {
   const open = (sessionId = 's', through = client) => new SessionlogEventStore({ client: through, sessionId });
 
@@ -197,6 +205,14 @@ describe('a replay', () => {
     const [kept, next] = await Promise.all([2, 3].map((n) => store.storeEvent('a', note(n))));
     await expect(replay(store, lost)).rejects.toMatchObject({ fault: 'partial' });
     expect((await replay(store, kept)).sent).toEqual([[next, 3]]);
+  });
+
+  it('throws, rather than end early, if its session is deleted between two pages', async () => {
+    const store = open();
+    const [first] = await Promise.all(numbered('n', 502).map((text) => store.storeEvent('a', note(text))));
+    let deleted;
+    const send = () => (deleted ??= open().delete());
+    await expect(store.replayEventsAfter(first, { send })).rejects.toMatchObject({ fault: 'changed' });
   });
 
   it('throws if a timed reset has cut it', async () => {

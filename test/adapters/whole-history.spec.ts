@@ -153,3 +153,37 @@ describe.each(Object.entries(adapters))('%s', (_, open) => {
     }
   });
 });
+
+describe('a history of several pages', () => {
+  const items = Array.from({ length: 501 }, (_, n) => ({ role: 'user', content: `${n}` }));
+  let client, connect, session;
+
+  /** A session with a cold cache, whose first page `intercept` may replace. */
+  function reader(intercept) {
+    const intercepts = [intercept];
+    const through = async (url, init) => (intercepts.pop() ?? ((response) => response))(await fetch(url, init));
+    return new SessionlogSession({ client: connect({ fetch: through }), sessionId: 's' });
+  }
+
+  beforeEach(async () => {
+    ({ client, connect } = await newClient());
+    session = new SessionlogSession({ client, sessionId: 's' });
+    await session.addItems(items);
+  });
+
+  it('has changed if it is deleted between two of them', async () => {
+    const unlucky = reader((response) => client.erase(session.ref, { forget: true }).then(() => response));
+    await expect(unlucky.getItems()).rejects.toMatchObject({ name: 'HistoryError', fault: 'changed' });
+    expect(await unlucky.getItems()).toEqual([]);
+  });
+
+  it('has changed if a longer window brings back what the first one left out', async () => {
+    const unlucky = reader(async (response) => {
+      const page = await response.json();
+      const hidden = { availability: 'partial', missing: { from_seq: 1, to_seq: 1 }, events: page.events.slice(1) };
+      return Response.json({ ...page, ...hidden });
+    });
+    await expect(unlucky.getItems()).rejects.toMatchObject({ name: 'HistoryError', fault: 'changed' });
+    expect(await unlucky.getItems()).toEqual(items);
+  });
+});

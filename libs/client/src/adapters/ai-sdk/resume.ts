@@ -16,7 +16,7 @@ const INTERRUPTED: UIMessageChunk = { type: 'error', errorText: 'The answer was 
 
 /**
  * The chat's unfinished answer from its first chunk on, then live. Null if the last answer is complete. If its writer
- * has crashed or was displaced, the stream ends with an `error` chunk. A read token is enough.
+ * has crashed or was displaced, the stream ends with an `error` chunk. Over HTTP, a read token is enough.
  */
 export async function resumeUIMessageStream(options: ResumeOptions): Promise<ReadableStream<UIMessageChunk> | null> {
   const ref = chatRef(options.chatId, options.prefix);
@@ -48,8 +48,7 @@ async function unfinishedAnswer(options: ResumeOptions, ref: string): Promise<Se
       decodeRecord(ref, marker);
       return marker.type === EVENT.start ? marker : undefined;
     }
-    if (page.has_more) continue;
-    assertWhole(page);
+    if (!page.has_more) assertWhole(page);
   }
   return undefined;
 }

@@ -1,4 +1,4 @@
-import { cacheByClient, isStaleCursor } from '../shared/cache';
+import { cacheByClient, unlessStale } from '../shared/cache';
 import type { AdapterOptions } from '../shared/options';
 import { EVENT } from './records';
 import type { StoredCheckpoint, StoredWrite, ThreadReader } from './thread-reader';
@@ -57,15 +57,10 @@ export async function readLineage(
 /** Drops the steps that have been written to since, as a fork does. Gives up if the thread has moved far. */
 async function catchUp({ reading }: ThreadReader, lineage: Lineage): Promise<Lineage | undefined> {
   if (lineage.generation !== reading.generation) return undefined;
-  try {
-    for await (const page of reading.pages({ after: lineage.cursor, type: [EVENT.checkpoint, EVENT.writes] })) {
-      if (page.has_more || page.next_cursor === null) break;
-      const touched = new Set(page.events.map(({ id }) => id));
-      const steps = lineage.steps.filter(({ stored }) => !touched.has(stored.eventId));
-      return { ...lineage, cursor: page.next_cursor, steps };
-    }
-  } catch (error) {
-    if (!isStaleCursor(error)) throw error;
-  }
-  return undefined;
+  const query = { after: lineage.cursor, type: [EVENT.checkpoint, EVENT.writes] };
+  const page = await reading.page(query).catch(unlessStale);
+  if (!page?.next_cursor || page.has_more) return undefined;
+  const touched = new Set(page.events.map(({ id }) => id));
+  const steps = lineage.steps.filter(({ stored }) => !touched.has(stored.eventId));
+  return { ...lineage, cursor: page.next_cursor, steps };
 }

@@ -1,6 +1,7 @@
 import type { EventStore } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import { isRecord } from '../../json-text';
+import { goneThrough } from '../../position';
 import { HistoryError } from '../shared/history-error';
 import { requireName, type AdapterOptions } from '../shared/options';
 import { Reading } from '../shared/reading';
@@ -14,6 +15,8 @@ export interface SessionlogEventStoreOptions extends AdapterOptions {
 }
 
 const MESSAGE = 'mcp.message';
+/** The transport sends such a message without an id. */
+const NO_EVENT_ID = '';
 
 type Waiting = RawNewEvent & { resolve: (eventId: string) => void; reject: (error: unknown) => void };
 
@@ -25,6 +28,7 @@ export class SessionlogEventStore implements EventStore {
   private readonly calls = new Serial();
   /** Messages that will share the next append. */
   private gathering: Waiting[] | undefined;
+  private isDeleted = false;
 
   constructor(private readonly options: SessionlogEventStoreOptions) {}
 
@@ -34,6 +38,8 @@ export class SessionlogEventStore implements EventStore {
   }
 
   storeEvent(streamId: string, message: JSONRPCMessage): Promise<string> {
+    // A tool can still be sending while its session closes. Storing that would create the session again, for good.
+    if (this.isDeleted) return Promise.resolve(NO_EVENT_ID);
     return new Promise((resolve, reject) => {
       const event = { type: MESSAGE, id: streamId, raw: JSON.stringify(message), resolve, reject };
       if (this.gathering) return void this.gathering.push(event);
@@ -66,8 +72,9 @@ export class SessionlogEventStore implements EventStore {
     });
   }
 
-  /** Erases the session's messages. Call it from the transport's `onsessionclosed`. */
+  /** Erases the session's messages, and stores no more. Call it from the transport's `onsessionclosed`. */
   delete(): Promise<void> {
+    this.isDeleted = true;
     return this.inOrder(() => erase(this.options, this.ref));
   }
 
@@ -89,17 +96,11 @@ export class SessionlogEventStore implements EventStore {
     const [, sessionId, digits] = /^(.+):([1-9]\d{0,14})$/.exec(eventId) ?? [];
     if (sessionId === undefined) return undefined;
     const seq = Number(digits);
-    for await (const page of reading.pages({ order: 'desc', limit: 1 })) {
-      const isHere = page.session_id === sessionId && seq > (page.missing?.to_seq ?? 0);
-      if (!isHere) return void assertWhole(page);
-      if (seq > (page.events[0]?.seq ?? 0)) throw new HistoryError(this.ref, 'partial', `event ${seq} is not in it`);
-      break;
-    }
-    for await (const { events } of reading.pages({ from_seq: seq, limit: 1 })) {
-      const [event] = events;
-      return event?.seq === seq && event.id ? { streamId: event.id, cursor: event.cursor } : undefined;
-    }
-    return undefined;
+    const end = await reading.page({ order: 'desc', limit: 1 });
+    if (end.session_id !== sessionId || seq <= goneThrough(end)) return void assertWhole(end);
+    if (seq > (end.events[0]?.seq ?? 0)) throw new HistoryError(this.ref, 'partial', `event ${seq} is not in it`);
+    const [event] = (await reading.page({ from_seq: seq, limit: 1 })).events;
+    return event?.seq === seq && event.id ? { streamId: event.id, cursor: event.cursor } : undefined;
   }
 
   private inOrder<Result>(task: () => Promise<Result>): Promise<Result> {

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { SessionlogClient } from '../../client';
 import { isSessionlogError } from '../../errors';
+import { HistoryError } from './history-error';
 
 const CACHE_CHARS = 64 * 1024 * 1024;
 const ENTRY_OVERHEAD_CHARS = 1_000;
@@ -19,7 +20,8 @@ export function cacheByClient<Entry extends object>(
   };
 }
 
-/** Whether a cached cursor was refused: its history is gone, or `getToken` now speaks for another principal. */
-export function isStaleCursor(error: unknown): boolean {
-  return isSessionlogError(error, 'DATA_LOSS', 'PERMISSION_DENIED');
+/** A `catch` for reading on from a cached cursor, whose history may be gone, or another principal's than `getToken`'s. */
+export function unlessStale(error: unknown): undefined {
+  if (error instanceof HistoryError || isSessionlogError(error, 'PERMISSION_DENIED')) return undefined;
+  throw error;
 }

@@ -4,7 +4,7 @@ export type HistoryFault =
   | 'aged_out'
   /** A `daily`, `idle` or `max_age` reset has archived the beginning. */
   | 'timed_reset'
-  /** The session was reset or deleted in the middle of an operation. */
+  /** The session was reset or deleted, or regained hidden events, in the middle of an operation. */
   | 'changed'
   | 'unreadable';
 

@@ -1,4 +1,5 @@
 import { unavailable } from '../../errors';
+import { limits } from '../../limits';
 import type { SessionList, SessionView } from '../../types/sessions';
 import type { AdapterOptions } from './options';
 
@@ -23,7 +24,7 @@ export async function listAll(options: AdapterOptions, prefix: string): Promise<
 async function freshPage(options: AdapterOptions, prefix: string, after?: string | null): Promise<SessionList> {
   const { client, principal } = options;
   for (let attempt = 1; attempt <= STALE_ATTEMPTS; attempt++) {
-    const list = await client.listSessions({ principal, prefix: prefix || undefined, after, limit: 500 });
+    const list = await client.listSessions({ principal, prefix: prefix || undefined, after, limit: limits.pageItems });
     if (!list.stale) return list;
   }
   throw unavailable('The list of sessions lags behind the log');

@@ -1,5 +1,7 @@
+import { goneThrough } from '../../position';
 import type { PageInfo, RawEvent } from '../../types/events';
-import { cacheByClient, isStaleCursor } from './cache';
+import { cacheByClient, unlessStale } from './cache';
+import { HistoryError } from './history-error';
 import type { AdapterOptions } from './options';
 import { Reading } from './reading';
 import { assertWhole } from './wholeness';
@@ -31,7 +33,7 @@ export async function retainedMirror(options: AdapterOptions, ref: string): Prom
   const cache = cacheOf(options.client);
   const key = JSON.stringify([options.principal, ref]);
   const cached = cache.get(key);
-  let mirror = cached && (await catchUp(options, ref, cached));
+  let mirror = cached && (await download(options, ref, cached).catch(unlessStale));
   if (!mirror) {
     cache.delete(key);
     mirror = await download(options, ref);
@@ -52,25 +54,17 @@ export async function unchangedSince(options: AdapterOptions, { events, page }: 
   return { ...expected, expected_seq: isStillEmpty ? lastSeq : 0 };
 }
 
-async function catchUp(options: AdapterOptions, ref: string, cached: Mirror): Promise<Mirror | undefined> {
-  try {
-    const { events, page } = await download(options, ref, cached.page.next_cursor);
-    // A longer retention window brings back events that lie before the cursor.
-    const goneThrough = page.missing?.to_seq ?? 0;
-    if (page.session_id !== cached.page.session_id || goneThrough < (cached.page.missing?.to_seq ?? 0))
-      return undefined;
-    return { events: [...cached.events.filter(({ seq }) => seq > goneThrough), ...events], page };
-  } catch (error) {
-    if (isStaleCursor(error)) return undefined;
-    throw error;
-  }
-}
-
-async function download(options: AdapterOptions, ref: string, after?: string | null): Promise<Mirror> {
-  const events: MirroredEvent[] = [];
-  for await (const { events: more, ...page } of new Reading(options, ref).pages({ after })) {
-    for (const { seq, type, id, raw } of more) events.push({ seq, type, id, raw });
-    if (!page.has_more) return { events, page };
-  }
-  throw new Error('A read ended without a last page');
+/** Adds to `mirror` what follows it. */
+async function download(options: AdapterOptions, ref: string, mirror?: Mirror): Promise<Mirror> {
+  const reading = new Reading(options, ref);
+  do {
+    const { events, ...page } = await reading.page({ after: mirror?.page.next_cursor });
+    // A hold or a longer retention window brings back events that lie before the cursor.
+    if (mirror && (page.session_id !== mirror.page.session_id || goneThrough(page) < goneThrough(mirror.page))) {
+      throw new HistoryError(ref, 'changed', 'its start changed while it was being read');
+    }
+    const kept = mirror?.events.filter(({ seq }) => seq > goneThrough(page)) ?? [];
+    mirror = { events: kept.concat(events.map(({ seq, type, id, raw }) => ({ seq, type, id, raw }))), page };
+  } while (mirror.page.has_more);
+  return mirror;
 }

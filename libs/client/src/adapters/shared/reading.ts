@@ -1,11 +1,11 @@
+import { isSessionlogError } from '../../errors';
+import { limits } from '../../limits';
 import type { EventPage, RawEvent, ReadQuery } from '../../types/events';
 import { HistoryError } from './history-error';
 import type { AdapterOptions } from './options';
 import { assertWhole } from './wholeness';
 
 export type Query = Pick<ReadQuery, 'after' | 'from_seq' | 'type' | 'id' | 'limit' | 'order'>;
-
-const MAX_PAGE_EVENTS = 500;
 
 /** The reads of one operation. They all see the same generation of the session, the current one, or throw. */
 export class Reading {
@@ -35,15 +35,32 @@ export class Reading {
   }
 
   /** Whatever is retained, whole or not. */
-  async *pages({ limit = MAX_PAGE_EVENTS, ...query }: Query): AsyncGenerator<EventPage<RawEvent>, void> {
+  async page({ limit = limits.pageItems, ...query }: Query): Promise<EventPage<RawEvent>> {
     const { client, principal } = this.options;
+    const page = await client
+      .read(this.ref, {
+        ...query,
+        limit: Math.min(limit, limits.pageItems),
+        principal,
+        generation: 'current',
+        raw: true,
+      })
+      .catch((error: unknown) => {
+        if (!isSessionlogError(error, 'DATA_LOSS')) throw error;
+        const fault = error.problem.missing ? 'partial' : 'changed';
+        throw new HistoryError(this.ref, fault, 'events went while it was being read', { cause: error });
+      });
+    this.first ??= page;
+    if (page.session_id !== this.first.session_id) {
+      throw new HistoryError(this.ref, 'changed', 'it was reset or deleted while it was being read');
+    }
+    return page;
+  }
+
+  /** `page`, and those after it. A full one is followed by one twice as long. */
+  async *pages({ limit = limits.pageItems, ...query }: Query): AsyncGenerator<EventPage<RawEvent>, void> {
     for (;;) {
-      limit = Math.min(limit, MAX_PAGE_EVENTS);
-      const page = await client.read(this.ref, { ...query, limit, principal, generation: 'current', raw: true });
-      this.first ??= page;
-      if (page.session_id !== this.first.session_id) {
-        throw new HistoryError(this.ref, 'changed', 'it was reset or deleted while it was being read');
-      }
+      const page = await this.page({ ...query, limit });
       yield page;
       if (!page.has_more) return;
       query = { ...query, after: page.next_cursor, from_seq: undefined };

@@ -1,14 +1,10 @@
 import type { PageInfo } from '../../types/events';
 import { HistoryError } from './history-error';
 
-export function isAbsent(page: PageInfo): boolean {
-  return page.availability === 'unknown' && page.reason === 'session_not_found';
-}
-
 /** Throws unless the current generation, which `page` was read from, is all of the conversation. */
 export function assertWhole(page: PageInfo): void {
   const { ref, availability, reason, missing, last_reset: lastReset } = page;
-  if (isAbsent(page)) return;
+  if (availability === 'unknown' && reason === 'session_not_found') return;
   if (availability === 'partial' || availability === 'aged_out') {
     const what = missing ? `events ${missing.from_seq} to ${missing.to_seq} are gone` : 'its start is missing';
     throw new HistoryError(ref, availability, `${what} (${reason})`);

@@ -1,4 +1,5 @@
 import { isSessionlogError } from '../../errors';
+import { limits } from '../../limits';
 import type { AppendOptions, AppendResult, NewEvent } from '../../types/events';
 import { sleep } from '../../waiting';
 import { settingsOf, type AdapterOptions } from './options';
@@ -6,7 +7,6 @@ import { settingsOf, type AdapterOptions } from './options';
 export type RawNewEvent = NewEvent & { raw: string };
 export type Expectation = Pick<AppendOptions, 'expected_seq' | 'expected_generation'>;
 
-const BATCH_EVENTS = 1_000;
 /** Leaves room in a 7 MiB request for the other fields of a thousand events. */
 const BATCH_BYTES = 6 * 1024 * 1024;
 const CONFLICT_ATTEMPTS = 20;
@@ -41,7 +41,7 @@ export function* batchesOf<Event extends RawNewEvent>(events: readonly Event[]):
   let bytes = 0;
   for (const event of events) {
     const size = encoder.encode(event.raw).length;
-    if (batch.length === BATCH_EVENTS || (batch.length > 0 && bytes + size > BATCH_BYTES)) {
+    if (batch.length === limits.eventsPerRequest || (batch.length > 0 && bytes + size > BATCH_BYTES)) {
       yield batch;
       [batch, bytes] = [[], 0];
     }
