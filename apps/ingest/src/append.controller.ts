@@ -54,8 +54,8 @@ export class AppendController {
     const readFields = () => {
       const fields = refuseEnvelopeFields(parseKeepingRaw(body, RAW_DATA_PATH));
       fields.ref = append.ref;
-      fields.principal = append.principal;
-      fields.idempotency_key = append.key;
+      if (append.principal !== undefined) fields.principal = append.principal;
+      if (append.key !== undefined) fields.idempotency_key = append.key;
       return fields;
     };
     try {

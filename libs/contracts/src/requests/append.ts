@@ -59,30 +59,11 @@ export class AppendRequest extends SessionRequest {
   create?: RequestedSettings;
 }
 
-const requestFields = fieldsOf(AppendRequest);
-const eventFields = fieldsOf(EventFields);
-
-/**
- * A pass through class-validator costs more than storing a small event. So a request and its events first meet their
- * fields' rules directly, and only what is not plainly valid goes on to have its fault named or its nulls dropped.
- */
 export function validateAppend(plain: Record<string, unknown>): AppendRequest {
-  const plainlyValid = plain.ref !== undefined && plain.events !== undefined && meetsRules(plain, requestFields);
-  const request = plainlyValid ? (plain as unknown as AppendRequest) : validate(AppendRequest, plain);
-  request.events = (request.events as unknown[]).map(validateEvent);
+  const request = validate(AppendRequest, plain);
+  request.events = (request.events as unknown[]).map((event, index) => {
+    if (!isRecord(event)) throw mustBe(`events[${index}]`, 'an object');
+    return validate(EventFields, event, `events[${index}].`);
+  });
   return request;
-}
-
-function validateEvent(event: unknown, index: number): NewEvent {
-  if (!isRecord(event)) throw mustBe(`events[${index}]`, 'an object');
-  const plainlyValid = 'type' in event && 'data' in event && meetsRules(event, eventFields);
-  return plainlyValid ? (event as unknown as NewEvent) : validate(EventFields, event, `events[${index}].`);
-}
-
-function meetsRules(plain: Record<string, unknown>, fields: ReturnType<typeof fieldsOf>): boolean {
-  for (const name in plain) {
-    const field = fields.get(name);
-    if (!field || field.nested || (plain[name] !== undefined && !field.accepts(plain[name]))) return false;
-  }
-  return true;
 }

@@ -27,11 +27,13 @@ export interface FieldOptions {
 export type FieldSpec = Rule & FieldOptions & { readonly description: string };
 
 const declared = new Map<unknown, Map<string, FieldSpec>>();
+const requiredCounts = new Map<ReadonlyMap<string, FieldSpec>, number>();
 
 export function Field(rule: Rule, description: string, options: FieldOptions = {}): PropertyDecorator {
   return (prototype, name) => {
     const fields = new Map(fieldsOf(prototype.constructor as Dto));
     declared.set(prototype.constructor, fields.set(String(name), { ...rule, ...options, description }));
+    requiredCounts.set(fields, [...fields.values()].filter(({ required }) => required).length);
 
     const defaultMessage = () => `must be ${rule.expected}${options.onNull === 'keep' ? ', or null' : ''}`;
     ValidateBy({ name: 'field', validator: { validate: rule.accepts, defaultMessage } })(prototype, name);
@@ -48,6 +50,8 @@ export function fieldsOf(dto: Dto): ReadonlyMap<string, FieldSpec> {
 /** Returns the fields that are present, or throws a refusal that names the first bad one. `path` is for nested DTOs. */
 export function validate<Fields extends object>(dto: Dto<Fields>, plain: Record<string, unknown>, path = ''): Fields {
   const fields = fieldsOf(dto);
+  if (isPlainlyValid(plain, fields)) return plain as Fields;
+
   const instance = new dto() as Record<string, unknown>;
   for (const [name, value] of Object.entries(plain)) {
     const field = fields.get(name);
@@ -60,6 +64,20 @@ export function validate<Fields extends object>(dto: Dto<Fields>, plain: Record<
   if (!error) return { ...instance } as Fields;
   const complaint = error.value === undefined ? 'is required' : error.constraints?.field;
   throw new Refused(invalid(`${path}${error.property} ${complaint}.`));
+}
+
+/**
+ * A pass through class-validator costs more than storing a small event. So fields first meet their rules directly, and
+ * only what is not plainly valid goes on to have its fault named, its nulls dropped or its nested fields checked.
+ */
+function isPlainlyValid(plain: Record<string, unknown>, fields: ReadonlyMap<string, FieldSpec>): boolean {
+  let required = 0;
+  for (const name in plain) {
+    const field = fields.get(name);
+    if (!field || field.nested || !field.accepts(plain[name])) return false;
+    if (field.required) required += 1;
+  }
+  return required === requiredCounts.get(fields);
 }
 
 export function mustBe(path: string, expected: string): Refused {
