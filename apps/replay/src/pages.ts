@@ -61,7 +61,7 @@ export class Pages {
     const cursor = ownCursor(key, call.request);
     const policy = await this.platform.policies.of(key);
 
-    return this.storage.histories.read(key, async (history, chain) => {
+    const work = async (history: History | null, chain: Chain) => {
       const confined = confine(call.grant.caller.readGrant, history?.session, call.request.generation);
       if (history) {
         const generations = confined ?? reading.generations ?? generationsOf(call.request, reading);
@@ -70,7 +70,8 @@ export class Pages {
       if (cursor) throw new Refused(historyLost);
       const head = pageHead(key.ref, null, policy, Date.now());
       return use({ head, events: [], tail: { next_cursor: null, has_more: false }, firstGeneration: 1 }, null, chain);
-    });
+    };
+    return this.storage.histories.read(key, work, cursor?.seq);
   }
 }
 

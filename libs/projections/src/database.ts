@@ -12,6 +12,13 @@ export interface Scope {
   readonly manager: EntityManager;
 }
 
+/** A query that each connection plans once. `args` are literals, since it shares a message with other statements. */
+export interface Prepared {
+  readonly name: string;
+  readonly text: string;
+  readonly args: readonly (string | number)[];
+}
+
 const POOL_SIZE = 10;
 const CONNECT_TIMEOUT_MS = 4000;
 const QUERY_TIMEOUT_MS = 8000;
@@ -29,6 +36,8 @@ const numericBigints = new TypeOverrides();
 numericBigints.setTypeParser(types.builtins.INT8, Number);
 
 export class Database {
+  private readonly prepared = new WeakMap<Client, Set<string>>();
+
   private constructor(
     private readonly url: string,
     /** Acts as the tables' owner, past row-level security. It is for the projector and the sweeps. */
@@ -64,20 +73,26 @@ export class Database {
   }
 
   asOwner<T>(key: OwnerKey | SessionKey, work: (scope: Scope) => Promise<T>): Promise<T> {
-    return this.scoped('owner', key.ownerHash, '', work);
+    return this.scoped('owner', key.ownerHash, () => '', work);
   }
 
   asTenant<T>(key: TenantKey, work: (scope: Scope) => Promise<T>): Promise<T> {
-    return this.scoped('tenant', key.tenantHash, '', work);
+    return this.scoped('tenant', key.tenantHash, () => '', work);
   }
 
-  /** `asOwner` for the hot path: the first query shares the round trip that opens the transaction. */
+  /**
+   * `asOwner` for one session's rows, which is the hot path. The first query shares the round trip that opens the
+   * transaction, and every query keeps to the indexes, however small the tables were when it was planned.
+   */
   asOwnerAfter<Row extends QueryResultRow, T>(
     key: SessionKey,
-    firstQuery: string,
+    first: Prepared,
     work: (scope: Scope, rows: Row[]) => Promise<T>,
   ): Promise<T> {
-    return this.scoped('owner', key.ownerHash, firstQuery, work);
+    const statements = (client: Client) => `
+      SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL plan_cache_mode = force_generic_plan;
+      ${this.execution(client, first)}`;
+    return this.scoped('owner', key.ownerHash, statements, work);
   }
 
   /**
@@ -122,33 +137,44 @@ export class Database {
     }
   }
 
+  /** If the statements fail, the connection is closed, so it is never taken for prepared when it is not. */
+  private execution(client: Client, { name, text, args }: Prepared): string {
+    const names = this.prepared.get(client) ?? new Set();
+    const preparation = names.has(name) ? '' : `PREPARE ${name} AS ${text};`;
+    this.prepared.set(client, names.add(name));
+    return `${preparation} EXECUTE ${name}(${args.map((arg) => client.escapeLiteral(String(arg))).join()})`;
+  }
+
   private async scoped<Row extends QueryResultRow, T>(
     reach: 'owner' | 'tenant',
     hash: string,
-    firstQuery: string,
+    statements: (client: Client) => string,
     work: (scope: Scope, rows: Row[]) => Promise<T>,
   ): Promise<T> {
     const runner = this.dataSource.createQueryRunner();
     let client: Client | undefined;
+    let sound = true;
     try {
       client = (await runner.connect()) as Client;
       const results = (await client.query(`
         BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
         SET LOCAL ROLE sessionlog_reader; SET LOCAL jit = off;
-        SET LOCAL sessionlog.${reach} = ${client.escapeLiteral(hash)}; ${firstQuery}`)) as unknown as QueryResult<Row>[];
-      const result = await work({ client, manager: runner.manager }, results.at(-1)?.rows ?? []);
-      await client.query('COMMIT');
-      return result;
+        SET LOCAL sessionlog.${reach} = ${client.escapeLiteral(hash)}; ${statements(client)}`)) as unknown as QueryResult<Row>[];
+      return await work({ client, manager: runner.manager }, results.at(-1)?.rows ?? []);
     } catch (error) {
-      const expected = error instanceof Refused || error instanceof Outage;
-      // A connection in an unknown state must never serve another caller.
-      if (expected) await client?.query('ROLLBACK').catch(() => void client?.end());
-      else void client?.end();
-      throw expected ? error : new Outage('Postgres cannot be read.', error);
+      sound = error instanceof Refused || error instanceof Outage;
+      throw sound ? error : new Outage('Postgres cannot be read.', error);
     } finally {
-      await runner.release();
+      // Nothing was written, so the answer need not wait for this.
+      void endTransaction(client, sound).then(() => runner.release());
     }
   }
+}
+
+/** A connection in an unknown state must never serve another caller, so it is closed. */
+async function endTransaction(client: Client | undefined, sound: boolean): Promise<void> {
+  const ended = sound && (await client?.query('ROLLBACK').catch(() => undefined));
+  if (!ended) void client?.end();
 }
 
 async function takeLock(client: Client, lock: number, wait: boolean | AbortSignal): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { limits, type SessionKey } from '#domain';
+import { limits, type Place, type SessionKey } from '#domain';
 import { type Chain, damaged, emptyChain, isWhole, type Log } from '#log';
 import type { Database, Scope } from '../database';
 import { CHAIN_COLUMNS, chainOf, type ChainRow } from '../session-row';
@@ -6,7 +6,19 @@ import { History } from './history';
 import { ProjectedHistory } from './projected-history';
 import { readUnprojected } from './unprojected';
 
-type Found = (ChainRow | Record<keyof ChainRow, null>) & { checkpoint: number | null };
+type Found = (ChainRow | Record<keyof ChainRow, null>) & { checkpoint: number | null; mark: number | null };
+
+/** What the projection has of a session, in one round trip. */
+interface Opening {
+  readonly chain: Chain;
+  readonly checkpoint: number;
+  readonly place: Place | null;
+}
+
+const OPENING = `
+  SELECT ${CHAIN_COLUMNS.join()}, (SELECT position FROM checkpoints WHERE shard = $1) AS checkpoint,
+    (SELECT mark FROM commits WHERE session_hash = $2 AND last_seq >= $3 AND events > 0 AND $3 > 0 ORDER BY last_seq LIMIT 1)
+  FROM (SELECT) one LEFT JOIN sessions ON session_hash = $2`;
 
 const RECEIPTS = `
   SELECT position, receipts FROM (
@@ -27,11 +39,18 @@ export class Histories {
     private readonly log: Log,
   ) {}
 
-  /** `history` is null if there is no such session. It sees every write that was answered before this call. */
-  async read<T>(key: SessionKey, work: (history: History | null, chain: Chain) => Promise<T> | T): Promise<T> {
+  /**
+   * `history` is null if there is no such session. It sees every write that was answered before this call.
+   * `markedSeq` saves a round trip for work that will ask for that event's mark.
+   */
+  async read<T>(
+    key: SessionKey,
+    work: (history: History | null, chain: Chain) => Promise<T> | T,
+    markedSeq = 0,
+  ): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       const startedAtMs = performance.now();
-      const outcome = await this.withChain(key, async (scope, projected, checkpoint) => {
+      const outcome = await this.open(key, markedSeq, async (scope, { chain: projected, checkpoint, place }) => {
         const unprojected = await readUnprojected(this.log, key, projected, checkpoint);
         const { chain, startedOver } = unprojected;
         if (!isWhole(chain)) return new Overtaken();
@@ -42,7 +61,7 @@ export class Histories {
 
         const { firstCommit } = chain.session.profile.removed;
         const hasRows = projected.commit >= firstCommit && !startedOver;
-        const rows = hasRows ? new ProjectedHistory(scope, key.sessionHash, firstCommit) : null;
+        const rows = hasRows ? new ProjectedHistory(scope, key.sessionHash, firstCommit, place) : null;
         return work(new History(this.log, key, chain.session, rows, unprojected, Date.now()), chain);
       });
       if (!(outcome instanceof Overtaken)) return outcome;
@@ -52,23 +71,20 @@ export class Histories {
 
   /** The receipts of the latest projected appends, oldest first, and how far the projection has come. */
   projectedReceipts(key: SessionKey): Promise<{ chain: Chain; rows: { position: number; receipts: Buffer }[] }> {
-    return this.withChain(key, async ({ client }, chain) => {
+    return this.open(key, 0, async ({ client }, { chain }) => {
       const query = { name: 'receipts', text: RECEIPTS, values: [key.sessionHash] };
       return { chain, rows: (await client.query<{ position: number; receipts: Buffer }>(query)).rows };
     });
   }
 
-  private withChain<T>(
-    key: SessionKey,
-    work: (scope: Scope, chain: Chain, checkpoint: number) => Promise<T>,
-  ): Promise<T> {
-    // Both values are ours: a number, and a hash in base64url.
-    const query = `
-      SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL plan_cache_mode = force_generic_plan;
-      SELECT (SELECT position FROM checkpoints WHERE shard = ${this.log.shardOf(key)}) AS checkpoint, ${CHAIN_COLUMNS.join()}
-      FROM (SELECT) one LEFT JOIN sessions ON session_hash = '${key.sessionHash}'`;
+  private open<T>(key: SessionKey, seq: number, work: (scope: Scope, opening: Opening) => Promise<T>): Promise<T> {
+    const query = { name: 'opening', text: OPENING, args: [this.log.shardOf(key), key.sessionHash, seq] };
     return this.database.asOwnerAfter<Found, T>(key, query, (scope, [found]) =>
-      work(scope, !found || found.position === null ? emptyChain() : chainOf(found), found?.checkpoint ?? 0),
+      work(scope, {
+        chain: !found || found.position === null ? emptyChain() : chainOf(found),
+        checkpoint: found?.checkpoint ?? 0,
+        place: found?.mark ? { seq, mark: found.mark } : null,
+      }),
     );
   }
 }

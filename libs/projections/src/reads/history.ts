@@ -60,6 +60,7 @@ export class History {
     const { profile, progress } = this.session;
     if (seq === progress.lastSeq) return progress.mark;
     if (seq <= profile.removed.throughSeq || seq > progress.lastSeq) return null;
+    if (seq === this.projected?.place?.seq) return this.projected.place.mark;
     return (await this.firstEventCommit(seq)).mark;
   }
 

@@ -1,5 +1,5 @@
 import type { EventFilter } from '#contracts';
-import type { EndedGeneration, EndedLease, Order, Stretch } from '#domain';
+import type { EndedGeneration, EndedLease, Order, Place, Stretch } from '#domain';
 import { LessThan, MoreThan, MoreThanOrEqual } from 'typeorm';
 import type { Scope } from '../database';
 import { GenerationRow, LeaseRow } from '../schema/entities';
@@ -59,6 +59,8 @@ export class ProjectedHistory {
     private readonly sessionHash: string,
     /** Rows of earlier commits may still be there, if the projector has not yet met the record of their removal. */
     private readonly firstCommit: number,
+    /** One event's mark, if it has been looked up already. */
+    readonly place: Place | null,
   ) {}
 
   commits(query: CommitQuery): Promise<Buffer[]> {
