@@ -1,4 +1,4 @@
-import { joinEvents } from '#contracts';
+import { assemble, commaSeparated } from '#contracts';
 import { cutoffMs, Refused } from '#domain';
 import type { Copy } from './copy';
 import { goneThrough, type Model } from './model';
@@ -11,7 +11,7 @@ async function page(copy: Copy, { key }: Subject, request: object) {
     return await copy.pages.read(call as never, { purpose: 'resume' }, ({ head, events, tail }) => ({
       ...head,
       ...tail,
-      events: JSON.parse(`[${joinEvents(events)}]`).map(({ seq, generation, at, data }) => ({
+      events: JSON.parse(`[${assemble([commaSeparated(events)])}]`).map(({ seq, generation, at, data }) => ({
         seq,
         generation,
         at,

@@ -62,7 +62,7 @@ export async function collectEvents(history: History, stretch: Stretch, wanted: 
         if (!span) break;
         if (filter && !matches(filter, commit, span)) continue;
         const event = render(next, span);
-        pageBytes += event.latin1.length + 1;
+        pageBytes += event.length + 1;
         if (events.length === limit || (events.length > 0 && pageBytes > mostBytes)) return done();
         events.push(event);
       }

@@ -1,12 +1,12 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import {
+  commaSeparated,
   Failure,
   foldedFrame,
   type FollowAnswer,
   type FollowRequest,
   internal,
-  joinEvents,
   pack,
   RawJson,
   type RenderedEvent,
@@ -83,7 +83,7 @@ export class EventsController {
 function render({ head, events, tail }: Page, member: 'events' | 'messages'): RawJson {
   return new RawJson([
     `${JSON.stringify(head).slice(0, -1)},"${member}":[`,
-    joinEvents(events),
+    commaSeparated(events),
     `],${JSON.stringify(tail).slice(1)}`,
   ]);
 }

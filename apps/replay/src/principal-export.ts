@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { sessionOf } from '#auth';
-import { joinEvents, RawJson, sessionView } from '#contracts';
+import { commaSeparated, type Piece, RawJson, sessionView } from '#contracts';
 import { limits, type OwnerKey, parseCursor } from '#domain';
 import { SessionLists } from '#projections';
 import { Platform, Storage } from '#runtime';
@@ -31,7 +31,7 @@ export class PrincipalExport {
     const policy = await this.platform.policies.of(owner);
     const following = await this.lists.refsOf(owner, afterRef, MOST_SESSIONS);
 
-    const records: Buffer[] = [];
+    const records: Piece[] = [];
     let bytes = 0;
     for (const ref of afterEvent ? [afterRef, ...following] : following) {
       const from = ref === afterRef ? parseCursor(afterEvent) : null;
@@ -42,7 +42,7 @@ export class PrincipalExport {
         const view = from
           ? []
           : [Buffer.from(JSON.stringify(sessionView(history.session, policy, history.nowMs, true)))];
-        for (const record of events.length > 0 ? [...view, joinEvents(events)] : view) {
+        for (const record of [...view, ...events]) {
           records.push(record);
           bytes += record.length;
         }
@@ -55,11 +55,10 @@ export class PrincipalExport {
   }
 }
 
-function answer(records: Buffer[], next_cursor: string | null): RawJson {
-  const separated = records.flatMap((record, index) => (index === 0 ? [record] : [',', record]));
+function answer(records: Piece[], next_cursor: string | null): RawJson {
   return new RawJson([
     '{"records":[',
-    ...separated,
+    commaSeparated(records),
     `],${JSON.stringify({ next_cursor, has_more: next_cursor !== null }).slice(1)}`,
   ]);
 }

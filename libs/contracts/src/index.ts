@@ -2,6 +2,7 @@ export * from './internal';
 export * from './json/parse';
 export * from './json/same-events';
 export * from './operations';
+export * from './pieces';
 export * from './problem';
 export * from './rendering';
 export * from './replies';

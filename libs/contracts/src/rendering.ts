@@ -1,14 +1,7 @@
 import { cursorsOf, type ResetReason, sessionIdOf } from '#domain';
 import type { Commit, EventSpan } from '#log';
+import { assemble, type Piece } from './pieces';
 import { timeOf } from './views';
-
-export interface RenderedEvent {
-  readonly seq: number;
-  readonly generation: number;
-  readonly cursor: string;
-  /** Its JSON as one character for each byte, so that stored bytes are cut and joined but never decoded. */
-  readonly latin1: string;
-}
 
 export interface EventFilter {
   readonly types?: readonly string[];
@@ -26,36 +19,50 @@ export function matches({ types, ids }: EventFilter, commit: Commit, span: Event
   return (types?.includes(type) ?? true) && (!ids || (id !== undefined && ids.includes(id)));
 }
 
+/** An event's JSON: the members that the server adds, and then the stored bytes, which are never decoded. */
+export class RenderedEvent implements Piece {
+  readonly length: number;
+
+  constructor(
+    readonly seq: number,
+    readonly cursor: string,
+    private readonly commit: Commit,
+    private readonly span: EventSpan,
+    private readonly opening: string,
+  ) {
+    this.length = opening.length + span.end - span.start - 1;
+  }
+
+  get generation(): number {
+    return this.commit.progress.generation;
+  }
+
+  copy(target: Buffer, at: number): number {
+    const { start, end } = this.span;
+    this.commit.bytes.copy(target, at + target.write(this.opening, at, 'latin1'), start + 1, end);
+    return this.length;
+  }
+}
+
 /** Does once what all the events of a commit share. */
 export function rendererOf(sessionHash: string, life: string, commit: Commit) {
   const { generation, atMs, mark } = commit.progress;
   const cursorOf = cursorsOf(sessionHash, life, mark);
   const shared = `","generation":${generation},"at":"${timeOf(atMs)}",`;
-  const stored = commit.bytes.toString('latin1');
-  return (seq: number, { start, end }: EventSpan): RenderedEvent => {
+  return (seq: number, span: EventSpan) => {
     const cursor = cursorOf(seq);
-    return {
-      seq,
-      generation,
-      cursor,
-      latin1: `{"seq":${seq},"cursor":"${cursor}${shared}${stored.slice(start + 1, end)}`,
-    };
+    return new RenderedEvent(seq, cursor, commit, span, `{"seq":${seq},"cursor":"${cursor}${shared}`);
   };
-}
-
-/** The items of a JSON array, without its brackets. */
-export function joinEvents(events: readonly RenderedEvent[]): Buffer {
-  let joined = '';
-  for (const { latin1 } of events) joined += joined ? `,${latin1}` : latin1;
-  return Buffer.from(joined, 'latin1');
 }
 
 /**
  * SSE needs a `data:` field for each line, which can make an event too large for a NATS message. So until `unfolded`
  * has seen the frame, a carriage return stands for each line break. JSON has those only as white space.
  */
-export function foldedFrame({ cursor, latin1 }: RenderedEvent): Buffer {
-  return Buffer.from(`id: ${cursor}\ndata: ${latin1.replace(/\r?\n/g, '\r')}\n\n`, 'latin1');
+export function foldedFrame(event: RenderedEvent): Buffer {
+  const json = assemble([event]);
+  const folded = json.includes(0x0a) ? Buffer.from(json.toString('latin1').replace(/\r?\n/g, '\r'), 'latin1') : json;
+  return assemble([`id: ${event.cursor}\ndata: `, folded, '\n\n']);
 }
 
 export function unfolded(frames: Buffer): Buffer {

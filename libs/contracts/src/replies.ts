@@ -1,8 +1,9 @@
+import { assemble, type Piece } from './pieces';
 import type { Problem } from './problem';
 
 /** JSON text in pieces, for an answer that holds events' bytes. */
 export class RawJson {
-  constructor(readonly parts: readonly (Buffer | string)[]) {}
+  constructor(readonly parts: readonly (Piece | string)[]) {}
 }
 
 /** Bytes that go to the gateway as they are, outside any envelope. */
@@ -28,9 +29,7 @@ export function encodeReply(id: unknown, result: unknown): Buffer {
     return Buffer.from(JSON.stringify({ isDisposed: true, response: { ok: false, error: result.problem }, id }));
   }
   const parts = result instanceof RawJson ? result.parts : [JSON.stringify(result ?? null)];
-  return Buffer.concat(
-    [OK_START, ...parts, okEnd(id)].map((part) => (typeof part === 'string' ? Buffer.from(part) : part)),
-  );
+  return assemble([OK_START, ...parts, okEnd(id)]);
 }
 
 /** For the gateway: the bytes of `data`, or of a `Verbatim` reply, or the problem. */
