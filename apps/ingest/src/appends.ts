@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { AppendRequest } from '#contracts';
 import { limits, Outage, type SessionKey } from '#domain';
-import { hashIdempotencyKey } from '#log';
+import { hashIdempotencyKey, InFlight } from '#log';
 import { Platform, Storage } from '#runtime';
 import { type AppendReceipt, planCommit, type Waiting } from './plan-commit';
 import { RecentKeys } from './recent-keys';
@@ -21,7 +21,7 @@ const PROJECTED_TIMEOUT_MS = 8000;
 /** Appends to one session wait in a queue, and all that wait when the session is free go into one commit. */
 @Injectable()
 export class Appends {
-  private readonly queues = new Map<string, Queued[]>();
+  private readonly queues = new InFlight<string, Queued[]>();
 
   constructor(
     private readonly platform: Platform,

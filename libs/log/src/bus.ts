@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect, createInbox, Events, type Msg, type MsgHdrs, type NatsConnection, type PublishOptions } from 'nats';
 import { Outage } from '#domain';
+import { InFlight } from './in-flight';
 
 export interface Logger {
   info(fields: object, message: string): void;
@@ -10,6 +11,11 @@ export interface Logger {
 
 export interface Subscription {
   unsubscribe(): void;
+}
+
+interface RequestOptions {
+  readonly headers?: MsgHdrs;
+  readonly timeoutMs?: number;
 }
 
 interface Pending {
@@ -39,7 +45,7 @@ export class Bus {
   epoch = 0;
 
   private readonly inbox = `${createInbox()}.`;
-  private readonly pending = new Map<number, Pending>();
+  private readonly pending = new InFlight<number, Pending>();
   private readonly listeners = new Set<() => void>();
   private readonly timer = setInterval(() => this.expire(), TIMEOUT_CHECK_MS).unref();
   private outbox: [subject: string, data: Uint8Array | string, options?: PublishOptions][] = [];
@@ -73,21 +79,17 @@ export class Bus {
     return new Bus(connection, logger);
   }
 
-  request(subject: string, data: Uint8Array | string, options: { headers?: MsgHdrs; timeoutMs?: number } = {}) {
-    return new Promise<Msg>((resolve, reject) => {
+  request(subject: string, data: Uint8Array | string, { headers, timeoutMs }: RequestOptions = {}) {
+    return new Promise<Msg>((resolve, onFailure) => {
       const onReply = (reply: Msg) => {
         resolve(reply);
         return true;
       };
-      this.requestMany(subject, data, { ...options, onReply, onFailure: reject });
+      this.requestMany(subject, data, { headers, timeoutMs, onReply, onFailure });
     });
   }
 
-  requestMany(
-    subject: string,
-    data: Uint8Array | string,
-    options: Omit<Pending, 'deadlineMs'> & { headers?: MsgHdrs; timeoutMs?: number },
-  ): void {
+  requestMany(subject: string, data: Uint8Array | string, options: RequestOptions & Omit<Pending, 'deadlineMs'>): void {
     const { onReply, onFailure, headers, timeoutMs = REQUEST_TIMEOUT_MS } = options;
     if (!this.connected) return onFailure(new Outage('NATS cannot be reached.'));
     const id = ++this.lastId;

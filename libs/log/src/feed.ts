@@ -6,6 +6,7 @@ const PULL_MESSAGES = 4000;
 /** Above the largest message, or that one would never be delivered. */
 const PULL_BYTES = 9 * 1024 * 1024;
 const PULL_EXPIRES_MS = 2000;
+const LULL_MS = 10;
 const ABANDONED_AFTER_MS = 30_000;
 
 /**
@@ -55,11 +56,15 @@ export class Feed {
     return new Feed(bus, `${stream.name}.${name}`, afterPosition, isUrgent);
   }
 
-  /** Waits up to `idleMs` for a message, and then, unless one is urgent, until `gatherUntilMs` for more. */
+  /** Waits up to `idleMs` for a message. Unless one is urgent, it then takes more until a lull, or `gatherUntilMs`. */
   async next(idleMs: number, gatherUntilMs = 0): Promise<StoredMessage[]> {
     this.request();
     await this.until(() => this.buffer.length > 0, idleMs);
-    if (this.buffer.length > 0) await this.until(() => this.urgent || this.isFull(), gatherUntilMs - performance.now());
+    const enough = () => this.urgent || this.isFull();
+    for (let had = 0; this.buffer.length > had;) {
+      had = this.buffer.length;
+      await this.until(enough, Math.min(LULL_MS, gatherUntilMs - performance.now()));
+    }
 
     if (this.bus.epoch !== this.epoch) throw new Error('The connection to NATS changed.');
     if (this.failure) throw this.failure;

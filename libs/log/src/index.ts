@@ -5,6 +5,7 @@ export * from './bus';
 export * from './chain';
 export * from './commit';
 export * from './feed';
+export * from './in-flight';
 export * from './log';
 export * from './policies';
 export * from './provision';

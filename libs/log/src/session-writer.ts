@@ -13,6 +13,7 @@ import {
   type SessionKey,
 } from '#domain';
 import { Commit, type Draft } from './commit';
+import { InFlight } from './in-flight';
 import type { Head, Log } from './log';
 import type { Policies } from './policies';
 import { type CountProjected, Quota } from './quota';
@@ -49,7 +50,7 @@ const newIdentity = () => ({ life: randomBytes(9).toString('base64url'), salt: r
  */
 export class SessionWriter {
   private readonly heads = new LRUCache<string, { head: Head; era: number }>({ maxSize: CACHE_BYTES });
-  private readonly queues = new Map<string, { tail: Promise<unknown>; length: number }>();
+  private readonly queues = new InFlight<string, { tail: Promise<unknown>; length: number }>();
   private readonly quota: Quota;
 
   constructor(

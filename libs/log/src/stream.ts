@@ -1,4 +1,4 @@
-import { type ApiError, headers, type StreamInfo } from 'nats';
+import { type ApiError, type MsgHdrs, type StreamInfo } from 'nats';
 import { Outage } from '#domain';
 import { asBuffer, type Bus } from './bus';
 
@@ -21,6 +21,12 @@ function isConflict(error: ApiError | undefined): boolean {
   return WRONG_LAST_SEQUENCE.includes(error?.err_code ?? 0);
 }
 
+/** All that the client asks of headers is their bytes. Its own class takes several times as long to make them. */
+function conditionOn(position: number): MsgHdrs {
+  const bytes = Buffer.from(`NATS/1.0\r\nNats-Expected-Last-Subject-Sequence: ${position}\r\n\r\n`, 'latin1');
+  return { encode: () => bytes } as unknown as MsgHdrs;
+}
+
 /** One JetStream stream. Every failure is an `Outage`: none can be mistaken for "no such message". */
 export class Stream {
   /** `direct` gets are cheaper, but a replica may answer them from stale data, so they suit only a single replica. */
@@ -32,9 +38,8 @@ export class Stream {
 
   /** Returns the new position, or null if the subject's last message is not at `expectedPosition`. */
   async publish(subject: string, bytes: Uint8Array, expectedPosition?: number): Promise<number | null> {
-    const condition = expectedPosition === undefined ? undefined : headers();
-    condition?.append('Nats-Expected-Last-Subject-Sequence', String(expectedPosition));
-    const reply = await this.bus.request(subject, bytes, { headers: condition });
+    const headers = expectedPosition === undefined ? undefined : conditionOn(expectedPosition);
+    const reply = await this.bus.request(subject, bytes, { headers });
     const { seq, error } = reply.json<{ seq: number; error?: ApiError }>();
     if (!error) return seq;
     if (isConflict(error)) return null;

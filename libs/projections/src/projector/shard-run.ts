@@ -22,8 +22,8 @@ import { Batch, type Projected } from './batch';
 import { CheckpointMoved, storeBatch } from './store-batch';
 
 const IDLE_CHECK_MS = 500;
-/** Under load, batches begin this far apart. An idle shard's commit, or one that is awaited, is stored at once. */
-const GATHER_MS = 25;
+/** Under load, batches begin up to this far apart. An idle shard's commit, or an awaited one, is stored at once. */
+const GATHER_MS = 80;
 const MOST_STALLED_CHECKS = 4;
 const CACHE_BYTES = 24 * 1024 * 1024;
 const NOTHING: Projected = { chain: emptyChain(), bytes: 0 };

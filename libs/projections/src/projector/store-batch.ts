@@ -15,22 +15,22 @@ const assignments = [
 ];
 
 // One statement, and so one round trip and one transaction. The commits' bytes travel as a single binary parameter:
-// inside an array or JSON they would be sent as hex.
+// inside an array or JSON they would be sent as hex. It is the last, or the driver would copy it again to add the next.
 const STORE = `
   WITH advanced AS (
     UPDATE checkpoints SET position = $3, hash = $4 WHERE shard = $1 AND position = $2 RETURNING 1
   ), new_commits AS (
     INSERT INTO commits (session_hash, owner_hash, last_seq, commit, position, at, mark, generation, events, tags, receipts, bytes)
-    SELECT s, o, q, c, p, t, m, g, e, tags::integer[], decode(r, 'hex'), substring($6::bytea FROM start FOR size)
+    SELECT s, o, q, c, p, t, m, g, e, tags::integer[], decode(r, 'hex'), substring($8::bytea FROM start FOR size)
     FROM json_to_recordset($5) AS given(
       s text, o text, q bigint, c bigint, p bigint, t bigint, m bigint, g bigint, e integer, tags text, r text,
       start integer, size integer)
     WHERE EXISTS (SELECT FROM advanced)
   ), new_sessions AS (
-    INSERT INTO sessions SELECT * FROM json_populate_recordset(NULL::sessions, $7) WHERE EXISTS (SELECT FROM advanced)
+    INSERT INTO sessions SELECT * FROM json_populate_recordset(NULL::sessions, $6) WHERE EXISTS (SELECT FROM advanced)
     ON CONFLICT (session_hash) DO UPDATE SET ${assignments.join(', ')}
   ), new_activity AS (
-    INSERT INTO activity SELECT * FROM json_populate_recordset(NULL::activity, $8) WHERE EXISTS (SELECT FROM advanced)
+    INSERT INTO activity SELECT * FROM json_populate_recordset(NULL::activity, $7) WHERE EXISTS (SELECT FROM advanced)
     ON CONFLICT (tenant_hash, minute, shard)
     DO UPDATE SET events = activity.events + excluded.events, bytes = activity.bytes + excluded.bytes
   )
@@ -139,7 +139,7 @@ async function storeCommits(
   }
 
   const [commits, sessions, activity] = [commitRows, sessionRows, batch.activity].map((rows) => JSON.stringify(rows));
-  const values = [batch.shard, fromPosition, to.position, to.hash, commits, Buffer.concat(payload), sessions, activity];
+  const values = [batch.shard, fromPosition, to.position, to.hash, commits, sessions, activity, Buffer.concat(payload)];
   const { rowCount } = await client.query({ name: 'store-batch', text: STORE, values });
   if (rowCount !== 1) throw new CheckpointMoved();
   return stored;
