@@ -1,10 +1,11 @@
 import { Injectable } from '@nestjs/common';
-import { decodeReply, GATEWAY_REQUEST_ID, operationSubject } from '#contracts';
+import type { FastifyReply } from 'fastify';
+import { decodeReply, GATEWAY_REQUEST_ID, operationSubject, problemFor } from '#contracts';
 import { Refused } from '#domain';
 import { asBuffer } from '#log';
 import { Platform } from '#runtime';
 import type { HttpCall } from './http/http-call';
-import { ProblemAnswer } from './http/problems';
+import { ProblemAnswer, sendProblem } from './http/problems';
 
 /** Longer than any service waits for a dependency, so that the caller hears which one failed. */
 export const SERVICE_TIMEOUT_MS = 15_000;
@@ -16,9 +17,25 @@ export class Services {
 
   async ask(call: HttpCall, timeoutMs = SERVICE_TIMEOUT_MS): Promise<Buffer> {
     if (call.tokenInUrl) await this.identify(call);
-    const pattern = operationSubject(call.operation);
-    const data = { ...call.fields, token: call.token, request_id: call.requestId };
-    return this.request(pattern, JSON.stringify({ id: GATEWAY_REQUEST_ID, pattern, data }), timeoutMs);
+    return this.request(operationSubject(call.operation), envelopeOf(call), timeoutMs);
+  }
+
+  /**
+   * `ask` for a read whose answer is large, and goes straight out. A promise that has waited long would keep those
+   * bytes until the next full garbage collection, and under load these came to a fifth of a page's cost.
+   */
+  async relay(call: HttpCall, reply: FastifyReply): Promise<void> {
+    if (call.tokenInUrl) await this.identify(call);
+    this.platform.bus.requestMany(operationSubject(call.operation), envelopeOf(call), {
+      timeoutMs: SERVICE_TIMEOUT_MS,
+      onFailure: (outage) => sendProblem(reply, problemFor(outage, true)),
+      onReply({ data }) {
+        const answer = decodeReply(asBuffer(data));
+        if (Buffer.isBuffer(answer)) void reply.send(answer);
+        else sendProblem(reply, answer);
+        return true;
+      },
+    });
   }
 
   async request(subject: string, payload: Buffer | string, timeoutMs = SERVICE_TIMEOUT_MS): Promise<Buffer> {
@@ -33,4 +50,9 @@ export class Services {
     if (!tokenInUrl || caller.readGrant) return caller;
     throw new Refused({ code: 'UNAUTHENTICATED', detail: 'Only a read token is accepted as access_token.' });
   }
+}
+
+function envelopeOf({ operation, fields, token, requestId }: HttpCall): string {
+  const data = { ...fields, token, request_id: requestId };
+  return JSON.stringify({ id: GATEWAY_REQUEST_ID, pattern: operationSubject(operation), data });
 }

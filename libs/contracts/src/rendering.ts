@@ -1,4 +1,4 @@
-import { cursorsOf, type ResetReason, sessionIdOf } from '#domain';
+import { Cursors, type ResetReason, sessionIdOf } from '#domain';
 import type { Commit, EventSpan } from '#log';
 import { assemble, type Piece } from './pieces';
 import { timeOf } from './views';
@@ -19,40 +19,63 @@ export function matches({ types, ids }: EventFilter, commit: Commit, span: Event
   return (types?.includes(type) ?? true) && (!ids || (id !== undefined && ids.includes(id)));
 }
 
+const SEQ_MEMBER = '{"seq":';
+
+/** What all the events of a commit have in common. */
+interface Shared {
+  readonly commit: Commit;
+  readonly cursors: Cursors;
+  /** The members between `seq` and the stored ones, with room for a cursor's tail at `tailAt`. */
+  readonly members: Buffer;
+  readonly tailAt: number;
+}
+
 /** An event's JSON: the members that the server adds, and then the stored bytes, which are never decoded. */
 export class RenderedEvent implements Piece {
   readonly length: number;
+  private readonly digits: string;
 
   constructor(
     readonly seq: number,
-    readonly cursor: string,
-    private readonly commit: Commit,
     private readonly span: EventSpan,
-    private readonly opening: string,
+    private readonly shared: Shared,
   ) {
-    this.length = opening.length + span.end - span.start - 1;
+    this.digits = String(seq);
+    this.length = SEQ_MEMBER.length + this.digits.length + shared.members.length + span.end - span.start - 1;
+  }
+
+  get cursor(): string {
+    return this.shared.cursors.at(this.seq);
   }
 
   get generation(): number {
-    return this.commit.progress.generation;
+    return this.shared.commit.progress.generation;
   }
 
-  copy(target: Buffer, at: number): number {
-    const { start, end } = this.span;
-    this.commit.bytes.copy(target, at + target.write(this.opening, at, 'latin1'), start + 1, end);
+  copy(target: Buffer, start: number): number {
+    const { commit, cursors, members, tailAt } = this.shared;
+    const at = putAscii(target, putAscii(target, start, SEQ_MEMBER), this.digits);
+    target.set(members, at);
+    cursors.putTail(target, at + tailAt, this.seq);
+    commit.bytes.copy(target, at + members.length, this.span.start + 1, this.span.end);
     return this.length;
   }
 }
 
-/** Does once what all the events of a commit share. */
 export function rendererOf(sessionHash: string, life: string, commit: Commit) {
   const { generation, atMs, mark } = commit.progress;
-  const cursorOf = cursorsOf(sessionHash, life, mark);
-  const shared = `","generation":${generation},"at":"${timeOf(atMs)}",`;
-  return (seq: number, span: EventSpan) => {
-    const cursor = cursorOf(seq);
-    return new RenderedEvent(seq, cursor, commit, span, `{"seq":${seq},"cursor":"${cursor}${shared}`);
-  };
+  const cursors = new Cursors(sessionHash, life, mark);
+  const before = `,"cursor":"${cursors.head}`;
+  const after = `","generation":${generation},"at":"${timeOf(atMs)}",`;
+  const members = Buffer.from(before + ' '.repeat(Cursors.TAIL_CHARS) + after, 'latin1');
+  const shared = { commit, cursors, members, tailAt: before.length };
+  return (seq: number, span: EventSpan) => new RenderedEvent(seq, span, shared);
+}
+
+/** For a few characters, this is several times as fast as `Buffer.write`. Returns where they end. */
+function putAscii(target: Buffer, at: number, text: string): number {
+  for (let index = 0; index < text.length; index++) target[at + index] = text.charCodeAt(index);
+  return at + text.length;
 }
 
 /**

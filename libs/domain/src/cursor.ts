@@ -21,18 +21,37 @@ export interface Cursor extends Place {
   readonly beyond?: true;
 }
 
-/** Makes the cursors of one commit. They differ only at the end, so a page of them is cheap. */
-export function cursorsOf(sessionHash: string, life: string, mark: number): (seq: number) => string {
-  const head = FORMAT + sessionHash.slice(0, SESSION_CHARS) + life + eightDigits(mark);
-  const headCheck = checkOf(head, 0);
-  return (seq) => {
-    const digits = eightDigits(seq);
-    return head + digits + fourDigits(checkOf(digits, headCheck));
-  };
+/** The cursors of one commit. They differ only in their tails, so a page of them is cheap. */
+export class Cursors {
+  static readonly TAIL_CHARS = 12;
+  readonly head: string;
+  private readonly headCheck: number;
+
+  constructor(sessionHash: string, life: string, mark: number) {
+    this.head =
+      FORMAT + sessionHash.slice(0, SESSION_CHARS) + life + scratch.toString('latin1', 0, put48(scratch, 0, mark));
+    let check = 0;
+    for (let index = 0; index < this.head.length; index++) check = mix(check, this.head.charCodeAt(index));
+    this.headCheck = check;
+  }
+
+  at(seq: number): string {
+    return this.head + scratch.toString('latin1', 0, this.putTail(scratch, 0, seq));
+  }
+
+  /** Returns where the tail ends. */
+  putTail(target: Buffer, start: number, seq: number): number {
+    const end = put48(target, start, seq);
+    let check = this.headCheck;
+    for (let at = start; at < end; at++) check = mix(check, target[at] as number);
+    return put24(target, end, check);
+  }
 }
 
+const scratch = Buffer.alloc(Cursors.TAIL_CHARS);
+
 export function cursorAt(sessionHash: string, life: string, place: Place): string {
-  return cursorsOf(sessionHash, life, place.mark)(place.seq);
+  return new Cursors(sessionHash, life, place.mark).at(place.seq);
 }
 
 export function parseCursor(text: string): Cursor | null {
@@ -47,20 +66,18 @@ export function isCursorOf(cursor: Cursor, sessionHash: string): boolean {
   return sessionHash.startsWith(cursor.session);
 }
 
-function checkOf(text: string, start: number): number {
-  let check = start;
-  for (let i = 0; i < text.length; i++) check = Math.imul(check ^ text.charCodeAt(i), 0x01000193) & 0xffffff;
-  return check;
+function mix(check: number, code: number): number {
+  return Math.imul(check ^ code, 0x01000193) & 0xffffff;
 }
 
-/** 24 bits. */
-function fourDigits(value: number): string {
-  const digit = (shift: number) => DIGITS.charCodeAt((value >> shift) & 63);
-  return String.fromCharCode(digit(18), digit(12), digit(6), digit(0));
+/** Writes 24 bits as four digits, and returns where they end. */
+function put24(target: Buffer, at: number, value: number): number {
+  for (let index = 0; index < 4; index++) target[at + index] = DIGITS.charCodeAt((value >> (18 - 6 * index)) & 63);
+  return at + 4;
 }
 
-function eightDigits(value: number): string {
-  return fourDigits(Math.floor(value / 2 ** 24)) + fourDigits(value % 2 ** 24);
+function put48(target: Buffer, at: number, value: number): number {
+  return put24(target, put24(target, at, Math.floor(value / 2 ** 24)), value % 2 ** 24);
 }
 
 function fromDigits(digits: string): number {

@@ -1,6 +1,6 @@
-import { Controller, Req, Res } from '@nestjs/common';
+import { Controller, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyReply } from 'fastify';
 import type { Problem } from '#contracts';
 import { AppendBatcher } from '../append-batcher';
 import type { HttpCall } from '../http/http-call';
@@ -43,17 +43,17 @@ export class EventsController {
       'The backlog and then new events, with `caught_up`, `rolled`, `lease` and `problem` frames.',
     ],
   })
-  async events(@Call() call: HttpCall, @Req() request: FastifyRequest, @Res() reply: FastifyReply): Promise<void> {
-    if (request.headers.accept?.includes('text/event-stream')) await this.streams.open(call, reply);
-    else void reply.send(await this.services.ask(call));
+  events(@Call() call: HttpCall, @Res() reply: FastifyReply): Promise<void> {
+    const live = reply.request.headers.accept?.includes('text/event-stream');
+    return live ? this.streams.open(call, reply) : this.services.relay(call, reply);
   }
 
   @Route('GET /v1/sessions/:ref/messages', 'messages.read', {
     summary: 'Look back at a conversation',
     answer: 'MessagePage',
   })
-  messages(@Call() call: HttpCall) {
-    return this.services.ask(call);
+  messages(@Call() call: HttpCall, @Res() reply: FastifyReply): Promise<void> {
+    return this.services.relay(call, reply);
   }
 
   @Route('POST /v1/sessions/:ref/read-tokens', 'read-token.create', {
