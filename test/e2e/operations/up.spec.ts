@@ -133,6 +133,16 @@ describe('up refuses before it starts a server', () => {
     expect(readdirSync(dataDir)).toEqual(['run']);
   });
 
+  it.each([
+    ['gateway', 'SESSIONLOG_PORT'],
+    ['ingest', 'SESSIONLOG_METRICS_PORT'],
+  ])('a port that is taken, as does serve %s', async (service, setting) => {
+    const { url, env } = sharedStack();
+    const { port } = new URL(url);
+    const { code, stderr } = await runCli(['serve', service], { env: { ...env, [setting]: port } });
+    expect([code, stderr]).toEqual([1, expect.stringMatching(`port ${port} .* ${setting}`)]);
+  });
+
   it('servers that it can neither find nor fetch, with the line to run', async () => {
     const empty = join(tempDir(), 'empty');
     mkdirSync(empty);

@@ -6,7 +6,7 @@ import { removeServicesEnv, writeServicesEnv, type Env } from '../data-dir/servi
 import { printProgress, printResult, type GlobalOptions } from '../output';
 import { ownDataDir, startServers } from '../servers/local-servers';
 import { readSyncInterval } from '../servers/nats';
-import { LOOPBACK, whyUnusable } from '../servers/ports';
+import { checkPorts } from '../servers/ports';
 import { keepConnectionCurrent } from './connection-keeper';
 import { repairBeforeServing } from './maintenance';
 import { loadService, SERVICE_NAMES } from './services';
@@ -19,7 +19,7 @@ export function up(options: GlobalOptions & { port?: number }): Promise<void> {
   const env: Env = { ...process.env };
   env.SESSIONLOG_PORT = String(options.port ?? (env.SESSIONLOG_PORT || DEFAULT_PORT));
   // A typo is found before anything starts.
-  readSettings(env);
+  const settings = readSettings(env);
   readSyncInterval(env);
 
   return runUntilStopped(async (signal) => {
@@ -27,7 +27,7 @@ export function up(options: GlobalOptions & { port?: number }): Promise<void> {
     const withdraw = () => Promise.all([removeConnection(layout.root), removeServicesEnv(layout)]);
     try {
       await withdraw();
-      await checkPorts(env);
+      await checkPorts(settings, '--port');
       if (!hasInlineKeys(env)) {
         const file = keysFile(layout.root, env);
         if (!env.SESSIONLOG_KEYS_FILE) await ensureKeysFile(file);
@@ -63,16 +63,6 @@ async function serveUntilStopped(layout: Layout, given: Env, options: GlobalOpti
     }
   } finally {
     await servers.stop();
-  }
-}
-
-async function checkPorts(env: Env): Promise<void> {
-  const remedies = { SESSIONLOG_PORT: '--port', SESSIONLOG_METRICS_PORT: 'SESSIONLOG_METRICS_PORT' };
-  for (const [name, remedy] of Object.entries(remedies)) {
-    if (!env[name]) continue;
-    const cause = await whyUnusable(Number(env[name]), env.SESSIONLOG_HOST || LOOPBACK);
-    if (cause)
-      throw new Error(`Cannot use port ${env[name]} (${cause.message}). Choose another with ${remedy}.`, { cause });
   }
 }
 

@@ -1,14 +1,27 @@
 import { randomInt } from 'node:crypto';
 import { createServer } from 'node:net';
+import type { Settings } from '#runtime';
 
 export const LOOPBACK = '127.0.0.1';
 
 /** Gives the reason why nothing can listen there, or undefined if something can. */
-export function whyUnusable(port: number, host = LOOPBACK): Promise<Error | undefined> {
+function whyUnusable(port: number, host = LOOPBACK): Promise<Error | undefined> {
   return new Promise((resolve) => {
     const server = createServer((socket) => socket.destroy()).once('error', resolve);
     server.listen(port, host, () => server.close(() => resolve(undefined)));
   });
+}
+
+/** `portSetting` is how the user chooses the gateway's port, or null if no gateway is to run. */
+export async function checkPorts({ host, port, metricsPort }: Settings, portSetting: string | null): Promise<void> {
+  for (const [wanted, setting] of [
+    [port, portSetting],
+    [metricsPort, 'SESSIONLOG_METRICS_PORT'],
+  ] as const) {
+    const cause = wanted !== null && setting !== null && (await whyUnusable(wanted, host));
+    if (cause)
+      throw new Error(`Cannot use port ${wanted} (${cause.message}). Choose another with ${setting}.`, { cause });
+  }
 }
 
 /**
