@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { housekeepingKey } from '#auth';
 import { finishErasure, type SessionAddress } from '#domain';
 import { BindingVault } from '#log';
-import { type DisposalRow, Housekeeping, TOMBSTONE_STAYS_MS } from '#projections';
+import { type DisposalRow, FIRST_DUE_AT, Housekeeping, TOMBSTONE_STAYS_MS } from '#projections';
 import { Platform, Storage } from '#runtime';
 
 /** Overwriting takes up to 20 ms a message, so a long session takes turns with the others. */
@@ -57,7 +57,7 @@ export class Disposals {
       sessionHash: disposal.session_hash,
     };
     // Its first turn only starts the clock: reads that began before the projector passed the tombstone need it yet.
-    if (disposal.kind === 'forgotten' && disposal.due_at === 0) return 'waiting';
+    if (disposal.kind === 'forgotten' && disposal.due_at === FIRST_DUE_AT.forgotten) return 'waiting';
     // In a log that has lost its tail, the disposal's position would mean something else.
     await this.storage.guard.confirm(disposal.shard);
     return disposal.kind === 'pruned' ? this.purge(address) : this.erase(address, disposal);

@@ -11,6 +11,8 @@ export interface OperationSpec {
   readonly request: Dto;
   /** The handler writes the audit entry, because every such call is recorded, but only if it is carried out. */
   readonly auditsItself?: true;
+  /** A field that HTTP takes in this operation's body, though it travels elsewhere for the others. */
+  readonly inBody?: string;
 }
 
 const READ_EVENTS: Access = { scope: 'read', orAdmin: true, orReadToken: true };
@@ -54,7 +56,7 @@ export const operations = {
   'admin.principal.get': { access: ADMIN, request: admin.PrincipalRequest },
   'admin.principal.erase': { access: ADMIN, request: admin.PrincipalRequest },
   'admin.principal.export': { access: ADMIN, request: admin.ExportRequest },
-  'admin.tokens.revoke': { access: ADMIN, request: admin.RevokeRequest },
+  'admin.tokens.revoke': { access: ADMIN, request: admin.RevokeRequest, inBody: 'principal' },
   'admin.sweep': { access: ADMIN, request: EmptyRequest },
   'admin.audit': { access: ADMIN, request: admin.AuditRequest },
 } satisfies Record<string, OperationSpec>;

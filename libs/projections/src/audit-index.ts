@@ -1,7 +1,8 @@
 import type { ClientBase } from 'pg';
 import { isRecord, Outage, type TenantKey } from '#domain';
 import { type AuditEntry, type AuditTrail, type Bus, Feed, type StoredMessage } from '#log';
-import { type Database, locks } from './database';
+import type { Database } from './database';
+import { locks } from './locks';
 import { AuditRow } from './schema/entities';
 
 export interface AuditQuery {

@@ -1,12 +1,13 @@
 export * from './audit-index';
 export * from './database';
 export * from './housekeeping';
+export { locks } from './locks';
 export * from './projection-progress';
 export { project } from './projector/projector';
 export * from './reads/histories';
 export * from './reads/history';
 export { type ListedSession, type ListQuery, SessionLists } from './reads/session-lists';
 export * from './reads/statistics';
-export type { DisposalRow, SweepRow } from './schema/entities';
+export { type DisposalRow, FIRST_DUE_AT, type SweepRow } from './schema/entities';
 export { oldestColumn } from './session-row';
 export * from './maintenance';

@@ -37,7 +37,8 @@ const MOST_BODY_BYTES = 256 * 1024;
 export function placeOf({ method, path, operation }: RouteSpec, name: string): 'path' | 'query' | 'header' | 'body' {
   if (path.includes(`:${name}`)) return 'path';
   if (method === 'GET' || method === 'DELETE') return 'query';
-  if (operation === 'admin.tokens.revoke' || !Object.hasOwn(OUTSIDE_THE_BODY, name)) return 'body';
+  const { inBody }: OperationSpec = operations[operation];
+  if (name === inBody || !Object.hasOwn(OUTSIDE_THE_BODY, name)) return 'body';
   return OUTSIDE_THE_BODY[name as keyof typeof OUTSIDE_THE_BODY];
 }
 
@@ -54,7 +55,7 @@ export function readCall(route: RouteSpec, request: FastifyRequest): HttpCall {
   }
 
   const hasBody = operation !== 'events.append' && route.method !== 'GET';
-  const fields = hasBody ? readBody(request.body, operation === 'admin.tokens.revoke' ? 'principal' : undefined) : {};
+  const fields = hasBody ? readBody(request.body, spec.inBody) : {};
   if (route.method === 'DELETE' && Object.keys(fields).length > 0) {
     throw new Refused(invalid('A DELETE takes its fields in the query, not in the body.'));
   }

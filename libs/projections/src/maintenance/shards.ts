@@ -1,6 +1,7 @@
 import type { ClientBase } from 'pg';
 import { type Log, type Logger, Misconfigured, reaches } from '#log';
-import { type Database, locks } from '../database';
+import type { Database } from '../database';
+import { locks } from '../locks';
 import { CheckpointRow, SessionRow } from '../schema/entities';
 
 export interface Deployment {

@@ -1,6 +1,12 @@
 import type { SessionAddress } from '#domain';
 import { type Chain, Commit, extend, startsOver, type StoredMessage } from '#log';
-import type { ActivityRow, DisposalRow, GenerationRow, LeaseRow } from '../schema/entities';
+import {
+  type ActivityRow,
+  type DisposalRow,
+  FIRST_DUE_AT,
+  type GenerationRow,
+  type LeaseRow,
+} from '../schema/entities';
 
 /** What the projection holds of a session. */
 export interface Projected {
@@ -117,8 +123,7 @@ export class Batch {
       commit: progress.commit,
       at: progress.atMs,
       kind,
-      // Somebody is waiting for an erasure, so it goes before any purge.
-      due_at: kind === 'pruned' ? 1 : 0,
+      due_at: FIRST_DUE_AT[kind],
       done: false,
     });
   }

@@ -103,6 +103,9 @@ export class LeaseRow extends EndedRow {
   @Column('text') reason!: LeaseEndReason;
 }
 
+/** A disposal's `due_at` until its first turn. Somebody is waiting for an erasure, so it goes before any purge. */
+export const FIRST_DUE_AT = { erased: 0, forgotten: 0, pruned: 1 } as const;
+
 /** Bytes to destroy. The projector adds the row, so none exists before the checkpoint has passed its record. */
 @Entity('disposals')
 @Index('disposals_by_due', ['due_at'])
