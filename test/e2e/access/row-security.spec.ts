@@ -1,4 +1,4 @@
-import { Grant, TokenVerifier } from '#auth';
+import { Grant, housekeepingKey, TokenVerifier } from '#auth';
 import { Database } from '#projections';
 import { createLogger } from '#runtime';
 import { readKeyring } from '../../../apps/cli/src/data-dir/keys';
@@ -43,6 +43,16 @@ describe('a query without a WHERE', () => {
 
   it.each(['sessions', 'activity', 'audit_entries'])("finds only the tenant's %s", async (table) => {
     expect(await database.asTenant(grant.tenant, distinct('tenant_hash', table))).toEqual([grant.tenant.tenantHash]);
+  });
+
+  it("finds only the owner's rows from a plan that was made for another", async () => {
+    const query = { name: 'owners', text: 'SELECT DISTINCT owner_hash FROM commits WHERE events >= $1', args: [0] };
+    // More turns than the pool has connections, so that some connection serves both.
+    for (let turn = 0; turn < 25; turn++) {
+      const principal = turn % 3 === 0 ? 'bob' : 'alice';
+      const key = housekeepingKey({ tenant: grant.owner.tenant, principal, ref: 'main' });
+      expect(await database.asOwnerAfter(key, query, async (_, rows) => rows)).toEqual([{ owner_hash: key.ownerHash }]);
+    }
   });
 
   it('finds no event for a whole tenant, and no audit entry for an owner', async () => {

@@ -135,6 +135,12 @@ describe('a token', () => {
   });
 });
 
+it('over NATS, carries out and answers a request without an id', async () => {
+  const { token } = await tenant.user('alice');
+  const reply = await natsRequest(tenant.stack, 'policy.get', JSON.stringify({ data: { token } }));
+  expect(JSON.parse(reply)).toMatchObject({ id: '', response: { ok: true } });
+});
+
 describe('over NATS, a malformed request is answered', () => {
   it.each(['', '7', 'null', '{', '{"id":"1"}', '{"id":"1","data":null}', '{"id":"1","data":[]}', '{"data":7}'])(
     '%j, by each service',
