@@ -8,8 +8,8 @@ import { measureAlone } from './scenarios/alone.mjs';
 import { compareSystems } from './scenarios/compared.mjs';
 import { compareSizes } from './scenarios/scaling.mjs';
 
-const FULL = { rounds: 5, seconds: 3, sessions: 100_000, readers: 10_000 };
-const QUICK = { rounds: 3, seconds: 1, sessions: 10_000, readers: 1000 };
+const FULL = { rounds: 5, seconds: 3, sessions: 100_000, readers: 10_000, idleSeconds: 60 };
+const QUICK = { rounds: 3, seconds: 1, sessions: 10_000, readers: 1000, idleSeconds: 5 };
 
 const options = new Command('npm run bench --')
   .option('--quick', 'fewer and shorter rounds, and a tenth of the sessions and idle readers')

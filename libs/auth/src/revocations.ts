@@ -7,6 +7,7 @@ export interface Revocation {
 
 export interface RevocationStore {
   get(key: string): Promise<Revocation | null>;
+  edition(): Promise<number>;
   update(key: string, change: (current: Revocation | null) => Revocation): Promise<unknown>;
 }
 
@@ -23,6 +24,11 @@ export class Revocations {
     await this.store.update(keyOf(tenant, kind, name), (current) => ({
       atSeconds: Math.max(nowSeconds, current?.atSeconds ?? 0),
     }));
+  }
+
+  /** Changes whenever a token may have been revoked. */
+  edition(): Promise<number> {
+    return this.store.edition();
   }
 
   async covers(caller: Caller): Promise<boolean> {

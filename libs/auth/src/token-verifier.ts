@@ -24,8 +24,9 @@ export interface OidcSettings {
 // Only asymmetric ones: a provider's public key must never serve as an HMAC secret.
 const OIDC_ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA'];
 const OIDC_CLOCK_TOLERANCE_SECONDS = 5;
-/** A key that the provider withdraws stops working after twice this: once for the key set, once for the verdict. */
-const CACHE_MS = 60_000;
+// A key that the provider withdraws stops working within two minutes: these two, and an open stream's next check.
+const KEY_SET_MS = 60_000;
+const VERDICT_MS = 45_000;
 const JWKS_REFETCH_PAUSE_MS = 1000;
 const CACHE_BYTES = 16 * 1024 * 1024;
 
@@ -36,7 +37,7 @@ export class TokenVerifier {
   private readonly verified = new LRUCache<string, { caller: Caller; keyring: Keyring }>({
     maxSize: CACHE_BYTES,
     sizeCalculation: (_, token) => 2 * token.length + 512,
-    ttl: CACHE_MS,
+    ttl: VERDICT_MS,
     ttlResolution: SECOND_MS,
   });
   private readonly provider: (OidcSettings & { getKey: JWTVerifyGetKey }) | null;
@@ -86,7 +87,7 @@ export class TokenVerifier {
 }
 
 function remoteKeys(url: string): JWTVerifyGetKey {
-  const keys = createRemoteJWKSet(new URL(url), { cacheMaxAge: CACHE_MS, cooldownDuration: JWKS_REFETCH_PAUSE_MS });
+  const keys = createRemoteJWKSet(new URL(url), { cacheMaxAge: KEY_SET_MS, cooldownDuration: JWKS_REFETCH_PAUSE_MS });
   return async (header, token) => {
     try {
       return await keys(header, token);

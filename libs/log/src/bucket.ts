@@ -19,6 +19,7 @@ export class Bucket<Value extends object> {
   private readonly cache = new LRUCache<string, Promise<Value | null>>({ maxSize: CACHE_BYTES });
   private readonly stream: Stream;
   private version = '';
+  private forgotten = 0;
   private checkedAtMs = -Infinity;
   private checking: Promise<void> | null = null;
 
@@ -29,22 +30,25 @@ export class Bucket<Value extends object> {
     private readonly reason?: UnknownReason,
   ) {
     this.stream = new Stream(bus, `KV_${name}`, false);
-    bus.subscribe(notices.bucketChanged(name), () => this.cache.clear());
+    bus.subscribe(notices.bucketChanged(name), () => this.forget());
   }
 
   /** The value keeps its identity until the bucket changes. */
   async get(key: string): Promise<Value | null> {
-    const ageMs = performance.now() - this.checkedAtMs;
-    if (ageMs > RECHECK_MS) {
-      const checking = this.check();
-      if (ageMs > TRUST_MS) await checking;
-    }
+    const doubt = this.doubt();
+    if (doubt) await doubt;
     let value = this.cache.get(key);
     if (!value) {
       this.cache.set(key, (value = this.read(key)), { size: ENTRY_BYTES });
       value.catch(() => this.cache.delete(key));
     }
     return value;
+  }
+
+  /** While this stays the same, so does every answer of `get`. */
+  async edition(): Promise<number> {
+    await this.doubt();
+    return this.forgotten;
   }
 
   /** Never from the cache. */
@@ -58,7 +62,7 @@ export class Bucket<Value extends object> {
       const changed = change(value);
       const bytes = Buffer.from(JSON.stringify({ ...changed, format: FORMAT }));
       if ((await this.stream.publish(this.subjectOf(key), bytes, revision)) === null) continue;
-      this.cache.clear();
+      this.forget();
       this.bus.notify(notices.bucketChanged(this.name));
       return changed;
     }
@@ -78,13 +82,25 @@ export class Bucket<Value extends object> {
     }
   }
 
+  /** What must be waited for before the cache may be used, if anything. */
+  private doubt(): Promise<void> | null {
+    const ageMs = performance.now() - this.checkedAtMs;
+    const checking = ageMs > RECHECK_MS ? this.check() : null;
+    return ageMs > TRUST_MS ? checking : null;
+  }
+
+  private forget(): void {
+    this.cache.clear();
+    this.forgotten += 1;
+  }
+
   private check(): Promise<void> {
     if (!this.checking) {
       const startedAtMs = performance.now();
       this.checking = this.stream.info().then(
         ({ created, state }) => {
           const version = `${created} ${state.last_seq} ${state.messages}`;
-          if (version !== this.version) this.cache.clear();
+          if (version !== this.version) this.forget();
           [this.version, this.checkedAtMs, this.checking] = [version, startedAtMs, null];
         },
         (error: unknown) => {

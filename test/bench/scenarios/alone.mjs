@@ -8,7 +8,7 @@ import { rebuild, storedBytes } from './scaling.mjs';
 import { fill, replay } from './workloads.mjs';
 
 /** What has no peer to be compared with. */
-export async function measureAlone({ rounds, seconds, sessions, readers, record }) {
+export async function measureAlone({ rounds, seconds, sessions, readers, idleSeconds, record }) {
   await using(await startSessionlog({ SESSIONLOG_SWEEP_SECONDS: '1' }), async (system) => {
     const run = (work) => withClient(system, (client) => work(system, client));
 
@@ -29,7 +29,7 @@ export async function measureAlone({ rounds, seconds, sessions, readers, record 
   await using(await startSessionlog(), async (system) => {
     record(
       `memory_with_${readers}_idle_readers`,
-      await withClient(system, (client) => idleReaders(system, client, readers)),
+      await withClient(system, (client) => idleReaders(system, client, readers, idleSeconds)),
     );
   });
 }
@@ -96,14 +96,22 @@ async function sweep(system, client, count, record) {
 }
 
 /** Each on a session of its own, which is the dearest case. */
-async function idleReaders(system, client, count) {
+async function idleReaders(system, client, count, seconds) {
   const sessions = newSessions(count);
   await forAll(sessions, 32, async (session) => {
     await client.send(system.append(session, nextEvents(session, 1)));
     await client.follow(system.follow(session), () => undefined);
   });
-  const before = usageOf(system.pids);
-  await sleep(5000);
-  const { node } = usageOf(system.pids, { withMemory: true });
-  return node ? { node_mib: node.memoryMib, node_cores: (node.cpuSeconds - before.node.cpuSeconds) / 5 } : {};
+  const before = usageOf(system.pids).node;
+  if (!before) return {};
+  // Memory rises and falls with garbage collection, so one reading says little.
+  const readings = [];
+  while (readings.length < seconds) {
+    await sleep(1000);
+    readings.push(usageOf(system.pids, { withMemory: true }).node);
+  }
+  return {
+    node_mib: Math.max(...readings.map(({ memoryMib }) => memoryMib)),
+    node_cores: (readings.at(-1).cpuSeconds - before.cpuSeconds) / seconds,
+  };
 }

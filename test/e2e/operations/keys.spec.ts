@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { decodeJwt } from 'jose';
 import { eventually, runCli, sharedStack, startStack, tempDir } from '../../support';
+import { ok, User } from '../../support/api';
 import { append, call } from './http';
 import { command, send } from './inside';
 
@@ -48,6 +49,8 @@ it('honours old keys until they are retired, and loses no binding then', async (
   const statusFor = async (target) => (await call(target, 'GET', '/v1/sessions/main')).status;
   await append(stack, 'main', [1]);
   await send(stack, 'binding.put', { ref: 'main', provider: 'cli', binding: { provider_session_id: 'p-1' } });
+  const tail = await new User(stack, old.connection.token).tail('main');
+  await tail.until('caught_up');
 
   const first = (await keys('list')).keys;
   expect(await keys('retire', first[0].kid)).toMatchObject({ code: 1, stderr: expect.stringContaining('active key') });
@@ -57,6 +60,9 @@ it('honours old keys until they are retired, and loses no binding then', async (
 
   for (const { kid } of first) expect(await keys('retire', kid)).toMatchObject({ code: 0 });
   expect([await statusFor(old), await statusFor(stack)]).toEqual([401, 200]);
+  await ok(new User(stack, stack.connection.token).append('main', ['too late']));
+  expect(await tail.until('problem')).toMatchObject({ code: 'UNAUTHENTICATED' });
+  expect(tail.events).toHaveLength(1);
   const { data } = await send(stack, 'binding.resolve', { ref: 'main', provider: 'cli', current: {} });
   expect(data).toMatchObject({ decision: 'reuse', provider_session_id: 'p-1' });
   await stack.stop();

@@ -30,6 +30,8 @@ interface Admitted {
 const MOST_BACKLOG_BYTES = 1024 * 1024;
 const RETRY_MS = 500;
 const GIVE_UP_MS = 30_000;
+/** For a key that an identity provider has withdrawn. Of all else that ends a token, the gateway hears. */
+const CHECK_TOKEN_MS = 10_000;
 
 /**
  * One reader's stream. It is either catching up, a page at a time from replay, or live, when it forwards each commit
@@ -46,6 +48,7 @@ export class Follower {
   private backlog: LiveCommit[] | null = [];
   private backlogBytes = 0;
   private checkingToken = false;
+  private checkTokenAtMs = 0;
   private readonly filter: EventFilter | null;
 
   constructor(
@@ -95,13 +98,21 @@ export class Follower {
     this.response.tick(nowMs);
     const session = this.chain?.session;
     if (session && (nextDueAtMs(session) ?? Infinity) <= nowMs) this.announce(asOf(session, nowMs));
+    if (nowMs >= this.checkTokenAtMs) this.checkToken();
+  }
 
-    if (this.checkingToken) return;
+  checkToken(): void {
+    this.checkTokenAtMs = 0;
+    if (this.checkingToken || !this.response.started) return;
     this.checkingToken = true;
+    this.checkTokenAtMs = Math.min(Date.now() + CHECK_TOKEN_MS, this.admitted.caller.expiresAtMs);
     void this.services
       .identify(this.call)
       // If the token cannot be checked, nothing more is sent until replay has accepted it again.
-      .catch((error: unknown) => (error instanceof Refused ? this.end(error) : this.catchUp()))
+      .catch((error: unknown) => {
+        this.checkTokenAtMs = 0;
+        return error instanceof Refused ? this.end(error) : this.catchUp();
+      })
       .finally(() => (this.checkingToken = false));
   }
 

@@ -9,6 +9,7 @@ import { Services } from '../services';
 import { Follower } from './follower';
 import { SessionWatch } from './session-watch';
 import { SseResponse } from './sse-response';
+import { TrustWatch } from './trust-watch';
 
 /** Often enough that a revoked token's streams end within a second. */
 const TICK_MS = 400;
@@ -18,13 +19,19 @@ const TICK_MS = 400;
 export class LiveStreams {
   private readonly watches = new Map<string, SessionWatch>();
   private readonly openByPrincipal = new Map<string, number>();
-  private readonly timer = setInterval(() => this.watches.forEach((watch) => watch.tick(Date.now())), TICK_MS).unref();
+  private readonly timer = setInterval(() => this.tick(), TICK_MS).unref();
+  private readonly trust: TrustWatch;
   private closing = false;
 
   constructor(
     private readonly platform: Platform,
     private readonly services: Services,
   ) {
+    this.trust = new TrustWatch(platform, {
+      change: () => this.each((follower) => follower.checkToken()),
+      // Nothing more is sent until replay has accepted each token again.
+      outage: () => this.each((follower) => follower.catchUp()),
+    });
     // Whatever was committed while the connection was down has not been republished to this process.
     platform.bus.onConnectionChange(() => platform.bus.connected && this.each((follower) => follower.catchUp()));
   }
@@ -66,6 +73,13 @@ export class LiveStreams {
     this.closing = true;
     clearInterval(this.timer);
     this.each((follower) => follower.end(shuttingDown()));
+  }
+
+  private tick(): void {
+    if (this.watches.size === 0) return;
+    this.trust.look();
+    const nowMs = Date.now();
+    for (const watch of this.watches.values()) watch.tick(nowMs);
   }
 
   private admit(principalHash: string): void {
