@@ -108,7 +108,8 @@ export async function readPage(
   // With nothing passed, the reader stands just before the stretch. Going backwards, no event may be there yet.
   const { lastSeq } = session.progress;
   const startCursor = () => {
-    if (order === 'asc') return cursorOf(stretch.fromSeq - 1);
+    // Never past the generations that were asked for: of a gap beyond them, this page has said nothing.
+    if (order === 'asc') return cursorOf(Math.min(stretch.fromSeq - 1, Math.max(span.toSeq, (nextSeq ?? 0) - 1)));
     return stretch.toSeq < lastSeq ? cursorOf(stretch.toSeq + 1) : cursorOf(lastSeq, BEYOND);
   };
   const lastEvent = events.at(-1);

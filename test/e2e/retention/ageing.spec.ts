@@ -63,6 +63,26 @@ describe.each([
   });
 });
 
+it("does not move the cursor of one generation's empty page over a gap in the next", async () => {
+  const { alice } = await timed.tenant(keeping(30));
+  await without('sweep', timed.stack, async () => {
+    const { cursor } = await ok(alice.append('main', ['one']));
+    await ok(alice.reset('main'));
+    await ok(alice.append('main', ['two']));
+    timed.advance(31 * DAY);
+    await ok(alice.append('main', ['three']));
+
+    for (const position of [{ after: cursor }, { from_seq: 2 }, {}]) {
+      const { events, next_cursor } = await ok(alice.read('main', { generation: 1, ...position }));
+      expect(events).toEqual([]);
+      expect(await refusal(alice.read('main', { after: next_cursor }))).toMatchObject({
+        code: 'DATA_LOSS',
+        missing: { from_seq: 2, to_seq: 2 },
+      });
+    }
+  });
+});
+
 describe('a changed window', () => {
   it('brings back nothing that was pruned', async () => {
     const { alice, setPolicy, stored } = await oldAndNew(keeping(30));
