@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
+import type { Caller } from '#auth';
 import { decodeReply, GATEWAY_REQUEST_ID, operationSubject, problemFor } from '#contracts';
 import { Refused } from '#domain';
 import { asBuffer } from '#log';
@@ -49,6 +50,10 @@ export class Services {
     const caller = await this.platform.authenticator.identify(token);
     if (!tokenInUrl || caller.readGrant) return caller;
     throw new Refused({ code: 'UNAUTHENTICATED', detail: 'Only a read token is accepted as access_token.' });
+  }
+
+  refuseRevoked(caller: Caller): Promise<void> {
+    return this.platform.authenticator.refuseRevoked(caller);
   }
 }
 

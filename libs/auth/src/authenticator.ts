@@ -14,8 +14,12 @@ export class Authenticator {
   /** Who holds the token, provided that it is genuine, unexpired and not revoked. */
   async identify(token: unknown): Promise<Caller> {
     const caller = await this.verifier.verify(token);
-    if (await this.revocations.covers(caller)) throw unauthenticated('The token has been revoked.');
+    await this.refuseRevoked(caller);
     return caller;
+  }
+
+  async refuseRevoked(caller: Caller): Promise<void> {
+    if (await this.revocations.covers(caller)) throw unauthenticated('The token has been revoked.');
   }
 
   /** Counts one request against the principal who holds the token. */

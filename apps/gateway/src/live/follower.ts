@@ -20,6 +20,7 @@ import type { Services } from '../services';
 import { Announcements } from './announcements';
 import type { LiveCommit } from './live-commit';
 import type { SseResponse } from './sse-response';
+import { TokenCheck } from './token-check';
 
 interface Admitted {
   readonly caller: Caller;
@@ -30,14 +31,13 @@ interface Admitted {
 const MOST_BACKLOG_BYTES = 1024 * 1024;
 const RETRY_MS = 500;
 const GIVE_UP_MS = 30_000;
-/** For a key that an identity provider has withdrawn. Of all else that ends a token, the gateway hears. */
-const CHECK_TOKEN_MS = 10_000;
 
 /**
  * One reader's stream. It is either catching up, a page at a time from replay, or live, when it forwards each commit
  * that continues the chain. Whatever else happens, a gap, a slow socket or a reconnect, it goes back to catching up.
  */
 export class Follower {
+  readonly token: TokenCheck;
   /** Null while catching up. */
   private chain: Chain | null = null;
   private fields: Record<string, unknown>;
@@ -47,8 +47,8 @@ export class Follower {
   /** What was republished while a page was being read. Null if some of it is missing. */
   private backlog: LiveCommit[] | null = [];
   private backlogBytes = 0;
-  private checkingToken = false;
-  private checkTokenAtMs = 0;
+  /** Why the stream was ended before it had started. */
+  private refusal: { error: unknown } | null = null;
   private readonly filter: EventFilter | null;
 
   constructor(
@@ -59,6 +59,10 @@ export class Follower {
   ) {
     this.fields = call.fields;
     this.filter = filterOf(admitted.request);
+    // If the token cannot be checked, nothing more is sent until replay has accepted it again.
+    this.token = new TokenCheck(services, call, admitted.caller, (error) =>
+      error instanceof Refused ? this.end(error) : this.catchUp(),
+    );
   }
 
   /** The last position of the log that a live reader has dealt with. */
@@ -68,6 +72,7 @@ export class Follower {
 
   async start(): Promise<void> {
     const first = await this.readPage();
+    if (this.refusal) throw this.refusal.error;
     this.response.start();
     if (!this.deliver(first)) void this.readOn();
   }
@@ -98,22 +103,7 @@ export class Follower {
     this.response.tick(nowMs);
     const session = this.chain?.session;
     if (session && (nextDueAtMs(session) ?? Infinity) <= nowMs) this.announce(asOf(session, nowMs));
-    if (nowMs >= this.checkTokenAtMs) this.checkToken();
-  }
-
-  checkToken(): void {
-    this.checkTokenAtMs = 0;
-    if (this.checkingToken || !this.response.started) return;
-    this.checkingToken = true;
-    this.checkTokenAtMs = Math.min(Date.now() + CHECK_TOKEN_MS, this.admitted.caller.expiresAtMs);
-    void this.services
-      .identify(this.call)
-      // If the token cannot be checked, nothing more is sent until replay has accepted it again.
-      .catch((error: unknown) => {
-        this.checkTokenAtMs = 0;
-        return error instanceof Refused ? this.end(error) : this.catchUp();
-      })
-      .finally(() => (this.checkingToken = false));
+    this.token.tick(nowMs);
   }
 
   catchUp(): void {
@@ -132,6 +122,7 @@ export class Follower {
 
   end(error: unknown): void {
     if (this.response.started) this.response.end(namedFrame('problem', asProblem(error, true)));
+    else this.refusal ??= { error };
   }
 
   private async readOn(): Promise<void> {

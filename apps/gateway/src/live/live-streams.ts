@@ -28,7 +28,8 @@ export class LiveStreams {
     private readonly services: Services,
   ) {
     this.trust = new TrustWatch(platform, {
-      change: () => this.each((follower) => follower.checkToken()),
+      newKeys: () => this.each(({ token }) => token.hasten()),
+      revocation: () => this.each(({ token }) => token.checkRevocation()),
       // Nothing more is sent until replay has accepted each token again.
       outage: () => this.each((follower) => follower.catchUp()),
     });

@@ -9,12 +9,12 @@ export class TrustWatch {
 
   constructor(
     private readonly platform: Platform,
-    private readonly on: { change(): void; outage(): void },
+    private readonly on: { newKeys(): void; revocation(): void; outage(): void },
   ) {}
 
   look(): void {
     const keyring = this.platform.keyring();
-    if (keyring !== this.keyring) this.on.change();
+    if (keyring !== this.keyring) this.on.newKeys();
     this.keyring = keyring;
 
     if (this.looking) return;
@@ -23,7 +23,7 @@ export class TrustWatch {
       .edition()
       .then(
         (edition) => {
-          if (edition !== this.revocations) this.on.change();
+          if (edition !== this.revocations) this.on.revocation();
           this.revocations = edition;
         },
         () => this.on.outage(),
