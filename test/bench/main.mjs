@@ -8,11 +8,27 @@ import { measureAlone } from './scenarios/alone.mjs';
 import { compareSystems } from './scenarios/compared.mjs';
 import { compareSizes } from './scenarios/scaling.mjs';
 
-const FULL = { rounds: 5, seconds: 3, sessions: 100_000, readers: 10_000, idleSeconds: 60 };
-const QUICK = { rounds: 3, seconds: 1, sessions: 10_000, readers: 1000, idleSeconds: 5 };
+const FULL = {
+  rounds: 5,
+  seconds: 3,
+  restart: true,
+  sessions: 100_000,
+  rebuiltEvents: 1_000_000,
+  readers: 10_000,
+  idleSeconds: 60,
+};
+const QUICK = {
+  rounds: 3,
+  seconds: 1,
+  restart: false,
+  sessions: 5000,
+  rebuiltEvents: 100_000,
+  readers: 1000,
+  idleSeconds: 3,
+};
 
 const options = new Command('npm run bench --')
-  .option('--quick', 'fewer and shorter rounds, and a tenth of the sessions and idle readers')
+  .option('--quick', 'fewer and shorter rounds without restarts, and fewer sessions and idle readers')
   .option('--out <file>', 'write the results as JSON')
   .option('--chart <file>', 'write a chart as SVG')
   .option('--only <pattern>', 'only what matches: "workload/system", "sizes" or "alone"')

@@ -55,7 +55,7 @@ export async function closedLoop(system, { workers, seconds, step, finish }) {
     return { units, tookMs, elapsedSeconds: (performance.now() - startedAt) / 1000 };
   }
 
-  await run((seconds * 1000) / 3);
+  await run(Math.min(seconds, 1) * 1000);
   const [before, generatorBefore] = [usageOf(system.pids), process.cpuUsage()];
   const { units, tookMs, elapsedSeconds } = await run(seconds * 1000);
   const generator = process.cpuUsage(generatorBefore);

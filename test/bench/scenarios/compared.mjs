@@ -2,11 +2,13 @@ import { headers } from 'nats';
 import { LoadClient } from '../load/client.mjs';
 import { checkReadBack, eventData } from '../load/events.mjs';
 import { closedLoop } from '../load/measure.mjs';
+import { RATIOS } from '../report.mjs';
 import { startDurableStreams } from '../systems/durable-streams.mjs';
 import { startPostgresBaseline } from '../systems/postgres.mjs';
 import { startSessionlog } from '../systems/sessionlog.mjs';
 import { appends, fanout, fill, replay } from './workloads.mjs';
 
+const IN_A_RATIO = new Set(Object.values(RATIOS).flat());
 const longSessions = new WeakMap();
 
 /** Both page sizes read the same 16 sessions. */
@@ -36,24 +38,35 @@ const systems = [
   ['postgres', startPostgresBaseline, ['append', 'replay', 'replay_pages_of_100']],
 ];
 
-/** One system at a time, each freshly started and empty. Each round begins with another. */
-export async function compareSystems({ rounds, seconds, wanted, record }) {
-  for (let round = 0; round < rounds; round++) {
-    for (let turn = 0; turn < systems.length; turn++) {
+/**
+ * One system at a time, and each round begins with another. With `restart` each is freshly started and empty in every
+ * round. Without, it is started once, and stands idle while the others have their turns, and what is in no
+ * ratio is measured only once.
+ */
+export async function compareSystems({ rounds, seconds, restart, wanted, record }) {
+  const running = new Map();
+  const stopAll = async () => {
+    for (const [name, system] of running) if (running.delete(name)) await system.stop();
+  };
+  try {
+    for (let turn = 0; turn < rounds * systems.length; turn++) {
+      const round = Math.floor(turn / systems.length);
       const [name, start, offered] = systems[(round + turn) % systems.length];
-      const chosen = offered.filter((workload) => wanted(`${workload}/${name}`));
+      const isDue = (measure) => wanted(measure) && (restart || round === rounds - 1 || IN_A_RATIO.has(measure));
+      const chosen = offered.filter((workload) => isDue(`${workload}/${name}`));
       if (chosen.length === 0) continue;
-      await using(await start(), async (system) => {
-        // Long enough for the JIT compiler to have done most of its work, in every system alike.
-        await withClient(system, (client) => appends(system, client, 1.5));
-        for (const workload of chosen) {
-          record(
-            `${workload}/${name}`,
-            await withClient(system, (client) => workloads[workload](system, client, seconds)),
-          );
-        }
-      });
+      const isNew = !running.has(name);
+      if (isNew) running.set(name, await start());
+      const system = running.get(name);
+      const run = (work, forSeconds) => withClient(system, (client) => work(system, client, forSeconds));
+
+      // A process that has just started takes about four seconds to reach its steady rate.
+      if (isNew) await run(appends, 3);
+      for (const workload of chosen) record(`${workload}/${name}`, await run(workloads[workload], seconds));
+      if (restart) await stopAll();
     }
+  } finally {
+    await stopAll();
   }
 }
 
@@ -80,7 +93,7 @@ async function barePublishes(system, seconds) {
   await manager.streams.add({ name: 'CEILING', subjects: ['ceiling.*'] });
   const positions = new Array(64).fill(0);
   const payload = Buffer.from(eventData(1));
-  return closedLoop(system, {
+  const result = await closedLoop(system, {
     workers: positions.length,
     seconds,
     async step(worker) {
@@ -94,4 +107,6 @@ async function barePublishes(system, seconds) {
       return 1;
     },
   });
+  await manager.streams.delete('CEILING');
+  return result;
 }

@@ -6,7 +6,7 @@ import { using, withClient } from './compared.mjs';
 import { fill, replay } from './workloads.mjs';
 
 /** Two deployments side by side, one with ten times the data of the other. They are measured in turn. */
-export async function compareSizes({ rounds, seconds, sessions, record }) {
+export async function compareSizes({ rounds, seconds, sessions, rebuiltEvents, record }) {
   await twoSizes(async (sides) => {
     for (const side of sides) side.long = await fill(side.system, side.client, 10 * side.times, 10_000, 20);
     await alternate(sides, rounds, async ({ system, client, times, long }) =>
@@ -14,8 +14,9 @@ export async function compareSizes({ rounds, seconds, sessions, record }) {
     );
     const [, large] = sides;
     record('bytes_per_event_in_batches_of_20', await storedBytes(large.system, 1_000_000));
-    record('rebuild_batches_of_20', await rebuild(large.system, 1_000_000));
-    await checkReadBack(large.system, large.client, large.long.slice(0, 10));
+    const rebuilt = sides.find(({ times }) => times * 100_000 === rebuiltEvents);
+    record('rebuild_batches_of_20', await rebuild(rebuilt.system, rebuiltEvents));
+    await checkReadBack(rebuilt.system, rebuilt.client, rebuilt.long.slice(0, 10));
 
     for (const side of sides) {
       side.one = await fill(side.system, side.client, 1, 10_000 * side.times, 20);
