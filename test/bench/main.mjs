@@ -8,8 +8,10 @@ import { measureAlone } from './scenarios/alone.mjs';
 import { compareSystems } from './scenarios/compared.mjs';
 import { compareSizes } from './scenarios/scaling.mjs';
 
+/** `unratedRounds` is for the measures that are in no ratio. */
 const FULL = {
   rounds: 5,
+  unratedRounds: 5,
   seconds: 3,
   restart: true,
   sessions: 100_000,
@@ -19,6 +21,7 @@ const FULL = {
 };
 const QUICK = {
   rounds: 3,
+  unratedRounds: 1,
   seconds: 1,
   restart: false,
   sessions: 5000,
@@ -48,7 +51,7 @@ function record(name, figures) {
 process.once('SIGINT', () => process.exit(130));
 await compareSystems({ ...plan, wanted, record });
 if (wanted('sizes')) await compareSizes({ ...plan, record });
-if (wanted('alone')) await measureAlone({ ...plan, record });
+if (wanted('alone')) await measureAlone({ ...plan, rounds: plan.unratedRounds, record });
 
 const machine = {
   cpu: cpus()[0].model,

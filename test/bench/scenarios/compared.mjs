@@ -40,10 +40,9 @@ const systems = [
 
 /**
  * One system at a time, and each round begins with another. With `restart` each is freshly started and empty in every
- * round. Without, it is started once, and stands idle while the others have their turns, and what is in no
- * ratio is measured only once.
+ * round. Without, it is started once, and stands idle while the others have their turns.
  */
-export async function compareSystems({ rounds, seconds, restart, wanted, record }) {
+export async function compareSystems({ rounds, unratedRounds, seconds, restart, wanted, record }) {
   const running = new Map();
   const stopAll = async () => {
     for (const [name, system] of running) if (running.delete(name)) await system.stop();
@@ -52,7 +51,7 @@ export async function compareSystems({ rounds, seconds, restart, wanted, record 
     for (let turn = 0; turn < rounds * systems.length; turn++) {
       const round = Math.floor(turn / systems.length);
       const [name, start, offered] = systems[(round + turn) % systems.length];
-      const isDue = (measure) => wanted(measure) && (restart || round === rounds - 1 || IN_A_RATIO.has(measure));
+      const isDue = (measure) => wanted(measure) && (round >= rounds - unratedRounds || IN_A_RATIO.has(measure));
       const chosen = offered.filter((workload) => isDue(`${workload}/${name}`));
       if (chosen.length === 0) continue;
       const isNew = !running.has(name);

@@ -6,7 +6,7 @@ import { using, withClient } from './compared.mjs';
 import { fill, replay } from './workloads.mjs';
 
 /** Two deployments side by side, one with ten times the data of the other. They are measured in turn. */
-export async function compareSizes({ rounds, seconds, sessions, rebuiltEvents, record }) {
+export async function compareSizes({ rounds, unratedRounds, seconds, sessions, rebuiltEvents, record }) {
   await twoSizes(async (sides) => {
     for (const side of sides) side.long = await fill(side.system, side.client, 10 * side.times, 10_000, 20);
     await alternate(sides, rounds, async ({ system, client, times, long }) =>
@@ -25,7 +25,7 @@ export async function compareSizes({ rounds, seconds, sessions, rebuiltEvents, r
     const { node } = usageOf(large.system.pids, { withMemory: true });
     record(`memory_with_${sessions}_sessions`, { node_mib: node?.memoryMib });
 
-    await alternate(sides, rounds, async ({ system, client, times, one, many }) => {
+    await alternate(sides, unratedRounds, async ({ system, client, times, one, many }) => {
       for (const [size, chosen] of [
         [`${10_000 * times}_events`, one],
         [`${many.length}_sessions`, many],
