@@ -16,7 +16,7 @@ export async function compareSizes({ rounds, unratedRounds, seconds, sessions, r
     record('bytes_per_event_in_batches_of_20', await storedBytes(large.system, 1_000_000));
     const rebuilt = sides.find(({ times }) => times * 100_000 === rebuiltEvents);
     record('rebuild_batches_of_20', await rebuild(rebuilt.system, rebuiltEvents));
-    await checkReadBack(rebuilt.system, rebuilt.client, rebuilt.long.slice(0, 10));
+    for (const { system, client, long } of sides) await checkReadBack(system, client, long.slice(0, 10));
 
     for (const side of sides) {
       side.one = await fill(side.system, side.client, 1, 10_000 * side.times, 20);
