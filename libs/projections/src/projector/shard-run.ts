@@ -56,7 +56,9 @@ export class ShardRun {
       for (let gatherUntilMs = 0; !signal.aborted && this.position < untilPosition;) {
         const messages = await feed.next(IDLE_CHECK_MS, gatherUntilMs);
         gatherUntilMs = performance.now() + GATHER_MS;
-        await (messages.length > 0 ? this.project(messages) : this.checkWhileIdle());
+        // The messages are handed on, not kept: see `storeBatch`.
+        const step = await this.fold(messages.splice(0));
+        await (step ? this.store(step.batch, step.to) : this.checkWhileIdle());
       }
     } catch (error) {
       if (!signal.aborted) throw error;
@@ -83,7 +85,10 @@ export class ShardRun {
     return (await this.client.query<CheckpointRow>('SELECT * FROM checkpoints WHERE shard = $1', [this.shard])).rows[0];
   }
 
-  private async project(messages: StoredMessage[]): Promise<void> {
+  /** The batch that the messages make, and the checkpoint after it. Null if there are none. */
+  private async fold(messages: StoredMessage[]): Promise<{ batch: Batch; to: Checkpoint } | null> {
+    const last = messages.at(-1);
+    if (!last) return null;
     this.stalledChecks = 0;
     await this.refuseSkips(messages);
     const addressed = messages.flatMap((message) => {
@@ -98,8 +103,7 @@ export class ShardRun {
     for (const { subject, position } of batch.undecodable) {
       this.logger.error({ subject, position }, 'A commit cannot be decoded, so its session is unknown');
     }
-    const last = messages.at(-1);
-    if (last) await this.store(batch, { position: last.position, hash: storedHash(last.bytes) });
+    return { batch, to: { position: last.position, hash: storedHash(last.bytes) } };
   }
 
   /** Some servers skip messages after a purge. Only a rebuild expects holes, and nothing is purged during one. */

@@ -55,7 +55,12 @@ const DROP = `
   )
   SELECT session_hash, sum(size) AS size FROM old_commits GROUP BY session_hash`;
 
-/** Stores a batch and its checkpoint, or neither. Returns what the projection then holds of each session. */
+/**
+ * Stores a batch and its checkpoint, or neither. Returns what the projection then holds of each session.
+ *
+ * It takes the commits out of the batch, so that nothing holds their bytes while Postgres syncs. Bytes that wait so
+ * long outlive the young generation, and the full garbage collections that follow cost a quarter of a large append.
+ */
 export async function storeBatch(
   client: ClientBase,
   batch: Batch,
@@ -111,7 +116,7 @@ async function storeCommits(
 
   for (const [sessionHash, changes] of batch.sessions) {
     let bytes = changes.before.bytes - (freed.get(sessionHash) ?? 0);
-    for (const { position, commit } of changes.added) {
+    for (const { position, commit } of changes.added.splice(0)) {
       const { progress } = commit;
       const size = commit.bytes.length;
       commitRows.push({
@@ -139,7 +144,9 @@ async function storeCommits(
   }
 
   const [commits, sessions, activity] = [commitRows, sessionRows, batch.activity].map((rows) => JSON.stringify(rows));
-  const values = [batch.shard, fromPosition, to.position, to.hash, commits, sessions, activity, Buffer.concat(payload)];
+  // The driver keeps its values until the answer comes, but converts each only once.
+  const commitBytes = { toPostgres: () => Buffer.concat(payload.splice(0)) };
+  const values = [batch.shard, fromPosition, to.position, to.hash, commits, sessions, activity, commitBytes];
   const { rowCount } = await client.query({ name: 'store-batch', text: STORE, values });
   if (rowCount !== 1) throw new CheckpointMoved();
   return stored;
