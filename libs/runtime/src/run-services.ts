@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { createLogger } from './logger';
 import { Metrics } from './metrics';
 import { serveOperatorPort } from './operator-port';
@@ -18,6 +19,10 @@ export async function runServices(
   settings: Settings,
   signal?: AbortSignal,
 ): Promise<RunningServices> {
+  // Under load V8 may take an object of a request for a lasting one, and from then on create its like in the old
+  // generation, where each keeps its request's bytes alive until the next full garbage collection.
+  setFlagsFromString('--no-allocation-site-pretenuring');
+
   const logger = createLogger(settings.logLevel);
   const metrics = new Metrics();
   const running: RunningService[] = [];
