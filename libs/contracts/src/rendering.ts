@@ -1,7 +1,7 @@
 import { Cursors, type ResetReason, sessionIdOf } from '#domain';
 import type { Commit, EventSpan } from '#log';
+import { eventTime } from './event-time';
 import { assemble, type Piece } from './pieces';
-import { timeOf } from './views';
 
 export interface EventFilter {
   readonly types?: readonly string[];
@@ -66,7 +66,7 @@ export function rendererOf(sessionHash: string, life: string, commit: Commit) {
   const { generation, atMs, mark } = commit.progress;
   const cursors = new Cursors(sessionHash, life, mark);
   const before = `,"cursor":"${cursors.head}`;
-  const after = `","generation":${generation},"at":"${timeOf(atMs)}",`;
+  const after = `","generation":${generation},"at":"${eventTime(atMs)}",`;
   const members = Buffer.from(before + ' '.repeat(Cursors.TAIL_CHARS) + after, 'latin1');
   const shared = { commit, cursors, members, tailAt: before.length };
   return (seq: number, span: EventSpan) => new RenderedEvent(seq, span, shared);

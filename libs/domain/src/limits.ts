@@ -2,7 +2,8 @@ const KIB = 1024;
 const MIB = 1024 * KIB;
 
 export const SECOND_MS = 1000;
-export const HOUR_MS = 3600 * SECOND_MS;
+export const MINUTE_MS = 60 * SECOND_MS;
+export const HOUR_MS = 60 * MINUTE_MS;
 export const DAY_MS = 24 * HOUR_MS;
 
 /** Every limit that a caller can meet. Limits of one mechanism, such as a cache's size, stand beside it. */

@@ -1,4 +1,4 @@
-import type { SessionAddress } from '#domain';
+import { MINUTE_MS, type SessionAddress } from '#domain';
 import { type Chain, Commit, extend, startsOver, type StoredMessage } from '#log';
 import {
   type ActivityRow,
@@ -28,8 +28,6 @@ export interface SessionChanges {
   dropBefore: number;
   added: PlacedCommit[];
 }
-
-const MINUTE_MS = 60_000;
 
 /** Folds messages into the changes that they make to the tables. It does no I/O. */
 export class Batch {

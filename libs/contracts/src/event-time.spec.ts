@@ -1,0 +1,17 @@
+import fc from 'fast-check';
+import { eventTime } from './event-time';
+
+const NEW_YEAR_MS = Date.UTC(2027, 0, 1);
+
+it.each([0, 2 ** 48 - 1, NEW_YEAR_MS - 1, NEW_YEAR_MS, NEW_YEAR_MS + 999, NEW_YEAR_MS + 1000])(
+  'writes %d as a Date does',
+  (ms) => expect(eventTime(ms)).toBe(new Date(ms).toISOString()),
+);
+
+it('writes a time the same whichever came before it', () => {
+  const nearby = fc.integer({ min: -120_000, max: 120_000 }).map((ms) => NEW_YEAR_MS + ms);
+  const property = fc.property(fc.array(nearby), (times) => {
+    expect(times.map(eventTime)).toEqual(times.map((ms) => new Date(ms).toISOString()));
+  });
+  fc.assert(property, { seed: 1 });
+});
