@@ -62,6 +62,15 @@ describe('a query without a WHERE', () => {
 });
 
 describe('the role that reads', () => {
+  it.each(['commits_asc', 'commits_desc'])("gets nothing of another owner's session from %s", async (name) => {
+    const owners = (principal: string) => housekeepingKey({ tenant: grant.owner.tenant, principal, ref: 'main' });
+    const read = (principal: string) =>
+      database.asOwner(grant.owner, ({ client }) =>
+        client.query(`SELECT ${name}($1, 1, 1, NULL, NULL, 10, 10000)`, [owners(principal).sessionHash]),
+      );
+    expect([(await read('alice')).rowCount, (await read('bob')).rowCount]).toEqual([1, 0]);
+  });
+
   it('is bound by row-level security on every table that it can read, and can write none', async () => {
     const query = `
       SELECT row_security_active(oid) AS secured, has_table_privilege(oid, 'INSERT, UPDATE, DELETE, TRUNCATE') AS writable

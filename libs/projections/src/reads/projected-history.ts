@@ -24,25 +24,20 @@ export interface CommitQuery extends Stretch {
   readonly bytes: number;
 }
 
-/** Nothing of a caller's is in the text: only numbers, and a hash in base64url. */
+/** Nothing of a caller's is in the text: only numbers, and a hash in base64url. A migration defines the functions. */
 function commitsIn(sessionHash: string, { fromSeq, toSeq, order, filter, events, bytes }: CommitQuery): string {
-  const ofSession = `FROM commits WHERE session_hash = '${sessionHash}'`;
-  const tagged = (kind: 'type' | 'id', values: readonly string[] | undefined) =>
-    values ? `AND tags && '{${values.map((value) => tagOf(kind, value)).join()}}'` : '';
-  // `toSeq` may lie inside a commit, so the scan goes on to the end of the commit that holds it.
-  return `
-    SELECT bytes FROM (
-      SELECT bytes, sum(events) OVER running - events AS events_before,
-        sum(octet_length(bytes)) OVER running - octet_length(bytes) AS bytes_before
-      FROM (
-        SELECT last_seq, events, bytes ${ofSession} AND events > 0 AND last_seq >= ${fromSeq}
-          AND last_seq <= (SELECT last_seq ${ofSession} AND last_seq >= ${toSeq} ORDER BY last_seq LIMIT 1)
-          ${tagged('type', filter?.types)} ${tagged('id', filter?.ids)}
-        ORDER BY last_seq ${order} LIMIT ${events}
-      ) candidates
-      WINDOW running AS (ORDER BY last_seq ${order} ROWS UNBOUNDED PRECEDING)
-    ) counted
-    WHERE events_before < ${events} AND bytes_before < ${bytes}`;
+  const tags = (kind: 'type' | 'id', values: readonly string[] | undefined) =>
+    values ? `'{${values.map((value) => tagOf(kind, value)).join()}}'` : 'NULL';
+  const args = [
+    `'${sessionHash}'`,
+    fromSeq,
+    toSeq,
+    tags('type', filter?.types),
+    tags('id', filter?.ids),
+    events,
+    bytes,
+  ];
+  return `SELECT commits_${order}(${args.join()})`;
 }
 
 const FIRST_EVENT_COMMIT = `

@@ -106,7 +106,7 @@ const VISIBLE_ROWS = {
   audit_entries: OF_TENANT,
 };
 
-class CreateProjections1798000000000 implements MigrationInterface {
+export class CreateProjections1798000000000 implements MigrationInterface {
   readonly name = 'CreateProjections1798000000000';
 
   async up(runner: QueryRunner): Promise<void> {
@@ -123,6 +123,3 @@ class CreateProjections1798000000000 implements MigrationInterface {
     await runner.query(`DROP TABLE ${Object.keys(VISIBLE_ROWS).join(', ')}`);
   }
 }
-
-/** The `migrations` table lists those that have run, and so is the tables' format version. */
-export const migrations = [CreateProjections1798000000000];

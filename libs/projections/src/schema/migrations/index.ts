@@ -1,0 +1,5 @@
+import { CreateCommitFunctions1798100000000 } from './create-commit-functions';
+import { CreateProjections1798000000000 } from './create-projections';
+
+/** The `migrations` table lists those that have run, and so is the tables' format version. */
+export const migrations = [CreateProjections1798000000000, CreateCommitFunctions1798100000000];

@@ -1,0 +1,46 @@
+import { DataSource } from 'typeorm';
+import { migrations } from '../../../libs/projections/src/schema/migrations';
+import { layoutOf } from '../../../apps/cli/src/data-dir/layout';
+import { startServers } from '../../../apps/cli/src/servers/local-servers';
+import { runCli, startStack } from '../../support';
+import { ok, sql, Tenant, User } from '../../support/api';
+import { newDataDir } from '../../support/servers';
+
+jest.setTimeout(180_000);
+
+async function whileStopped(dataDir: string, change: (servers) => Promise<unknown>) {
+  const servers = await startServers(layoutOf(dataDir), {});
+  await change(servers).finally(() => servers.stop());
+}
+
+it('brings the first schema up to date, with its rows, and refuses a later one', async () => {
+  const dataDir = await newDataDir();
+  const first = await startStack({ dataDir });
+  const ada = await new Tenant(first).user('ada');
+  await ok(ada.append('chat', ['a', 'b'], { durability: 'projected' }));
+  const before = await ok(ada.messages('chat'));
+  expect(before.messages).toHaveLength(2);
+  await first.stop();
+
+  await whileStopped(dataDir, async (servers) => {
+    const source = await new DataSource({ type: 'postgres', url: servers.databaseUrl, migrations }).initialize();
+    for (let left = migrations.length; left > 1; left--) await source.undoLastMigration();
+    await source.destroy();
+    expect(await sql(servers, 'SELECT name FROM migrations')).toHaveLength(1);
+    expect(await sql(servers, 'SELECT events FROM commits')).toEqual([{ events: 2 }]);
+  });
+  const second = await startStack({ dataDir });
+  try {
+    expect(await ok(new User(second, ada.token).messages('chat'))).toEqual(before);
+  } finally {
+    await second.stop();
+  }
+
+  await whileStopped(dataDir, (servers) =>
+    sql(servers, "INSERT INTO migrations VALUES (DEFAULT, 1999999999999, 'Later')"),
+  );
+  expect(await runCli(['up', '--port', '0'], { dataDir })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('migrated by a later sessionlog'),
+  });
+});
