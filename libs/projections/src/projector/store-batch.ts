@@ -59,7 +59,7 @@ const DROP = `
  * Stores a batch and its checkpoint, or neither. Returns what the projection then holds of each session.
  *
  * It takes the commits out of the batch, so that nothing holds their bytes while Postgres syncs. Bytes that wait so
- * long outlive the young generation, and the full garbage collections that follow cost a quarter of a large append.
+ * long outlive the young generation, and the full garbage collections that follow took a fifth of a large append.
  */
 export async function storeBatch(
   client: ClientBase,
