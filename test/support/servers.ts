@@ -7,10 +7,14 @@ import { layoutOf } from '../../apps/cli/src/data-dir/layout';
 import { ensureSecrets, readSecrets } from '../../apps/cli/src/data-dir/secrets';
 import { obtainNats } from '../../apps/cli/src/programs/nats';
 import { ownDataDir, startServers } from '../../apps/cli/src/servers/local-servers';
+import { freePort as pickPort } from '../../apps/cli/src/servers/ports';
 import { preparePostgres } from '../../apps/cli/src/servers/postgres';
 import { scratchRoot, tempDir } from './scratch';
 
-export { freePort } from '../../apps/cli/src/servers/ports';
+// A test takes many ports before any server listens, and random ones would collide. So each worker counts through a
+// range of its own, below that of `up`.
+let nextPort = 11_000 + (Number(process.env.JEST_WORKER_ID ?? 0) % 36) * 250;
+export const freePort = () => pickPort(nextPort++);
 
 const template = () => layoutOf(join(scratchRoot(), 'template'));
 
