@@ -34,6 +34,16 @@ export async function newDataDir(): Promise<string> {
   return layout.root;
 }
 
+/** Runs a data directory's NATS and Postgres without the services, for as long as `work` takes. */
+export async function withServers(dataDir: string, work: (servers) => Promise<unknown>): Promise<void> {
+  const servers = await startServers(layoutOf(dataDir), {});
+  try {
+    await work(servers);
+  } finally {
+    await servers.stop();
+  }
+}
+
 /** The nats-server that `up` would run, for tests that bring their own configuration. */
 export async function natsServerPath(): Promise<string> {
   return (await obtainNats()).path;

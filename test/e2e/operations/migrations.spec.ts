@@ -1,17 +1,10 @@
 import { DataSource } from 'typeorm';
 import { migrations } from '../../../libs/projections/src/schema/migrations';
-import { layoutOf } from '../../../apps/cli/src/data-dir/layout';
-import { startServers } from '../../../apps/cli/src/servers/local-servers';
 import { runCli, startStack } from '../../support';
 import { ok, sql, Tenant, User } from '../../support/api';
-import { newDataDir } from '../../support/servers';
+import { newDataDir, withServers } from '../../support/servers';
 
 jest.setTimeout(180_000);
-
-async function whileStopped(dataDir: string, change: (servers) => Promise<unknown>) {
-  const servers = await startServers(layoutOf(dataDir), {});
-  await change(servers).finally(() => servers.stop());
-}
 
 it('brings the first schema up to date, with its rows, and refuses a later one', async () => {
   const dataDir = await newDataDir();
@@ -22,7 +15,7 @@ it('brings the first schema up to date, with its rows, and refuses a later one',
   expect(before.messages).toHaveLength(2);
   await first.stop();
 
-  await whileStopped(dataDir, async (servers) => {
+  await withServers(dataDir, async (servers) => {
     const source = await new DataSource({ type: 'postgres', url: servers.databaseUrl, migrations }).initialize();
     for (let left = migrations.length; left > 1; left--) await source.undoLastMigration();
     await source.destroy();
@@ -36,7 +29,7 @@ it('brings the first schema up to date, with its rows, and refuses a later one',
     await second.stop();
   }
 
-  await whileStopped(dataDir, (servers) =>
+  await withServers(dataDir, (servers) =>
     sql(servers, "INSERT INTO migrations VALUES (DEFAULT, 1999999999999, 'Later')"),
   );
   expect(await runCli(['up', '--port', '0'], { dataDir })).toMatchObject({
