@@ -6,6 +6,8 @@ name: sessionlog
 x-settings: &settings
   SESSIONLOG_NATS_URL: nats://sessionlog:${NATS_SERVICES_PASSWORD:?run deploy/make-env.sh}@nats:4222
   SESSIONLOG_KEYS_FILE: /keys/keys.json
+  # Docker keeps all volumes on one disk, so this one shows how much room NATS and Postgres have left.
+  SESSIONLOG_DISK_PATH: /keys
   SESSIONLOG_HOST: 0.0.0.0
   SESSIONLOG_METRICS_PORT: 9400
 
@@ -68,7 +70,7 @@ services:
     volumes: ['keys:/keys']
 
   nats:
-    image: nats:2-alpine
+    image: nats:2.10.27-alpine
     command: [nats-server, --config, /etc/sessionlog/nats.conf]
     restart: unless-stopped
     stop_grace_period: 30s

@@ -1,5 +1,5 @@
 import { eventually, sharedStack } from '../support';
-import { check } from './harness/checker';
+import { check, checkPledge } from './harness/checker';
 import { startWorkload } from './harness/workload';
 
 jest.setTimeout(300_000);
@@ -8,6 +8,8 @@ const isAppend = (url, init) => init.method === 'POST' && url.endsWith('/events'
 const isTail = (init) => init.headers.accept === 'text/event-stream';
 /** A plain append to a session that keeps everything. */
 const isKept = (url, init) => isAppend(url, init) && /"key":"writer1-/.test(init.body);
+
+const acknowledge = async (applies: boolean) => (applies ? Response.json({}) : undefined);
 
 /** Each stands between the clients and a sound server, and gives an answer only when it has planted its fault. */
 const saboteurs = {
@@ -36,6 +38,11 @@ const saboteurs = {
     if (memory.headers !== init.headers) return fetch(url, { ...init, headers: memory.headers });
   },
 
+  placesNoHold: (url, init) => acknowledge(init.method === 'PUT' && url.includes('/hold')),
+  setsNoPolicy: (url, init) => acknowledge(init.method === 'PUT' && /max_sessions_per_principal/.test(init.body)),
+  revokesNothing: (url) => acknowledge(url.endsWith('/tokens/revoke')),
+  erasesNothing: (url, init) => acknowledge(init.method === 'DELETE' && url.includes('forget=true')),
+
   async hidesAnEvent(url, init) {
     if (!isTail(init)) return;
     const hasEvents = async () =>
@@ -51,6 +58,10 @@ it.each([
   ['ignoresTheFence', 'displaced', /the holder of lease \d+ wrote seq/],
   ['mixesUpOwners', 'leaked', /tail got an event of keeps\/ada\/main/],
   ['hidesAnEvent', 'lost', /tail went from seq 0 to 2 without a word/],
+  ['placesNoHold', 'hold', /accepted, 0 event, not ON_HOLD/],
+  ['setsNoPolicy', 'policy', /undefined, not \d+/],
+  ['revokesNothing', 'revocation', /accepted, not UNAUTHENTICATED/],
+  ['erasesNothing', 'erasure', /1 events, listed 1 times/],
 ])('catches a server that %s', async (name, rule, detail) => {
   const { url, token } = sharedStack();
   const memory = { planted: false };
@@ -61,7 +72,10 @@ it.each([
   });
   try {
     await eventually(() =>
-      expect(workload.records.flatMap(check)).toContainEqual({ rule, detail: expect.stringMatching(detail) }),
+      expect([...workload.records.flatMap(check), ...workload.pledges.flatMap(checkPledge)]).toContainEqual({
+        rule,
+        detail: expect.stringMatching(detail),
+      }),
     );
   } finally {
     workload.abandon();

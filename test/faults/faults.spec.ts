@@ -1,5 +1,6 @@
 import { Random } from '../simulation/random';
 import { sql } from '../support/api';
+import { type Damage, DAMAGES } from './harness/damages';
 import { type Deployment, newDeployment, SINGLE } from './harness/deployment';
 import { planFaults } from './harness/nemesis';
 import { differencesFromRebuild } from './harness/projection';
@@ -9,7 +10,7 @@ jest.setTimeout(600_000);
 
 let deployment: Deployment;
 beforeAll(async () => {
-  deployment = await newDeployment(SINGLE);
+  deployment = await newDeployment({ ...SINGLE, proxied: true });
   await deployment.start();
 });
 afterAll(() => deployment.destroy());
@@ -20,6 +21,12 @@ it('loses and repeats nothing through a SIGKILL and a SIGSTOP of the broker, Pos
   for (const figure of ['retries', 'reconnects', 'displacedWritesRefused', 'gapsReported', 'rowsCompared']) {
     expect(figures).not.toHaveProperty(figure, 0);
   }
+});
+
+it('keeps every event, hold, policy, revocation and erasure through each kind of damage', async () => {
+  const faults = (Object.keys(DAMAGES) as Damage[]).map((damage) => ({ damage }));
+  const figures = await underLoad(deployment, 2, (workload) => inflictAll(deployment, workload, faults, 2));
+  for (const figure of ['sessionsMended', 'looksAtPledges']) expect(figures).not.toHaveProperty(figure, 0);
 });
 
 it('would notice a row of the projection that a rebuild does not give', async () => {

@@ -1,45 +1,121 @@
-import type { SessionKey } from '#domain';
-import { addressOfSubject, type Chain, type Commit, damaged, emptyChain, isWhole, type Log } from '#log';
+import type { SessionAddress, SessionKey } from '#domain';
+import {
+  addressOfSubject,
+  awaitingMend,
+  type Chain,
+  type Commit,
+  type DivergenceKind,
+  emptyChain,
+  isWhole,
+  type Log,
+  type StoredMessage,
+} from '#log';
 import { type DisposalRow, History } from '#projections';
+import { place } from '../../libs/projections/src/mending/copies';
+import type { MendedRows, Span } from '../../libs/projections/src/mending/mend-session';
+import { leftoverDisposals } from '../../libs/projections/src/mending/rewrite-rows';
 import { Batch, type PlacedCommit } from '../../libs/projections/src/projector/batch';
-import { readUnprojected } from '../../libs/projections/src/reads/unprojected';
+import { readOn } from '../../libs/projections/src/reads/unprojected';
 import type { MemoryStream } from './memory-stream';
 
+const emptyTables = (rebuildUntil = 0) => ({
+  position: 0,
+  rebuildUntil,
+  logKeptThrough: null as number | null,
+  missedThrough: 0,
+  sessions: new Map<string, { chain: Chain; commits: PlacedCommit[] }>(),
+  divergences: new Map<string, DivergenceKind>(),
+  disposals: [] as DisposalRow[],
+});
+
 /** The projector's real fold and the readers' real `History`, with arrays where they have SQL. */
-export class MemoryProjection {
-  position = 0;
-  private rebuildUntil = 0;
-  private sessions = new Map<string, { chain: Chain; commits: PlacedCommit[] }>();
-  private disposals: DisposalRow[] = [];
+export class MemoryProjection implements MendedRows {
+  tables = emptyTables();
 
   constructor(
     private readonly log: Log,
     private readonly stream: MemoryStream,
+    private readonly marks,
   ) {}
 
   /** Takes in up to `count` messages as one batch. */
   project(count: number): void {
-    const messages = this.stream.messages.filter(({ position }) => position > this.position).slice(0, count);
-    const batch = new Batch(0);
-    for (const message of messages) {
-      const address = addressOfSubject(message.subject);
-      batch.add(message, address, { chain: this.rowsOf(address.sessionHash).chain, bytes: 0 });
-    }
-    for (const [sessionHash, { chain, dropBefore, added }] of batch.sessions) {
-      const kept = this.rowsOf(sessionHash).commits.filter(({ commit }) => commit.progress.commit >= dropBefore);
-      this.sessions.set(sessionHash, { chain, commits: [...kept, ...added] });
-    }
-    this.disposals.push(...batch.disposals);
-    this.position = messages.at(-1)?.position ?? Math.max(this.position, this.rebuildUntil);
+    const { tables } = this;
+    const messages = this.stream.messages.filter(({ position }) => position > tables.position).slice(0, count);
+    this.store(messages, (sessionHash) => tables.divergences.has(sessionHash));
+    tables.position = messages.length < count ? this.stream.end : messages.at(-1).position;
   }
 
-  async drop(): Promise<void> {
-    [this.position, this.rebuildUntil, this.sessions, this.disposals] = [
-      0,
-      await this.stream.lastPosition(),
-      new Map(),
-      [],
-    ];
+  drop(): void {
+    this.tables = emptyTables(this.stream.end);
+  }
+
+  /** The tables as they are now, safe from later changes. */
+  copy() {
+    const { sessions, divergences, disposals } = this.tables;
+    return {
+      ...this.tables,
+      sessions: new Map(sessions),
+      divergences: new Map(divergences),
+      disposals: disposals.map((row) => ({ ...row })),
+    };
+  }
+
+  async read({ sessionHash }: SessionAddress) {
+    const { position, divergences, disposals, logKeptThrough, missedThrough } = this.tables;
+    const { chain, commits } = this.rowsOf(sessionHash);
+    const placed = [];
+    for (const { commit, position } of commits) placed.push(place(commit, position, placed.at(-1)));
+    const own = disposals.filter((row) => row.session_hash === sessionHash);
+    const profile = placed.findLast((each) => each.profile)?.profile ?? null;
+    return {
+      checkpoint: position,
+      divergence: divergences.get(sessionHash) ?? null,
+      row: chain.commit > 0 ? { commit: chain.commit, whole: isWhole(chain), profile } : null,
+      commits: placed,
+      edit: isWhole(chain) ? undefined : 'rows in commits are missing',
+      hasDisposal: own.length > 0,
+      forgottenAt: Math.max(0, ...own.filter(({ kind }) => kind === 'forgotten').map((row) => row.position)),
+      logKeptThrough,
+      missedThrough,
+    };
+  }
+
+  async storedBytes({ sessionHash }: SessionAddress, { hash }) {
+    return this.rowsOf(sessionHash).commits.find(({ commit }) => commit.hash === hash)?.commit.bytes;
+  }
+
+  async setAside({ sessionHash }: SessionAddress, kind: DivergenceKind) {
+    this.tables.divergences.set(sessionHash, kind);
+    return '';
+  }
+
+  async rewrite(address: SessionAddress, span: Span) {
+    const { tables } = this;
+    const { subject } = this.log.locate(address);
+    tables.sessions.delete(address.sessionHash);
+    tables.disposals = tables.disposals.filter(
+      (row) => row.session_hash !== address.sessionHash || row.kind === 'forgotten',
+    );
+    const inSpan = ({ position }) => position >= (span.first ?? Infinity) && position <= span.last;
+    this.store(
+      this.stream.messages.filter((each) => each.subject === subject && inSpan(each)),
+      () => false,
+    );
+    this.dispose(leftoverDisposals(address, 0, span));
+  }
+
+  async release(address: SessionAddress, last: number) {
+    while (this.tables.position < last) this.project(1);
+    const next = await this.stream.next(this.log.locate(address).subject, last);
+    return !(next?.position <= this.tables.position) && this.tables.divergences.delete(address.sessionHash);
+  }
+
+  async projectedHead({ sessionHash }: SessionAddress) {
+    const { chain } = this.rowsOf(sessionHash);
+    const { position: checkpoint, divergences } = this.tables;
+    const life = chain.session?.profile.life ?? null;
+    return { checkpoint, row: chain.commit > 0 ? chain : null, life, divergence: divergences.get(sessionHash) ?? null };
   }
 
   /** What a rebuild has to arrive at again. */
@@ -49,11 +125,16 @@ export class MemoryProjection {
   }
 
   readonly histories = {
-    read: async (key: SessionKey, work) => {
+    read: (key: SessionKey, work) =>
+      awaitingMend(
+        () => this.histories.readOnce(key, work),
+        () => this.log.suspect(key),
+      ),
+    readOnce: async (key: SessionKey, work) => {
       const projected = this.rowsOf(key.sessionHash);
-      const unprojected = await readUnprojected(this.log, key, projected.chain, this.position);
+      const end = { ...(await this.projectedHead(key)), chain: projected.chain, missed: this.tables.missedThrough > 0 };
+      const unprojected = await readOn(this.log, this.marks, key, end);
       const { chain, startedOver } = unprojected;
-      if (!isWhole(chain)) throw damaged();
       if (!chain.session) return work(null, chain);
       const { firstCommit } = chain.session.profile.removed;
       const commits = projected.commits.map(({ commit }) => commit);
@@ -67,20 +148,47 @@ export class MemoryProjection {
   };
 
   readonly housekeeping = {
-    dueDisposals: async (nowMs: number) =>
-      this.disposals.filter(({ due_at }) => this.position >= this.rebuildUntil && due_at <= nowMs),
+    dueDisposals: async (nowMs: number) => {
+      const { disposals, divergences, position, rebuildUntil } = this.tables;
+      return disposals.filter(
+        (row) => position >= rebuildUntil && row.due_at <= nowMs && !divergences.has(row.session_hash),
+      );
+    },
     hasPendingErasure: async (sessionHash: string) =>
-      this.disposals.some((row) => row.session_hash === sessionHash && row.kind !== 'pruned' && !row.done),
+      this.tables.disposals.some((row) => row.session_hash === sessionHash && row.kind !== 'pruned' && !row.done),
     reschedule: async (row: DisposalRow, change) => void Object.assign(row, change),
-    discard: async (row: DisposalRow) => void (this.disposals = this.disposals.filter((other) => other !== row)),
+    discard: async (row: DisposalRow) =>
+      void (this.tables.disposals = this.tables.disposals.filter((other) => other !== row)),
     firstProjectedCommit: async (sessionHash: string) => {
       const [first] = this.rowsOf(sessionHash).commits;
       return first && { position: first.position, commit: first.commit.progress.commit };
     },
   };
 
+  private store(messages: StoredMessage[], isSetAside: (sessionHash: string) => boolean): void {
+    const { sessions, divergences } = this.tables;
+    const batch = new Batch(0);
+    for (const message of messages) {
+      const address = addressOfSubject(message.subject);
+      const { chain } = this.rowsOf(address.sessionHash);
+      batch.add(message, address, { chain, bytes: 0, setAside: isSetAside(address.sessionHash) });
+    }
+    for (const [sessionHash, { chain, dropBefore, added }] of batch.sessions) {
+      const kept = this.rowsOf(sessionHash).commits.filter(({ commit }) => commit.progress.commit >= dropBefore);
+      sessions.set(sessionHash, { chain, commits: [...kept, ...added] });
+    }
+    for (const sessionHash of batch.setAside.keys())
+      divergences.set(sessionHash, divergences.get(sessionHash) ?? 'unexplained');
+    this.dispose(batch.disposals);
+  }
+
+  private dispose(rows: DisposalRow[]): void {
+    const { disposals } = this.tables;
+    disposals.push(...rows.filter((row) => !disposals.some(({ position }) => position === row.position)));
+  }
+
   private rowsOf(sessionHash: string) {
-    return this.sessions.get(sessionHash) ?? { chain: emptyChain(), commits: [] };
+    return this.tables.sessions.get(sessionHash) ?? { chain: emptyChain(), commits: [] };
   }
 }
 

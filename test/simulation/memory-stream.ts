@@ -15,22 +15,27 @@ export interface Network {
 export class MemoryStream {
   messages: StoredMessage[] = [];
   readonly late: (() => number | null)[] = [];
-  private end = 0;
+  end = 0;
 
   constructor(private readonly network: Network) {}
 
   async publish(subject: string, bytes: Buffer, expectedPosition: number): Promise<number | null> {
     const { fate, onStored } = await this.network.beforePublish(subject);
     const store = () => {
-      if ((this.messages.findLast((each) => each.subject === subject)?.position ?? 0) !== expectedPosition) return null;
-      this.messages.push({ position: ++this.end, subject, bytes });
-      onStored();
-      return this.end;
+      const position = this.store(subject, bytes, expectedPosition);
+      if (position !== null) onStored();
+      return position;
     };
     if (fate === 'stored') return store();
     if (fate === 'reply lost') store();
     if (fate === 'late') this.late.push(store);
     throw new Outage('NATS gave no answer in time.');
+  }
+
+  store(subject: string, bytes: Buffer, expectedPosition: number): number | null {
+    if ((this.messages.findLast((each) => each.subject === subject)?.position ?? 0) !== expectedPosition) return null;
+    this.messages.push({ position: ++this.end, subject, bytes });
+    return this.end;
   }
 
   async at(position: number) {
@@ -57,6 +62,10 @@ export class MemoryStream {
 
   async countSubjects() {
     return new Set(this.messages.map(({ subject }) => subject)).size;
+  }
+
+  async countMessages(subject: string) {
+    return this.messages.filter((each) => each.subject === subject).length;
   }
 
   async purgeBefore(subject: string, position: number) {

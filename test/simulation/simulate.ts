@@ -1,4 +1,5 @@
 import type { Copy } from './copy';
+import * as damage from './damage';
 import { Random } from './random';
 import * as reads from './reads';
 import { World } from './world';
@@ -8,7 +9,11 @@ const HOUR_MS = 3_600_000;
 
 const mishaps: Record<string, writes.Step> = {
   project: async ({ projection, random }) => projection.project(random.int(1, 12)),
-  rebuild: ({ projection }) => projection.drop(),
+  rebuild: async ({ mender, projection }) => {
+    await mender.settle();
+    projection.drop();
+    mender.takeStock();
+  },
   crash: async (world, copy) => (world.copies[world.copies.indexOf(copy)] = world.newCopy()),
   deliverLate: async (world) => world.stream.late.shift()?.() && world.count('landed late'),
   // Whole multiples of 5 s, so that the clock often stands exactly on a deadline.
@@ -19,11 +24,22 @@ const mishaps: Record<string, writes.Step> = {
     world.window = { ms: random.pick([50_000, 300_000, HOUR_MS]), unit: random.pick(['event', 'generation'] as const) };
   },
 };
-const steps = { ...writes, ...reads, ...mishaps };
+const steps = { ...writes, ...reads, ...mishaps, ...damage };
 
 const WRITES = { append: 24, repeat: 8, acquire: 5, renew: 2, release: 2, reset: 2, erase: 1, hold: 1, lift: 4 };
 const ALL = { ...WRITES, forget: 1, prune: 5, recordReset: 2, dispose: 5, read: 8, resume: 5 };
 const MISHAPS = { rebuild: 1, crash: 2, deliverLate: 5, tick: 12, jumpClock: 2, changeWindow: 1 };
+const DAMAGE = {
+  saveStores: 2,
+  damageBlock: 1,
+  loseLog: 1,
+  olderLog: 1,
+  olderProjection: 1,
+  mend: 2,
+  fillLog: 1,
+  freeLog: 4,
+  silence: 1,
+};
 
 /** Runs one seed, and counts what happened. It throws at the first difference from the model. */
 export async function simulate(seed: number, length: number, tamper?: (world: World) => void) {
@@ -31,7 +47,13 @@ export async function simulate(seed: number, length: number, tamper?: (world: Wo
   const world = new World(random);
   const trail: string[] = [];
   // In some runs the projection keeps up, and in others it falls far behind.
-  const weights = { ...ALL, ...MISHAPS, project: random.pick([1, 8, 30]), forget: random.int(0, 1) };
+  const weights = {
+    ...ALL,
+    ...MISHAPS,
+    ...(seed % 2 === 0 && DAMAGE),
+    project: random.pick([1, 8, 30]),
+    forget: random.int(0, 1),
+  };
 
   const take = (name: string, copy: Copy, subject = random.pick(world.subjects)) => {
     trail.push(`${name} ${subject.key.principal}`);
@@ -51,16 +73,16 @@ export async function simulate(seed: number, length: number, tamper?: (world: Wo
   try {
     while (trail.length < length) await take(random.weighted(weights), random.pick(world.copies));
 
-    world.calm = true;
-    world.projection.project(Infinity);
+    [world.calm, world.full] = [true, false];
+    await world.mender.settle();
     await take('dispose', world.copies[0]);
-    const contents = () => {
-      world.projection.project(Infinity);
+    const contents = async () => {
+      await world.mender.settle();
       return world.subjects.map(({ key }) => world.projection.contents(key));
     };
-    const before = contents();
+    const before = await contents();
     await take('rebuild', world.copies[0]);
-    expect(contents()).toEqual(before);
+    expect(await contents()).toEqual(before);
     for (const subject of world.subjects) await take('read', world.copies[0], subject);
     return world.seen;
   } catch (cause) {

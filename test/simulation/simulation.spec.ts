@@ -9,11 +9,12 @@ const SITUATIONS = [
   ...['dropped', 'reply lost', 'landed late', 'raced', 'replayed', 'pruned', 'forgotten'],
   ...['retained', 'partial', 'aged_out', 'DATA_LOSS', 'SEQ_CONFLICT', 'IDEMPOTENCY_KEY_REUSED', 'ON_HOLD'],
   ...['LEASE_HELD', 'LEASE_EXPIRED', 'SESSION_TAKEN_OVER', 'PERMISSION_DENIED'],
+  ...['mended lost', 'mended resurrected', 'mended misprojected', 'mend cut off', 'no room', 'freed while full'],
 ];
 
 jest.setTimeout(3_600_000);
 
-it('agrees with the model through lost replies, duplicates, crashes, lag and clock jumps', async () => {
+it('agrees with the model through lost replies, duplicates, crashes, lag, clock jumps and damaged stores', async () => {
   if (SIMULATION_SEED) return void (await simulate(Number(SIMULATION_SEED), STEPS));
   const seen = {};
   for (const seed of seeds) Object.assign(seen, await simulate(seed, STEPS));
@@ -39,6 +40,7 @@ it.each([
       stream.purgeBefore = (subject, position) => purgeBefore(subject, position + 1);
     },
   ],
+  ['keeps no removal mark', (world) => Object.assign(world.marks, { recent: async () => Infinity, raise() {} })],
 ])('notices a broker that %s', async (_, tamper) => {
   const runAll = async () => {
     for (let seed = 1; seed <= 60; seed++) await simulate(seed, STEPS, tamper);

@@ -1,10 +1,11 @@
 import { ok } from 'node:assert';
 import { housekeepingKey } from '#auth';
 import { DAY_MS, effectivePolicy, Outage, Refused, type SessionKey } from '#domain';
-import { Log } from '#log';
+import { Log, NoRoom } from '#log';
 import { type Copy, newCopy } from './copy';
 import { MemoryProjection } from './memory-projection';
 import { type Fate, MemoryStream } from './memory-stream';
+import { Mender } from './mender';
 import { advance, type Answer, IDLE_MS, MAX_AGE_MS, type Model, newModel } from './model';
 import type { Random } from './random';
 
@@ -34,7 +35,19 @@ export class World {
   /** Lets another copy act between a decision and its publish. */
   race: ((busy: Copy) => Promise<void>) | null = null;
   calm = false;
-  private readonly log: Log;
+  /** The log refuses all but what may use its reserve. */
+  full = false;
+  /** How many more publishes go into a link that has fallen silent. */
+  silentFor = 0;
+  /** The broker's removal mark. */
+  mark = 0;
+  readonly marks = {
+    recent: async () => this.mark,
+    raise: async (_, position) => (this.mark = Math.max(this.mark, position)),
+  };
+  readonly guard = { era: 1, confirm() {}, noteCheckpoint() {}, projectedThrough: () => 0 };
+  readonly mender: Mender;
+  readonly log: Log;
   private writing: { copy: Copy; onPublish(subject: string): () => void }[] = [];
 
   constructor(readonly random: Random) {
@@ -42,8 +55,11 @@ export class World {
       beforePublish: (subject) => this.beforePublish(subject),
       interrupts: () => !this.calm && random.chance(0.1),
     });
-    this.log = Object.assign(new Log(null, 1, 1), { streams: [this.stream] });
-    this.projection = new MemoryProjection(this.log, this.stream);
+    // While a caller waits for a mend, the projector goes on too.
+    const suspect = (address) => void this.mender.mend(address).then(() => this.projection.project(Infinity));
+    this.log = Object.assign(new Log({ subscribe() {} } as never, 1), { streams: [this.stream], suspect });
+    this.projection = new MemoryProjection(this.log, this.stream, this.marks);
+    this.mender = new Mender(this);
     this.copies = [this.newCopy(), this.newCopy()];
     this.subjects = ['ada', 'bob'].map((principal) => ({
       key: housekeepingKey({ tenant: 'acme', principal, ref: 'main' }),
@@ -61,7 +77,7 @@ export class World {
   }
 
   newCopy(): Copy {
-    return newCopy(this.log, this.projection, { of: async () => this.policy });
+    return newCopy(this);
   }
 
   count(what: string): void {
@@ -123,6 +139,9 @@ export class World {
       return ((await real()) as object) ?? {};
     } catch (error) {
       if (error instanceof Refused) return error.refusal;
+      // An older Postgres names commits that a mend has since moved.
+      if (this.mender.saved && /keys cannot be loaded/.test(error.message)) return null;
+      if (error instanceof NoRoom) return (this.count('no room'), null);
       if (error instanceof Outage && /no answer in time/.test(error.message)) return null;
       throw error;
     } finally {
@@ -134,6 +153,7 @@ export class World {
     const { copy, onPublish } = this.writing.at(-1);
     const onStored = onPublish(subject);
     if (this.calm) return { fate: 'stored', onStored };
+    if (this.silentFor-- > 0) return { fate: this.random.pick(['dropped', 'late']), onStored };
     if (this.writing.length === 1 && this.random.chance(0.1)) await this.race?.(copy);
     const fate = this.random.weighted<Fate>({ stored: 20, dropped: 1, 'reply lost': 2, late: 2 });
     this.count(fate);

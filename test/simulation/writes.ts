@@ -130,4 +130,8 @@ export const recordReset: Step = (world, copy, { key }) =>
   world.tidy(copy, () => copy.writer.tidy(key, rules.recordDueReset));
 
 export const dispose: Step = (world, copy) =>
-  world.tidy(copy, () => copy.disposals.disposeDue(new AbortController().signal));
+  world.tidy(copy, () => copy.disposals.disposeDue(new AbortController().signal, unlessTimedOut));
+
+function unlessTimedOut(error) {
+  if (!/no answer in time/.test(error.message)) throw error;
+}

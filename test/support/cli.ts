@@ -12,6 +12,8 @@ export interface CliOptions {
   stdin?: string | Buffer;
   dataDir?: string;
   cwd?: string;
+  /** Another release's `main.js`. */
+  cli?: string;
   /** Also receives all that the process prints. */
   logFile?: string;
 }
@@ -35,8 +37,11 @@ function inheritedEnv() {
 export const startedProcessesFile = () => join(scratchRoot(), 'processes.jsonl');
 
 /** Starts a command that goes on running, such as `serve` or `tail -f`. The global teardown ends any that is left. */
-export function startCli(args: string[], { env, stdin, dataDir, cwd, logFile }: CliOptions = {}): CliProcess {
-  const child = spawn(process.execPath, [CLI, ...(dataDir ? ['--data-dir', dataDir] : []), ...args], {
+export function startCli(
+  args: string[],
+  { env, stdin, dataDir, cwd, logFile, cli = CLI }: CliOptions = {},
+): CliProcess {
+  const child = spawn(process.execPath, [cli, ...(dataDir ? ['--data-dir', dataDir] : []), ...args], {
     env: { ...inheritedEnv(), ...env },
     cwd,
   });

@@ -6,9 +6,10 @@ export default async function setUp(): Promise<void> {
 
   // Outside a test, jest resolves `#auth` and the like to the build, which exists only now.
   const { scratchRoot } = await import('./scratch');
-  const { createTemplate, natsServerPath } = await import('./servers');
+  const { createTemplate, natsServerPath, useNatsOfDebian } = await import('./servers');
   const { startStack } = await import('./stack');
 
+  if (process.env.TEST_NATS_FROM) await useNatsOfDebian(process.env.TEST_NATS_FROM);
   await Promise.all([createTemplate(), natsServerPath()]);
   const logFile = join(scratchRoot(), 'shared.log');
   const { dataDir } = await startStack({ env: { SESSIONLOG_SWEEP_SECONDS: '0.5' }, logFile });

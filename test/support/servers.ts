@@ -1,11 +1,12 @@
 import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import { writeJsonFile } from '../../apps/cli/src/data-dir/json-file';
 import { layoutOf } from '../../apps/cli/src/data-dir/layout';
 import { ensureSecrets, readSecrets } from '../../apps/cli/src/data-dir/secrets';
 import { obtainNats } from '../../apps/cli/src/programs/nats';
+import { debianPackages } from '../../apps/cli/src/programs/sources';
 import { ownDataDir, startServers } from '../../apps/cli/src/servers/local-servers';
 import { freePort as pickPort } from '../../apps/cli/src/servers/ports';
 import { preparePostgres } from '../../apps/cli/src/servers/postgres';
@@ -47,6 +48,16 @@ export async function withServers(dataDir: string, work: (servers) => Promise<un
 /** The nats-server that `up` would run, for tests that bring their own configuration. */
 export async function natsServerPath(): Promise<string> {
   return (await obtainNats()).path;
+}
+
+/** Has every test of this run use the nats-server of a Debian suite, such as `testing`. */
+export async function useNatsOfDebian(suite: string): Promise<void> {
+  const folder = tempDir();
+  await debianPackages(suite, async () => ['nats-server']).unpack(folder);
+  process.env.PATH = [join(folder, 'usr/sbin'), join(folder, 'usr/bin'), process.env.PATH].join(delimiter);
+  const { path, version } = await obtainNats();
+  if (!path.startsWith(folder)) throw new Error(`${path} would be used instead of the nats-server of Debian ${suite}`);
+  process.stderr.write(`Testing on nats-server ${version}\n`);
 }
 
 /** An empty Postgres alone, which is restarted on the same port if it dies. */

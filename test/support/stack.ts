@@ -66,9 +66,11 @@ function stackAt(dataDir: string, logFile: string, stop: Stack['stop']): Stack {
 }
 
 /** A private `up` on a free port, for tests that need other settings or that kill things. */
-export async function startStack(options: Pick<CliOptions, 'env' | 'dataDir' | 'logFile'> = {}): Promise<PrivateStack> {
-  const { env, dataDir = await newDataDir(), logFile = join(tempDir(), 'up.log') } = options;
-  const up = startCli(['up', '--port', '0'], { env, dataDir, logFile });
+export async function startStack(
+  options: Pick<CliOptions, 'env' | 'dataDir' | 'logFile' | 'cli'> = {},
+): Promise<PrivateStack> {
+  const { env, cli, dataDir = await newDataDir(), logFile = join(tempDir(), 'up.log') } = options;
+  const up = startCli(['up', '--port', '0'], { env, cli, dataDir, logFile });
   await up.printed(/#token=\S+\n/);
   return Object.assign(
     stackAt(dataDir, logFile, async () => void (await up.stop())),

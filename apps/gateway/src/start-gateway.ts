@@ -49,7 +49,11 @@ export async function startGateway(platform: Platform): Promise<RunningService> 
   const { address, family, port } = fastify.server.address() as AddressInfo;
   return {
     url: `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`,
-    check: async () => void (await Promise.all(log.streams.map((stream) => stream.info()))),
+    async check() {
+      await platform.learnShards();
+      await Promise.all(log.streams.map((stream) => stream.info()));
+      return [];
+    },
     async drain() {
       app.get(LiveStreams).closeAll();
       // A connection that is busy now is idle later, and would keep the server open until its client left.

@@ -71,10 +71,12 @@ export class Appends {
   }
 
   private async projected(key: SessionKey, position: number, era: number): Promise<void> {
-    const reached = await this.storage.progress.reached(this.platform.log.shardOf(key), position, PROJECTED_TIMEOUT_MS);
-    // After a reconnect, the commit that Postgres has at this position may be another.
-    if (!reached || era !== this.storage.guard.era)
-      throw new Outage('The log has the events, but Postgres has not confirmed them.');
+    const { progress, heads, guard } = this.storage;
+    const reached = await progress.reached(this.platform.log.shardOf(key), position, PROJECTED_TIMEOUT_MS);
+    // After a reconnect, the commit that Postgres has at this position may be another. The projector also passes over
+    // those of a session that is set aside, so that must have been mended.
+    if (reached && !heads.isKnownSound(key)) await heads.load(key);
+    if (!reached || era !== guard.era) throw new Outage('The log has the events, but Postgres has not confirmed them.');
   }
 }
 

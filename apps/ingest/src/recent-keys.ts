@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { Outage, type Session, type SessionKey } from '#domain';
-import { Commit, damaged, type Head, readReceipts, type Receipt, type Written } from '#log';
+import { Commit, type Head, readReceipts, type Receipt, type Written } from '#log';
 import { Platform, Storage } from '#runtime';
 import { KeyIndex } from './key-index';
 import type { EarlierAppend } from './plan-commit';
@@ -85,15 +85,21 @@ export class RecentKeys {
     );
   }
 
-  /** False if `mostCommits` did not reach the head. */
+  /** False if it did not get to the head. */
   private async walk(key: SessionKey, index: KeyIndex, headPosition: number, mostCommits: number): Promise<boolean> {
     if (index.position >= headPosition) return true;
+    const fromTheStart = index.position === 0;
     let walked = 0;
     for await (const { position, bytes } of this.platform.log.walk(key, index.position)) {
       const commit = Commit.tryDecode(bytes);
-      if (!commit) throw damaged();
-      // What came before a new life's first commit is another session's.
-      if (commit.progress.commit <= index.commit) index.keepLast(0);
+      // The head is sound, so a mend has superseded this message.
+      if (!commit) continue;
+      if (commit.progress.commit <= index.commit) {
+        // A mend has moved commits that the index names.
+        if (commit.isCopy && !fromTheStart) return false;
+        // What came before a new life's first commit is another session's.
+        index.keepLast(0);
+      }
       index.add(position, commit.receipts());
       [index.commit, index.position] = [commit.progress.commit, position];
       if (position >= headPosition) return true;

@@ -1,6 +1,6 @@
 import { type EventFilter, matches, type RenderedEvent, rendererOf } from '#contracts';
 import { limits, type Order, type Stretch } from '#domain';
-import { damaged } from '#log';
+import { Diverged } from '#log';
 import type { History } from '#projections';
 
 export interface Wanted {
@@ -45,7 +45,7 @@ export async function collectEvents(history: History, stretch: Stretch, wanted: 
       bytes: mostBytes,
     });
     if (commits.length === 0) {
-      if (!filter) throw damaged();
+      if (!filter) throw new Diverged();
       next = end + step;
     }
 
@@ -54,7 +54,7 @@ export async function collectEvents(history: History, stretch: Stretch, wanted: 
       const render = rendererOf(history.key.sessionHash, history.session.profile.life, commit);
       const entry = order === 'asc' ? Math.max(next, commit.firstSeq) : Math.min(next, commit.progress.lastSeq);
       // Only a filter may pass over commits. Otherwise a hole is damage, and must never look like a complete page.
-      if (!filter && entry !== next) throw damaged();
+      if (!filter && entry !== next) throw new Diverged();
       scannedBytes += commit.bytes.length;
 
       for (next = entry; (end - next) * step >= 0; next += step) {

@@ -1,4 +1,5 @@
 import { microservice } from '#runtime';
+import { projectionProblems } from './projection-problems';
 import { ReplayModule } from './replay.module';
 
-export const replay = microservice('replay', ReplayModule, (_, { progress }) => progress.lags());
+export const replay = microservice('replay', ReplayModule, projectionProblems);

@@ -1,5 +1,6 @@
 import { type BeforeApplicationShutdown, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
-import { project } from '#projections';
+import { SECOND_MS } from '#domain';
+import { countDivergences, ownShards } from '#projections';
 import { Platform, Storage } from '#runtime';
 
 @Injectable()
@@ -13,9 +14,23 @@ export class Projector implements OnApplicationBootstrap, BeforeApplicationShutd
   ) {}
 
   onApplicationBootstrap(): void {
-    const { log, logger, metrics } = this.platform;
-    metrics.reportProjectionLag(() => this.storage.progress.lags());
-    this.running = project(this.storage.database, log, logger, this.stopping.signal);
+    const { metrics, settings } = this.platform;
+    const { progress, database, deployment } = this.storage;
+    metrics.report('sessionlog_projection_lag', async () =>
+      (await progress.lags()).map(({ shard, lag }) => ({ shard, value: lag })),
+    );
+    metrics.report('sessionlog_diverged_sessions', async () =>
+      Object.entries(await countDivergences(database)).map(([state, value]) => ({ state, value })),
+    );
+    this.running = ownShards(
+      deployment,
+      {
+        scrubMs: settings.scrubSeconds * SECOND_MS,
+        onMended: (kind) => metrics.mended.inc({ kind }),
+        onSuspects: (shard, count) => metrics.suspects.set({ shard }, count),
+      },
+      this.stopping.signal,
+    );
   }
 
   async beforeApplicationShutdown(): Promise<void> {

@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { sessionView } from '#contracts';
 import { limits, ownerAddress, sessionHashOf } from '#domain';
-import type { ListedSession, ListQuery } from '#projections';
+import { Diverged } from '#log';
+import type { Listed, ListedSession, ListQuery } from '#projections';
 import { type Call, Platform, Storage } from '#runtime';
 import { ListCursor } from './list-cursor';
 
@@ -17,16 +18,17 @@ export class SessionListing {
 
   async list(
     { grant: { caller }, request }: Call<'sessions.list'>,
-    find: (query: Omit<ListQuery, 'includeErased'>) => Promise<ListedSession[]>,
+    find: (query: Omit<ListQuery, 'includeErased'>) => Promise<Listed>,
   ) {
     const { prefix, label, availability, limit = limits.defaultPageItems } = request;
     const after = cursors.decode(request.after);
     const policy = await this.platform.policies.of(caller);
-    const stale = !(await this.storage.progress.caughtUp());
+    const { progress } = this.storage;
+    const caughtUp = await progress.caughtUp();
 
     const nowMs = Date.now();
     const labels = label === undefined ? undefined : [label].flat();
-    const found = await find({
+    const { sessions: found, checkpoints } = await find({
       window: policy.retention,
       nowMs,
       limit: limit + 1,
@@ -35,6 +37,8 @@ export class SessionListing {
       labels,
       availability,
     });
+    const missed = await progress.mayHaveMissed(checkpoints);
+    const stale = !caughtUp || missed;
     const views = found.map((listed) => ({
       listed,
       view: {
@@ -49,19 +53,24 @@ export class SessionListing {
     );
     const sessions = [];
     // One at a time: each check fetches a commit, which can be megabytes.
-    for (const { listed, view } of items) if (!stale || !(await this.erasedSince(listed))) sessions.push(view);
+    for (const { listed, view } of items) {
+      if ((!stale && listed.whole) || !(await this.erasedSince(listed, missed))) sessions.push(view);
+    }
     return { sessions, ...paging, stale };
   }
 
   /** A stale list may be out of date in anything but this: an erasure hides a session's labels at once. */
-  private async erasedSince({ session: { profile }, whole }: ListedSession): Promise<boolean> {
+  private async erasedSince({ session: { profile }, position }: ListedSession, missed: boolean): Promise<boolean> {
     const address = { ...ownerAddress(profile.tenant, profile.principal), sessionHash: sessionHashOf(profile) };
     const head = await this.platform.log.head(address).catch((error: unknown) => {
       // One damaged session must not take the list with it.
-      if (whole) throw error;
+      if (!(error instanceof Diverged)) throw error;
     });
-    const now = head ? head.session?.profile : profile;
-    return now?.life !== profile.life || now.erasure?.commit !== profile.erasure?.commit;
+    if (!head) return false;
+    const now = head.session?.profile;
+    if (now?.life === profile.life) return (now.erasure?.commit ?? 0) > (profile.erasure?.commit ?? 0);
+    // The log has no such life: it has forgotten that, or else lost it.
+    return missed || head.position > position;
   }
 }
 

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { housekeepingKey } from '#auth';
-import { finishErasure, type SessionAddress } from '#domain';
+import { finishErasure, type Session, type SessionAddress } from '#domain';
 import { BindingVault } from '#log';
-import { type DisposalRow, FIRST_DUE_AT, Housekeeping, TOMBSTONE_STAYS_MS } from '#projections';
-import { Platform, Storage } from '#runtime';
+import { addressOf, type DisposalRow, FIRST_DUE_AT, Housekeeping, TOMBSTONE_STAYS_MS } from '#projections';
+import { type Leave, Platform, Storage } from '#runtime';
 
 /** Overwriting takes up to 20 ms a message, so a long session takes turns with the others. */
 const ERASED_PER_TURN = 200;
@@ -30,13 +30,15 @@ export class Disposals {
   }
 
   /** One batch, one disposal at a time: each stalls the stream's appends while it runs. */
-  async disposeDue(signal: AbortSignal): Promise<void> {
+  async disposeDue(signal: AbortSignal, leave: Leave): Promise<void> {
     let busyMs = 0;
-    for (const disposal of await this.housekeeping.dueDisposals(Date.now())) {
+    const due = await this.housekeeping.dueDisposals(Date.now());
+    for (const disposal of due) {
       signal.throwIfAborted();
       const startedAtMs = performance.now();
-      const outcome = await this.dispose(disposal).catch((err: unknown) => {
-        this.platform.logger.warn({ err, kind: disposal.kind }, 'A disposal failed, and will be tried again');
+      const outcome = await this.dispose(disposal, due).catch((error: unknown) => {
+        if (!this.platform.bus.connected) throw error;
+        leave(error);
         return 'later' as const;
       });
       if (outcome === 'finished' && disposal.done) await this.housekeeping.discard(disposal);
@@ -50,22 +52,29 @@ export class Disposals {
     }
   }
 
-  private async dispose(disposal: DisposalRow): Promise<Outcome> {
-    const address = {
-      tenantHash: disposal.tenant_hash,
-      ownerHash: disposal.owner_hash,
-      sessionHash: disposal.session_hash,
-    };
-    // Its first turn only starts the clock: reads that began before the projector passed the tombstone need it yet.
-    if (disposal.kind === 'forgotten' && disposal.due_at === FIRST_DUE_AT.forgotten) return 'waiting';
-    // In a log that has lost its tail, the disposal's position would mean something else.
-    await this.storage.guard.confirm(disposal.shard);
-    return disposal.kind === 'pruned' ? this.purge(address) : this.erase(address, disposal);
+  private async dispose(disposal: DisposalRow, batch: readonly DisposalRow[]): Promise<Outcome> {
+    const address = addressOf(disposal);
+    if (disposal.kind === 'forgotten') {
+      // Its first turn only leaves the mark and starts the clock: reads that do not know of that yet need the tombstone.
+      const marked = await this.mark(disposal, batch);
+      if (marked || disposal.due_at === FIRST_DUE_AT.forgotten) return 'waiting';
+    }
+    // Nothing is destroyed of a session whose two copies differ.
+    const { session } = await this.storage.heads.load(address);
+    return disposal.kind === 'pruned' ? this.purge(address, session) : this.erase(address, disposal);
   }
 
-  private async purge(address: SessionAddress): Promise<Outcome> {
+  /** False if the shard's mark covers the tombstone already. */
+  private async mark({ shard, position }: DisposalRow, batch: readonly DisposalRow[]): Promise<boolean> {
+    const { marks } = this.storage.deployment;
+    if ((await marks.recent(shard)) >= position) return false;
+    const tombstones = batch.filter((each) => each.shard === shard && each.kind === 'forgotten');
+    await marks.raise(shard, Math.max(...tombstones.map((each) => each.position)));
+    return true;
+  }
+
+  private async purge(address: SessionAddress, session: Session | null): Promise<Outcome> {
     const { log } = this.platform;
-    const { session } = await log.head(address);
     if (!session) return 'finished';
     // A purge would take messages away from an erasure before that had overwritten them.
     if (session.profile.erasure?.done === false || (await this.housekeeping.hasPendingErasure(address.sessionHash)))
@@ -91,12 +100,12 @@ export class Disposals {
       if (++erased >= ERASED_PER_TURN) return 'more';
     }
 
-    const { session } = await log.head(address);
+    const { session } = await this.storage.heads.load(address);
     for await (const entry of this.vault.entries(address)) {
       if (entry.storedAtMs <= disposal.at) await this.vault.destroyIfUnnamed(entry, session);
     }
 
-    if (disposal.kind === 'forgotten') {
+    if (disposal.kind !== 'erased') {
       if ((await stream.at(disposal.position))?.subject === subject) await stream.erase(disposal.position);
     } else if (session && !disposal.done) {
       // Commits are counted anew in each life, so the number alone could name an erasure of the next.

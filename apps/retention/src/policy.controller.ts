@@ -35,7 +35,8 @@ export class PolicyController {
     const { policies, audit } = this.platform;
     const { dry_run, ...patch } = request;
     const { retention } = await policies.preview(grant.tenant, patch);
-    await audit.record(grant.caller, dry_run ? 'admin.policy.dry_run' : 'admin.policy.put', {});
+    if (dry_run) await audit.record(grant.caller, 'admin.policy.dry_run', {}, 'audit');
+    else await audit.record(grant.caller, 'admin.policy.put', {}, 'reserve');
     if (!dry_run) return policies.patch(grant.tenant, patch);
 
     await this.storage.progress.requireCaughtUp();

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { housekeepingKey } from '#auth';
 import { cutoffMs, DAY_MS, forgetIfDue, prune, type SessionNames } from '#domain';
 import { Housekeeping, oldestColumn, type SweepRow } from '#projections';
-import { pacedBatch, Platform, Storage } from '#runtime';
+import { type Leave, pacedBatch, Platform, Storage } from '#runtime';
 
 type Tenant = { readonly tenantHash: string; readonly atMs: number };
 type Tally = Pick<SweepRow, 'sessions_pruned' | 'events_pruned' | 'sessions_forgotten'>;
@@ -21,7 +21,7 @@ export class Pruning {
     private readonly housekeeping: Housekeeping,
   ) {}
 
-  async sweep(signal: AbortSignal): Promise<void> {
+  async sweep(signal: AbortSignal, leave: Leave): Promise<void> {
     const started_at = Date.now();
     const tallies = new Map<string, Tally>();
     const steps = [
@@ -33,7 +33,7 @@ export class Pruning {
       for (const tenant of await this.housekeeping.tenantsBy(column)) {
         const tally = tallies.get(tenant.tenantHash) ?? nothingDone();
         // A tenant whose policy cannot be read loses nothing, and holds up no other.
-        await step(tenant, tally, signal).catch((error: unknown) => signal.aborted || this.complain(error));
+        await step(tenant, tally, signal, leave).catch((error: unknown) => signal.aborted || leave(error));
         signal.throwIfAborted();
         if (Object.values(tally).some(Boolean)) tallies.set(tenant.tenantHash, tally);
       }
@@ -45,7 +45,7 @@ export class Pruning {
     );
   }
 
-  private async pruneTenant(tenant: Tenant, tally: Tally, signal: AbortSignal): Promise<void> {
+  private async pruneTenant(tenant: Tenant, tally: Tally, signal: AbortSignal, leave: Leave): Promise<void> {
     const { policies } = this.platform;
     const { retention } = await policies.of(tenant);
     if (tenant.atMs >= (cutoffMs(retention, Date.now()) ?? 0)) return;
@@ -67,11 +67,11 @@ export class Pruning {
         tally.sessions_pruned += 1;
         tally.events_pruned += pruned.after.profile.removed.throughSeq - pruned.before.profile.removed.throughSeq;
       };
-      await pacedBatch(due, signal, pruneSession, (error) => this.complain(error));
+      await pacedBatch(due, signal, pruneSession, leave);
     }
   }
 
-  private async forgetInTenant(tenant: Tenant, tally: Tally, signal: AbortSignal): Promise<void> {
+  private async forgetInTenant(tenant: Tenant, tally: Tally, signal: AbortSignal, leave: Leave): Promise<void> {
     const { policies } = this.platform;
     const beforeMs = Math.floor(Date.now() - (await policies.of(tenant)).retention.ledger_ttl_days * DAY_MS);
     if (tenant.atMs >= beforeMs) return;
@@ -84,11 +84,7 @@ export class Pruning {
         );
         if (forgotten) tally.sessions_forgotten += 1;
       };
-      await pacedBatch(due, signal, forgetSession, (error) => this.complain(error));
+      await pacedBatch(due, signal, forgetSession, leave);
     }
-  }
-
-  private complain(err: unknown): void {
-    this.platform.logger.warn({ err }, 'Something that is due was left for the next sweep');
   }
 }

@@ -1,8 +1,8 @@
 import { type BeforeApplicationShutdown, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
-import { DAY_MS } from '#domain';
+import { DAY_MS, Outage, SECOND_MS } from '#domain';
 import { notices, setAuditTtl, type Subscription } from '#log';
 import { AuditIndex, Housekeeping, locks } from '#projections';
-import { Platform, Storage, Sweeper, waitFor } from '#runtime';
+import { type Leave, Platform, Storage, Sweeper, waitFor } from '#runtime';
 import { Disposals } from './disposals';
 import { Pruning } from './pruning';
 
@@ -24,21 +24,24 @@ export class RetentionSweeps implements OnApplicationBootstrap, BeforeApplicatio
   ) {}
 
   onApplicationBootstrap(): void {
-    const { bus, logger, policies, settings } = this.platform;
+    const { bus, logger, metrics, policies } = this.platform;
+    metrics.report('sessionlog_oldest_pending_erasure_seconds', async () => {
+      const sinceMs = await this.housekeeping.oldestPendingErasureMs();
+      return [{ value: sinceMs === null ? 0 : Math.max(0, Date.now() - sinceMs) / SECOND_MS }];
+    });
     let settingsRecorded = false;
-    const sweep = async (signal: AbortSignal) => {
+    const sweep = async (signal: AbortSignal, leave: Leave) => {
       // Nothing is pruned before this has worked: a shortened default would get no grace.
       settingsRecorded ||= await waitFor('the policy bucket', logger, signal, async () => {
         await policies.recordDeploymentDefault();
-        await setAuditTtl(bus, settings.auditTtlDays);
         return true;
       });
-      await this.exclusively(locks.sweep, signal, (held) => this.sweep(held));
+      await this.exclusively(locks.sweep, signal, (held) => this.sweep(held, leave));
     };
-    const dispose = async (signal: AbortSignal) => {
+    const dispose = async (signal: AbortSignal, leave: Leave) => {
       // The lock is taken for each batch, so that a rebuild can get its turn.
       while (await this.disposals.anyDue()) {
-        if (!(await this.exclusively(locks.disposal, signal, (held) => this.disposals.disposeDue(held)))) return;
+        if (!(await this.exclusively(locks.disposal, signal, (held) => this.disposals.disposeDue(held, leave)))) return;
       }
     };
 
@@ -56,9 +59,10 @@ export class RetentionSweeps implements OnApplicationBootstrap, BeforeApplicatio
     await Promise.all(this.sweepers.map((sweeper) => sweeper.stop()));
   }
 
-  private async sweep(signal: AbortSignal): Promise<void> {
+  private async sweep(signal: AbortSignal, leave: Leave): Promise<void> {
     const { bus, audit, settings } = this.platform;
-    await this.pruning.sweep(signal);
+    await this.pruning.sweep(signal, leave);
+    await setAuditTtl(bus, settings.auditTtlDays);
     await new AuditIndex(this.storage.database, bus, audit).catchUp();
     await this.housekeeping.dropOldRecords(Date.now(), Math.floor(Date.now() - settings.auditTtlDays * DAY_MS));
   }
@@ -69,6 +73,8 @@ export class RetentionSweeps implements OnApplicationBootstrap, BeforeApplicatio
     signal: AbortSignal,
     work: (held: AbortSignal) => Promise<void>,
   ): Promise<boolean> {
+    // A copy that is cut off from NATS must leave the lock to one that is not.
+    if (!this.platform.bus.connected) throw new Outage('NATS cannot be reached.');
     const done = await this.storage.database.exclusively(lock, { wait: false, heartbeat: true }, async (_, lost) => {
       const held = new AbortController();
       const abort = () => held.abort();

@@ -3,6 +3,7 @@ import { Housekeeping } from '#projections';
 import { Storage } from '#runtime';
 import { Disposals } from './disposals';
 import { ErasureController } from './erasure.controller';
+import { Erasures } from './erasures';
 import { PolicyController } from './policy.controller';
 import { Pruning } from './pruning';
 import { RetentionSweeps } from './retention-sweeps';
@@ -12,6 +13,7 @@ import { RetentionSweeps } from './retention-sweeps';
   providers: [
     Pruning,
     Disposals,
+    Erasures,
     RetentionSweeps,
     { provide: Housekeeping, inject: [Storage], useFactory: ({ database }: Storage) => new Housekeeping(database) },
   ],

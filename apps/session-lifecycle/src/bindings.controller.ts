@@ -1,6 +1,15 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
-import { asOf, bindingIdOf, clearBinding, noSuchSession, putBinding, Refused, resolveBinding } from '#domain';
+import {
+  asOf,
+  bindingIdOf,
+  clearBinding,
+  noSuchSession,
+  putBinding,
+  Refused,
+  type Resolution,
+  resolveBinding,
+} from '#domain';
 import { BindingVault } from '#log';
 import { type Call, Operation, Platform, Storage } from '#runtime';
 
@@ -16,10 +25,10 @@ export class BindingsController {
   @Operation('binding.put')
   async put(@Payload() { grant, request }: Call<'binding.put'>) {
     const key = grant.session;
-    const seen = (await this.platform.log.head(key)).session?.profile;
+    const seen = (await this.storage.heads.load(key)).session?.profile;
     if (!seen) throw new Refused(noSuchSession);
 
-    const entry = await this.vault.store(key, request.binding);
+    const entry = await this.vault.store(key, request.binding, this.platform.room);
     const command = { provider: request.provider, lease: request.lease, bindingId: entry.id, seen };
     try {
       await this.storage.writer.decide(key, (session, context) => putBinding(session, { ...context, ...command }));
@@ -32,11 +41,17 @@ export class BindingsController {
   }
 
   @Operation('binding.resolve')
-  async resolve(@Payload() { grant, request }: Call<'binding.resolve'>) {
+  async resolve(@Payload() { grant, request }: Call<'binding.resolve'>): Promise<Resolution> {
     const key = grant.session;
-    const { session } = await this.platform.log.head(key);
-    const id = session && bindingIdOf(asOf(session, Date.now()), request.provider);
-    return resolveBinding(id ? await this.vault.load(key, id) : null, request.current ?? {});
+    for (let missing: string | undefined; ;) {
+      const { session } = await this.storage.heads.load(key);
+      const id = session && bindingIdOf(asOf(session, Date.now()), request.provider);
+      if (id && id === missing) return { decision: 'none', reason: 'missing' };
+      const binding = id ? await this.vault.load(key, id) : null;
+      if (binding || !id) return resolveBinding(binding, request.current ?? {});
+      // It may have been replaced, and destroyed, since the session was read.
+      missing = id;
+    }
   }
 
   @Operation('binding.clear')

@@ -3,7 +3,7 @@ import { housekeepingKey } from '#auth';
 import { recordDueReset, type SessionNames } from '#domain';
 import { BindingVault } from '#log';
 import { Housekeeping } from '#projections';
-import { pacedBatch, Platform, Storage, Sweeper } from '#runtime';
+import { type Leave, pacedBatch, Platform, Storage, Sweeper } from '#runtime';
 
 const BINDINGS_PER_SWEEP = 1000;
 /** Far longer than a `binding.put` can take between sealing its binding and naming it. */
@@ -23,8 +23,8 @@ export class LifecycleSweeps implements OnApplicationBootstrap, BeforeApplicatio
 
   onApplicationBootstrap(): void {
     this.sweepers = [
-      new Sweeper('resets', this.platform, (signal) => this.recordResets(signal)),
-      new Sweeper('bindings', this.platform, (signal) => this.removeUnnamedBindings(signal)),
+      new Sweeper('resets', this.platform, (signal, leave) => this.recordResets(signal, leave)),
+      new Sweeper('bindings', this.platform, (signal, leave) => this.removeUnnamedBindings(signal, leave)),
     ];
   }
 
@@ -32,28 +32,27 @@ export class LifecycleSweeps implements OnApplicationBootstrap, BeforeApplicatio
     await Promise.all(this.sweepers.map((sweeper) => sweeper.stop()));
   }
 
-  private async recordResets(signal: AbortSignal): Promise<void> {
+  private async recordResets(signal: AbortSignal, leave: Leave): Promise<void> {
     const record = async (names: SessionNames) => {
       await this.storage.writer.tidy(housekeepingKey(names), recordDueReset);
     };
     for await (const due of new Housekeeping(this.storage.database).due('reset_due_at', Date.now())) {
-      await pacedBatch(due, signal, record, (err) =>
-        this.platform.logger.warn({ err }, 'A due reset was not recorded'),
-      );
+      await pacedBatch(due, signal, record, leave);
     }
   }
 
   /** Looks at a bounded part of the vault, and goes on from there next time. */
-  private async removeUnnamedBindings(signal: AbortSignal): Promise<void> {
-    const { log } = this.platform;
+  private async removeUnnamedBindings(signal: AbortSignal, leave: Leave): Promise<void> {
     let seen = 0;
     for await (const entry of this.vault.entries(null, this.vaultPosition)) {
       if (signal.aborted || ++seen > BINDINGS_PER_SWEEP) return;
       this.vaultPosition = entry.position;
       if (entry.storedAtMs > Date.now() - NAMING_TIME_MS) continue;
-      // A log that has lost its tail may name the entry again after `repair`.
-      await this.storage.guard.confirm(log.shardOf(entry.address));
-      await this.vault.destroyIfUnnamed(entry, (await log.head(entry.address)).session);
+      // Not by the log alone: once that is mended, the session may name the entry again.
+      await this.storage.heads
+        .load(entry.address)
+        .then(({ session }) => this.vault.destroyIfUnnamed(entry, session))
+        .catch(leave);
     }
     this.vaultPosition = 0;
   }

@@ -3,16 +3,19 @@ import { Payload } from '@nestjs/microservices';
 import { signToken } from '#auth';
 import { timeOf } from '#contracts';
 import { asOf, invalid, limits, noSuchSession, Refused, SECOND_MS } from '#domain';
-import { type Call, Operation, Platform } from '#runtime';
+import { type Call, Operation, Platform, Storage } from '#runtime';
 
 @Controller()
 export class TokensController {
-  constructor(private readonly platform: Platform) {}
+  constructor(
+    private readonly platform: Platform,
+    private readonly storage: Storage,
+  ) {}
 
   @Operation('read-token.create')
   async createReadToken(@Payload() { grant, request }: Call<'read-token.create'>) {
     const { caller, session: key } = grant;
-    const { session } = await this.platform.log.head(key);
+    const { session } = await this.storage.heads.load(key);
     if (!session) throw new Refused(noSuchSession);
 
     const nowMs = Date.now();

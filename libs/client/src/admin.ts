@@ -59,7 +59,7 @@ export class AdminClient {
     return this.caller.json('admin.principal.get', { ...options, principal });
   }
 
-  erasePrincipal(principal: string, options: CallOptions = {}): Promise<PrincipalErasure> {
+  erasePrincipal(principal: string, options: { force?: boolean } & CallOptions = {}): Promise<PrincipalErasure> {
     return this.caller.json('admin.principal.erase', { ...options, principal });
   }
 

@@ -151,7 +151,10 @@ export class SessionlogClient {
   }
 
   /** `forget` also drops the ledger entry, which frees the ref for a new session. */
-  erase(ref: string, options: { forget?: boolean } & SessionOptions = {}): Promise<{ erasure: 'pending' | 'done' }> {
+  erase(
+    ref: string,
+    options: { forget?: boolean; force?: boolean; despite_hold?: boolean } & SessionOptions = {},
+  ): Promise<{ erasure: 'pending' | 'done' }> {
     return this.caller.json('session.erase', { ...options, ref });
   }
 

@@ -7,8 +7,13 @@ export const internal = {
   appendBatch: 'sessionlog.internal.append',
   /** One page of a live stream's backlog. It takes the fields of `events.read`, and needs the same access. */
   follow: 'sessionlog.internal.follow',
-  ready: (service: string) => `sessionlog.internal.ready.${service}`,
 } as const;
+
+/** What a service says on its `readySubject`. One that is ready may have problems too. */
+export interface Readiness {
+  readonly ready: boolean;
+  readonly problems: readonly string[];
+}
 
 /** An append as HTTP delivered it. Only ingest looks into its body. */
 export interface BatchedAppend {

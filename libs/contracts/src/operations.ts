@@ -11,6 +11,8 @@ export interface OperationSpec {
   readonly request: Dto;
   /** The handler writes the audit entry, because every such call is recorded, but only if it is carried out. */
   readonly auditsItself?: true;
+  /** It frees or protects history, so its audit entry may use the reserve of a full log. */
+  readonly usesReserve?: true;
   /** A field that HTTP takes in this operation's body, though it travels elsewhere for the others. */
   readonly inBody?: string;
 }
@@ -51,13 +53,13 @@ export const operations = {
   'admin.stats': { access: ADMIN, request: admin.StatsRequest },
   'admin.policy.get': { access: ADMIN, request: EmptyRequest },
   'admin.policy.put': { access: ADMIN, request: admin.PutPolicyRequest, auditsItself: true },
-  'admin.hold.put': { access: ADMIN, request: admin.PlaceHoldRequest },
-  'admin.hold.delete': { access: ADMIN, request: admin.LiftHoldRequest },
+  'admin.hold.put': { access: ADMIN, request: admin.PlaceHoldRequest, usesReserve: true },
+  'admin.hold.delete': { access: ADMIN, request: admin.LiftHoldRequest, usesReserve: true },
   'admin.principal.get': { access: ADMIN, request: admin.PrincipalRequest },
-  'admin.principal.erase': { access: ADMIN, request: admin.PrincipalRequest },
+  'admin.principal.erase': { access: ADMIN, request: admin.ErasePrincipalRequest, usesReserve: true },
   'admin.principal.export': { access: ADMIN, request: admin.ExportRequest },
-  'admin.tokens.revoke': { access: ADMIN, request: admin.RevokeRequest, inBody: 'principal' },
-  'admin.sweep': { access: ADMIN, request: EmptyRequest },
+  'admin.tokens.revoke': { access: ADMIN, request: admin.RevokeRequest, inBody: 'principal', usesReserve: true },
+  'admin.sweep': { access: ADMIN, request: EmptyRequest, usesReserve: true },
   'admin.audit': { access: ADMIN, request: admin.AuditRequest },
 } satisfies Record<string, OperationSpec>;
 

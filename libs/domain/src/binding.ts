@@ -21,7 +21,7 @@ export interface Binding extends Fingerprints {
 }
 
 export type Resolution =
-  | { readonly decision: 'none' }
+  | { readonly decision: 'none'; readonly reason?: 'missing' }
   | { readonly decision: 'reuse'; readonly provider_session_id: string; readonly drift: 'system_prompt'[] }
   | { readonly decision: 'invalid'; readonly reason: 'auth_profile' | 'auth_epoch' | 'cwd' | 'mcp' };
 

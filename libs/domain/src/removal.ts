@@ -1,10 +1,18 @@
 import { type Change, type Decision, record, roll, unchanged } from './change';
 import { begin } from './deadlines';
+import type { Fact } from './facts';
 import { DAY_MS } from './limits';
 import { noSuchSession, type Refusal } from './refusal';
 import type { Oldest, Profile, Session } from './session';
 
 const onHold: Refusal = { code: 'ON_HOLD', detail: 'The session is under a legal hold.' };
+
+const FREEING_OR_PROTECTING = new Set<Fact['fact']>(['pruned', 'erased', 'erasure_done', 'forgotten', 'hold_changed']);
+
+/** Such a change must work on a log that is full. */
+export function freesOrProtects({ facts }: Change): boolean {
+  return facts.some(({ fact }) => FREEING_OR_PROTECTING.has(fact));
+}
 
 /** Where a prune ends, as found in the session's history. */
 export interface PruneBoundary {

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Caller } from '#auth';
 import { Outage } from '#domain';
 import type { Bus } from './bus';
+import { type Claim, NoRoom, type Room } from './room';
 import { Stream } from './stream';
 import { AUDIT_STREAM, auditSubject } from './subjects';
 
@@ -19,12 +20,20 @@ export interface AuditEntry {
 export class AuditTrail {
   readonly stream: Stream;
 
-  constructor(bus: Bus) {
+  constructor(
+    bus: Bus,
+    private readonly room: Room,
+  ) {
     this.stream = new Stream(bus, AUDIT_STREAM, false);
   }
 
-  /** Comes before the action, so that nothing happens unrecorded. */
-  async record(actor: Caller, action: string, target: { principal?: string; ref?: string }): Promise<void> {
+  /** Comes before the action, so that nothing happens unrecorded. An action that may use the reserve claims it here too. */
+  async record(
+    actor: Caller,
+    action: string,
+    target: { principal?: string; ref?: string },
+    claim: Extract<Claim, 'audit' | 'reserve'>,
+  ): Promise<void> {
     const entry: AuditEntry = {
       format: 1,
       id: randomUUID(),
@@ -35,10 +44,13 @@ export class AuditTrail {
       principal: target.principal ?? null,
       ref: target.ref ?? null,
     };
+    const bytes = Buffer.from(JSON.stringify(entry));
     try {
-      await this.stream.publish(auditSubject(actor.tenantHash), Buffer.from(JSON.stringify(entry)));
+      await this.room.take(claim, bytes.length);
+      await this.stream.publish(auditSubject(actor.tenantHash), bytes);
     } catch (cause) {
-      throw new Outage('The call was not carried out, because it cannot be audited.', cause);
+      const why = cause instanceof NoRoom ? ` ${cause.message}` : '';
+      throw new Outage(`The call was not carried out, because it cannot be audited.${why}`, cause);
     }
   }
 }

@@ -2,6 +2,7 @@ import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { type KeyringSource, secretOf } from '#auth';
 import { type Binding, Outage, type Session, type SessionAddress, type SessionKey } from '#domain';
 import type { Bus } from './bus';
+import type { Room } from './room';
 import { type StoredMessage, Stream } from './stream';
 import { addressOfSubject, buckets } from './subjects';
 
@@ -39,11 +40,13 @@ export class BindingVault {
     this.stream = new Stream(bus, `KV_${buckets.bindings}`, false);
   }
 
-  async store(key: SessionKey, binding: Binding): Promise<VaultEntry> {
+  async store(key: SessionKey, binding: Binding, room: Room): Promise<VaultEntry> {
     const id = randomBytes(16).toString('hex');
     const subject = subjectOf(key, id);
     const storedAtMs = Date.now();
-    const position = await this.stream.publish(subject, this.seal(subject, JSON.stringify(binding), storedAtMs), 0);
+    const bytes = this.seal(subject, JSON.stringify(binding), storedAtMs);
+    await room.take('ordinary', bytes.length);
+    const position = await this.stream.publish(subject, bytes, 0);
     if (position === null) throw new Outage('The binding could not be stored.');
     return { address: key, id, position, storedAtMs };
   }

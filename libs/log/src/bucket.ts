@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { isRecord, Outage, type UnknownReason } from '#domain';
-import type { Bus } from './bus';
+import { differences, entryOf, reconcile, type SecondCopy, subjectOf } from './bucket-copy';
+import type { Bus, Logger } from './bus';
 import { Stream } from './stream';
 import { notices } from './subjects';
 
@@ -11,26 +13,53 @@ const CACHE_BYTES = 16 * 1024 * 1024;
 const ENTRY_BYTES = 256;
 // A cached value is served only if the bucket was seen unchanged this recently. Checking starts earlier, in the
 // background, so that a busy service never waits for it.
-const TRUST_MS = 600;
+export const BUCKET_TRUST_MS = 600;
 const RECHECK_MS = 250;
+/** How long a change waits for its second copy, before it leaves that for later. */
+const SAVE_PATIENCE_MS = 2000;
+
+interface Sighting {
+  readonly connectionEpoch: number;
+  readonly created: string;
+  readonly lastPosition: number;
+  readonly messages: number;
+}
+
+/** No key is ever deleted, so a bucket that has lost nothing only grows. A restarted broker may have an older store. */
+const mayHaveLost = (before: Sighting | null, now: Sighting) =>
+  before?.connectionEpoch !== now.connectionEpoch ||
+  before.created !== now.created ||
+  before.lastPosition > now.lastPosition ||
+  before.messages > now.messages;
+
+export type CopiedBucket = Pick<Bucket<object>, 'name' | 'keepSecondCopy' | 'upkeep' | 'reconcile' | 'countLost'>;
 
 /** A key-value bucket of JSON records, cached so that a change is in force everywhere within a second. */
 export class Bucket<Value extends object> {
   private readonly cache = new LRUCache<string, Promise<Value | null>>({ maxSize: CACHE_BYTES });
   private readonly stream: Stream;
-  private version = '';
+  private second: { copy: SecondCopy; logger: Logger } | null = null;
+  private unsaved = false;
+  private seen: Sighting | null = null;
   private forgotten = 0;
   private checkedAtMs = -Infinity;
   private checking: Promise<void> | null = null;
 
   constructor(
     private readonly bus: Bus,
-    private readonly name: string,
+    readonly name: string,
     private readonly isValue: (record: Record<string, unknown>) => boolean,
     private readonly reason?: UnknownReason,
   ) {
     this.stream = new Stream(bus, `KV_${name}`, false);
     bus.subscribe(notices.bucketChanged(name), () => this.forget());
+    bus.onConnectionChange(() => (this.checkedAtMs = -Infinity));
+  }
+
+  /** From now on, a bucket that may have lost entries gives no answer until it has been held against the copy. */
+  keepSecondCopy(copy: SecondCopy, logger: Logger): void {
+    this.second = { copy, logger };
+    [this.seen, this.checkedAtMs] = [null, -Infinity];
   }
 
   /** The value keeps its identity until the bucket changes. */
@@ -58,25 +87,63 @@ export class Bucket<Value extends object> {
 
   async update(key: string, change: (current: Value | null) => Value): Promise<Value> {
     for (let attempt = 0; attempt < MOST_UPDATE_ATTEMPTS; attempt++) {
-      const { value, revision } = await this.entry(key);
+      const { value, version: before, position } = await this.entry(key);
       const changed = change(value);
-      const bytes = Buffer.from(JSON.stringify({ ...changed, format: FORMAT }));
-      if ((await this.stream.publish(this.subjectOf(key), bytes, revision)) === null) continue;
-      this.forget();
-      this.bus.notify(notices.bucketChanged(this.name));
-      return changed;
+      // With the time in it, a version is higher also than any that both copies have lost, and one may get back.
+      const version = Math.max(before + 1, Date.now());
+      const record = JSON.stringify({ ...changed, format: FORMAT, version });
+      if ((await this.stream.publish(subjectOf(this.name, key), Buffer.from(record), position)) === null) continue;
+      this.announce();
+      if (!this.second) return changed;
+
+      const saved = this.second.copy.save(this.name, [{ key, version, record }]).catch(() => (this.unsaved = true));
+      await Promise.race([saved, sleep(SAVE_PATIENCE_MS, undefined, { ref: false })]);
+      // The bucket may have been lost, and restored without this entry, before it was saved.
+      if ((await this.entry(key)).version >= version) return changed;
     }
     throw this.outage('too many conflicting updates');
   }
 
-  private async entry(key: string): Promise<{ value: Value | null; revision: number }> {
+  /** Notices a loss also while nobody asks, and saves what could not be saved at its time. */
+  async upkeep(): Promise<void> {
+    await this.doubt();
+    if (this.unsaved) await this.reconcile();
+  }
+
+  /** Gives each of the two copies what only the other has. */
+  async reconcile(): Promise<void> {
+    if (!this.second) return;
+    this.unsaved = false;
+    const entries = await reconcile(this.bus, this.stream, this.name, this.second.copy).catch((error: unknown) => {
+      this.unsaved = true;
+      throw error;
+    });
+    if (entries === 0) return;
+    this.second.logger.warn({ bucket: this.name, entries }, 'Restored entries of a bucket from Postgres');
+    this.announce();
+  }
+
+  /** How many entries it lacks that the second copy has. */
+  async countLost(): Promise<number> {
+    return this.second ? (await differences(this.bus, this.stream, this.name, this.second.copy)).lost.length : 0;
+  }
+
+  private async entry(key: string): Promise<{ value: Value | null; version: number; position: number }> {
     try {
-      const entry = await this.stream.last(this.subjectOf(key));
+      await this.doubt();
+      const { forgotten } = this;
+      let message = await this.stream.last(subjectOf(this.name, key));
+      if (this.second && !entryOf(key, message?.bytes)) {
+        // It may have been lost since the last check.
+        if (message) await this.reconcile();
+        else await (this.checking ?? Promise.resolve()).then(() => this.check());
+        if (message || forgotten !== this.forgotten) message = await this.stream.last(subjectOf(this.name, key));
+      }
       // NATS's own tools delete a key by storing an empty value.
-      if (!entry?.bytes.length) return { value: null, revision: entry?.position ?? 0 };
-      const record: unknown = JSON.parse(entry.bytes.toString());
+      if (!message?.bytes.length) return { value: null, version: 0, position: message?.position ?? 0 };
+      const record: unknown = JSON.parse(message.bytes.toString());
       if (!isRecord(record) || record.format !== FORMAT || !this.isValue(record)) throw new Error('Unknown format.');
-      return { value: record as Value, revision: entry.position };
+      return { value: record as Value, version: Number(record.version ?? 0), position: message.position };
     } catch (error) {
       throw this.outage(error);
     }
@@ -86,7 +153,12 @@ export class Bucket<Value extends object> {
   private doubt(): Promise<void> | null {
     const ageMs = performance.now() - this.checkedAtMs;
     const checking = ageMs > RECHECK_MS ? this.check() : null;
-    return ageMs > TRUST_MS ? checking : null;
+    return ageMs > BUCKET_TRUST_MS ? checking : null;
+  }
+
+  private announce(): void {
+    this.forget();
+    this.bus.notify(notices.bucketChanged(this.name));
   }
 
   private forget(): void {
@@ -96,25 +168,29 @@ export class Bucket<Value extends object> {
 
   private check(): Promise<void> {
     if (!this.checking) {
-      const startedAtMs = performance.now();
-      this.checking = this.stream.info().then(
-        ({ created, state }) => {
-          const version = `${created} ${state.last_seq} ${state.messages}`;
-          if (version !== this.version) this.forget();
-          [this.version, this.checkedAtMs, this.checking] = [version, startedAtMs, null];
-        },
-        (error: unknown) => {
-          this.checking = null;
-          throw this.outage(error);
-        },
-      );
+      this.checking = this.look()
+        .catch((error: unknown) => Promise.reject(this.outage(error)))
+        .finally(() => (this.checking = null));
       this.checking.catch(() => undefined);
     }
     return this.checking;
   }
 
-  private subjectOf(key: string): string {
-    return `$KV.${this.name}.${key}`;
+  private async look(): Promise<void> {
+    for (;;) {
+      const [startedAtMs, connectionEpoch] = [performance.now(), this.bus.epoch];
+      const { created, state } = await this.stream.info();
+      const now = { connectionEpoch, created, lastPosition: state.last_seq, messages: state.messages };
+      const doubtful = mayHaveLost(this.seen, now);
+      if (doubtful || this.seen?.lastPosition !== now.lastPosition) this.forget();
+      if (!doubtful || !this.second) {
+        [this.seen, this.checkedAtMs] = [now, startedAtMs];
+        return;
+      }
+      [this.seen, this.checkedAtMs] = [null, -Infinity];
+      await this.reconcile();
+      this.seen = now;
+    }
   }
 
   private outage(cause: unknown): Outage {

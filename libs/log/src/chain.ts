@@ -21,26 +21,29 @@ export function follows(chain: Chain, commit: Commit): boolean {
   return commit.progress.commit === chain.commit + 1 && commit.previousHash === chain.hash;
 }
 
-/** True when nothing before this commit belongs to the session any more. */
-export function startsOver(chain: Chain, commit: Commit): boolean {
-  return commit.isTombstone || commit.progress.commit <= chain.commit;
+/** A mend has put a commit back into the log that the chain has had already. */
+export function repeats(chain: Chain, commit: Commit): boolean {
+  const life = chain.session?.profile.life;
+  return commit.isCopy && commit.progress.commit <= chain.commit && (commit.profile?.life ?? life) === life;
 }
 
-/** `commit` is null for a message that cannot be decoded. */
+/** `commit` is null for a message that cannot be decoded. Only a tombstone starts a chain anew. */
 export function extend(chain: Chain, position: number, commit: Commit | null): Chain {
-  if (!commit) return { ...chain, position, session: null, brokenThrough: chain.commit + 1 };
-  if (commit.isTombstone) return emptyChain(position);
+  if (commit?.isTombstone) return emptyChain(position);
+  if (commit && repeats(chain, commit)) return { ...chain, position };
+  if (!commit || commit.progress.commit <= chain.commit) {
+    return { ...chain, position, session: null, brokenThrough: chain.commit + 1 };
+  }
 
-  const before = startsOver(chain, commit) ? emptyChain() : chain;
-  const linked = follows(before, commit);
+  const linked = follows(chain, commit);
   const { progress } = commit;
-  const profile = commit.profile ?? (linked ? before.session?.profile : null);
+  const profile = commit.profile ?? (linked ? chain.session?.profile : null);
   return {
     position,
     hash: commit.hash,
     commit: progress.commit,
     session: profile ? { profile, progress } : null,
-    brokenThrough: linked ? before.brokenThrough : Math.max(1, progress.commit - 1),
+    brokenThrough: linked ? chain.brokenThrough : Math.max(1, progress.commit - 1),
   };
 }
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { append, type Change, erase, open, orThrow, type Session } from '#domain';
 import { emptyChain, extend, isWhole } from './chain';
-import { Commit, type Draft, hashIdempotencyKey, NO_HASH } from './commit';
+import { Commit, type Draft, hashIdempotencyKey, NO_HASH, laterFormatOf } from './commit';
 
 const resetPolicy = {
   mode: 'idle',
@@ -69,14 +69,18 @@ describe('a commit', () => {
     for (let at = 0; at < bytes.length; at++) {
       const changed = Buffer.from(bytes);
       changed[at] ^= 1;
-      const outsideTheHash = at >= 1 && at < 8;
+      const outsideTheHash = at < 8;
       expect([at, Commit.tryDecode(changed) !== null]).toEqual([at, outsideTheHash]);
       expect(Commit.tryDecode(bytes.subarray(0, at))).toBeNull();
     }
   });
 
-  it('of a later format is refused as such', () => {
-    expect(() => Commit.decode(Buffer.from(first.commit.bytes).fill(2, 0, 1))).toThrow('unknown format 2');
+  it('of a later format is told from one whose format byte is damaged, and from garbage', () => {
+    const damaged = Buffer.from(first.commit.bytes).fill(2, 0, 1);
+    const later = Buffer.concat([damaged, Buffer.from('more')]);
+    expect([laterFormatOf(later), Commit.tryDecode(later)]).toEqual([2, null]);
+    expect([laterFormatOf(damaged), Commit.decode(damaged).hash]).toEqual([null, first.commit.hash]);
+    expect([laterFormatOf(Buffer.from('garbage')), laterFormatOf(Buffer.alloc(0))]).toEqual([null, null]);
   });
 
   it('keeps its hash when its snapshot moves', () => {
@@ -109,6 +113,12 @@ describe('a chain', () => {
       fold(first.commit, forked, third.commit),
     ];
     expect(chains.map(isWhole)).toEqual([false, false, false, false]);
+  });
+
+  it('takes a step back for damage, unless a mend has put the commit back', () => {
+    const copy = Commit.decode(first.commit.copied(0, { last: false }));
+    expect(isWhole(fold(first.commit, second.commit, first.commit))).toBe(false);
+    expect(fold(first.commit, second.commit, copy)).toEqual({ ...fold(first.commit, second.commit), position: 3 });
   });
 
   it('is whole again once an erasure has removed all that came before', () => {

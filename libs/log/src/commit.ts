@@ -5,7 +5,7 @@ import { PROGRESS_BYTES, readProgress, writeProgress } from './progress-codec';
 /**
  * One JetStream message. Numbers are big-endian.
  *
- *     format u8 | hints u8 | snapshot position u48      outside the hash: `repair` gives commits new positions
+ *     format u8 | hints u8 | snapshot position u48      outside the hash: mending gives commits new positions
  *     hash 16                                           of all that follows
  *     previous commit's hash 16
  *     progress                                          see progress-codec.ts
@@ -13,8 +13,13 @@ import { PROGRESS_BYTES, readProgress, writeProgress } from './progress-codec';
  *     record                                            JSON { profile, facts }; empty unless a fact is not routine
  *     each receipt: key hash 16 | first event u16 | events u16
  *     each event:   bytes u32 | label bytes u16 | {"type":…,"role":…,"data":<the caller's bytes>}
+ *
+ * A later format must put its format byte under its hash. Whatever matches its hash as format 1 is then of format 1,
+ * however its first byte was damaged.
  */
 export const COMMIT_FORMAT = 1;
+/** Formats are numbered from 1 up. A first byte beyond this is damage. */
+const LAST_POSSIBLE_FORMAT = 15;
 
 const HINTS_AT = 1;
 const SNAPSHOT_POSITION_AT = 2;
@@ -27,8 +32,12 @@ const RECORD_AT = COUNTS_AT + 8;
 const RECEIPT_BYTES = HASH_BYTES + 4;
 const EVENT_HEADER_BYTES = 6;
 const AWAITED = 1;
+const COPY = 2;
+const MORE_COPIES_FOLLOW = 4;
 const DATA_MEMBER = ',"data":';
 const CLOSING_BRACE = 0x7d;
+/** It names nobody. */
+const TOMBSTONE_RECORD = JSON.stringify({ profile: null, facts: [{ fact: 'forgotten' }] });
 
 /** What the first commit of a life has for a predecessor. */
 export const NO_HASH = '00'.repeat(HASH_BYTES);
@@ -55,6 +64,11 @@ export interface EventSpan {
   readonly end: number;
 }
 
+interface Predecessor {
+  readonly hash: string;
+  readonly snapshotPosition: number;
+}
+
 export type EventLabel = Omit<NewEvent, 'data'>;
 
 export class UndecodableCommit extends Error {}
@@ -78,7 +92,6 @@ export class Commit {
     readonly hash: string,
   ) {
     if (bytes.length < RECORD_AT) throw new UndecodableCommit('The commit is cut short.');
-    if (bytes[0] !== COMMIT_FORMAT) throw new UndecodableCommit(`The commit has the unknown format ${bytes[0]}.`);
     this.progress = readProgress(bytes, PROGRESS_AT);
     this.eventCount = bytes.readUInt16BE(COUNTS_AT);
     this.receiptsAt = RECORD_AT + bytes.readUInt32BE(COUNTS_AT + 4);
@@ -96,9 +109,7 @@ export class Commit {
   /** Checks the hash first, so that damaged bytes are never interpreted. */
   static decode(bytes: Buffer): Commit {
     const hash = storedHash(bytes);
-    if (bytes[0] === COMMIT_FORMAT && hashOf(bytes) !== hash) {
-      throw new UndecodableCommit('The commit does not match its hash.');
-    }
+    if (hashOf(bytes) !== hash) throw new UndecodableCommit('The commit does not match its hash.');
     return new Commit(bytes, hash);
   }
 
@@ -111,9 +122,25 @@ export class Commit {
     }
   }
 
-  static encode(draft: Draft, after: { readonly hash: string; readonly snapshotPosition: number }): Commit {
+  static encode(draft: Draft, after: Predecessor): Commit {
     const { change, events = [], receipts = [] } = draft;
-    const record = recordOf(change);
+    return Commit.build(change.session.progress, recordOf(change), events, receipts, draft.awaited, after);
+  }
+
+  /** Ends a session whose state is not known. */
+  static tombstone(atMs: number): Commit {
+    const progress = { ...readProgress(Buffer.alloc(PROGRESS_BYTES), 0), atMs };
+    return Commit.build(progress, TOMBSTONE_RECORD, [], [], false, { hash: NO_HASH, snapshotPosition: 0 });
+  }
+
+  private static build(
+    progress: Progress,
+    record: string,
+    events: readonly NewEvent[],
+    receipts: readonly Receipt[],
+    awaited: boolean | undefined,
+    after: Predecessor,
+  ): Commit {
     const recordBytes = Buffer.byteLength(record);
     const openings = openingsOf(events);
     let size = RECORD_AT + recordBytes + receipts.length * RECEIPT_BYTES;
@@ -122,10 +149,10 @@ export class Commit {
 
     const bytes = Buffer.allocUnsafe(size);
     bytes[0] = COMMIT_FORMAT;
-    bytes[HINTS_AT] = draft.awaited ? AWAITED : 0;
+    bytes[HINTS_AT] = awaited ? AWAITED : 0;
     bytes.writeUIntBE(record ? 0 : after.snapshotPosition, SNAPSHOT_POSITION_AT, 6);
-    bytes.write(change.session.progress.commit === 1 ? NO_HASH : after.hash, PREVIOUS_AT, 'hex');
-    writeProgress(bytes, PROGRESS_AT, change.session.progress);
+    bytes.write(progress.commit === 1 ? NO_HASH : after.hash, PREVIOUS_AT, 'hex');
+    writeProgress(bytes, PROGRESS_AT, progress);
     let at = bytes.writeUInt16BE(events.length, COUNTS_AT);
     at = bytes.writeUInt16BE(receipts.length, at);
     at = bytes.writeUInt32BE(recordBytes, at);
@@ -167,10 +194,27 @@ export class Commit {
     return this.facts[0]?.fact === 'forgotten';
   }
 
+  /** It was put back into the log by a mend. */
+  get isCopy(): boolean {
+    return ((this.bytes[HINTS_AT] as number) & COPY) !== 0;
+  }
+
+  /** It is a copy, and not the last of its session's: the session is further on than this commit says. */
+  get isMidCopy(): boolean {
+    return this.bytes[HINTS_AT] === (COPY | MORE_COPIES_FOLLOW);
+  }
+
   /** The same commit, with the same hash, for a log in which its snapshot lies elsewhere. */
   relocated(snapshotPosition: number): Buffer {
     const bytes = Buffer.from(this.bytes);
     bytes.writeUIntBE(this.facts.length > 0 ? 0 : snapshotPosition, SNAPSHOT_POSITION_AT, 6);
+    return bytes;
+  }
+
+  copied(snapshotPosition: number, { last }: { last: boolean }): Buffer {
+    const bytes = this.relocated(snapshotPosition);
+    bytes[0] = COMMIT_FORMAT;
+    bytes[HINTS_AT] = last ? COPY : COPY | MORE_COPIES_FOLLOW;
     return bytes;
   }
 
@@ -229,6 +273,13 @@ export function isAwaited(bytes: Buffer): boolean {
   return bytes[HINTS_AT] === AWAITED;
 }
 
+/** The format of a commit that only a later release can read, or null for any other message. */
+export function laterFormatOf(bytes: Buffer): number | null {
+  const format = bytes[0] ?? 0;
+  const later = format > COMMIT_FORMAT && format <= LAST_POSSIBLE_FORMAT && hashOf(bytes) !== storedHash(bytes);
+  return later ? format : null;
+}
+
 /** The hash that a message claims, whether or not it can be decoded. */
 export function storedHash(bytes: Buffer): string {
   return bytes.toString('hex', HASH_AT, PREVIOUS_AT);
@@ -252,7 +303,6 @@ function openingsOf(events: readonly NewEvent[]): Buffer[] {
 
 function recordOf({ session, facts }: Change): string {
   if (facts.every(isRoutine)) return '';
-  // A tombstone names nobody.
-  if (facts.at(-1)?.fact === 'forgotten') return JSON.stringify({ profile: null, facts: facts.slice(-1) });
+  if (facts.at(-1)?.fact === 'forgotten') return TOMBSTONE_RECORD;
   return JSON.stringify({ profile: session.profile, facts: facts.filter((fact) => !isRoutine(fact)) });
 }

@@ -8,6 +8,27 @@ const PULL_BYTES = 9 * 1024 * 1024;
 const PULL_EXPIRES_MS = 2000;
 const LULL_MS = 10;
 const ABANDONED_AFTER_MS = 30_000;
+const WHOLE_WAIT_MS = 500;
+const MOST_EMPTY_WAITS = 20;
+
+/** All that a stream holds now, in batches. */
+export async function* readWhole(bus: Bus, stream: Stream): AsyncGenerator<StoredMessage[]> {
+  // A bucket's entry that is replaced meanwhile moves past the old end, so a bucket is read until nothing follows.
+  const end = stream.name.startsWith('KV_') ? Infinity : await stream.lastPosition();
+  let feed: Feed | undefined;
+  try {
+    for (let [position, emptyWaits] = [0, 0]; position < end && (await stream.next('>', position));) {
+      feed ??= await Feed.open(bus, stream, 0);
+      const batch = await feed.next(WHOLE_WAIT_MS);
+      emptyWaits = batch.length > 0 ? 0 : emptyWaits + 1;
+      if (emptyWaits > MOST_EMPTY_WAITS) throw new Error(`${stream.name} has stopped delivering.`);
+      position = batch.at(-1)?.position ?? position;
+      yield batch.filter((message) => message.position <= end);
+    }
+  } finally {
+    feed?.close();
+  }
+}
 
 /**
  * A stream's messages in order, from a consumer of its own. It fails rather than skip or repeat one, and its user

@@ -1,8 +1,9 @@
-import { Outage, type OwnerAddress, type Session, type SessionAddress, type SessionKey } from '#domain';
+import type { OwnerAddress, Session, SessionAddress, SessionKey } from '#domain';
 import type { Bus, Subscription } from './bus';
 import { Commit, NO_HASH } from './commit';
+import { Diverged } from './divergence';
 import { type StoredMessage, Stream } from './stream';
-import { addressOfSubject, logStreamName, ownerSubjects, sessionSubject, shardOf } from './subjects';
+import { addressOfSubject, logStreamName, notices, ownerSubjects, sessionSubject, shardOf } from './subjects';
 
 /** A session's latest state, and what the next commit must build on. */
 export interface Head {
@@ -21,18 +22,22 @@ export interface Located {
 
 const MOST_LOAD_ATTEMPTS = 3;
 
-export const damaged = () => new Outage("The session's log is damaged. `sessionlog verify` says where.");
-
 /** The shards' streams, addressed by session. */
 export class Log {
-  readonly streams: readonly Stream[];
+  /** None until `open`. */
+  streams: readonly Stream[] = [];
 
   constructor(
     readonly bus: Bus,
-    shards: number,
-    replicas: number,
-  ) {
-    this.streams = Array.from({ length: shards }, (_, shard) => new Stream(bus, logStreamName(shard), replicas === 1));
+    private readonly replicas: number,
+  ) {}
+
+  /** A step of its own, because after NATS has lost its store only Postgres knows the number of shards. */
+  open(shards: number): this {
+    if (shards <= this.streams.length) return this;
+    const direct = this.replicas === 1;
+    this.streams = Array.from({ length: shards }, (_, shard) => new Stream(this.bus, logStreamName(shard), direct));
+    return this;
   }
 
   stream(shard: number): Stream {
@@ -50,14 +55,17 @@ export class Log {
     return { shard, stream: this.stream(shard), subject: sessionSubject('log', shard, address) };
   }
 
-  /** Two reads at most, whatever the session's length. `known` saves the second if it has the same snapshot. */
+  /**
+   * Two reads at most, whatever the session's length. `known` saves the second if it has the same snapshot. It cannot
+   * tell that the log has lost the session's latest commits: `Heads` can.
+   */
   async head(address: SessionAddress, known?: Head): Promise<Head> {
     const { stream, subject } = this.locate(address);
     for (let attempt = 0; attempt < MOST_LOAD_ATTEMPTS; attempt++) {
       const last = await stream.last(subject);
       if (!last) return { position: 0, hash: NO_HASH, snapshotPosition: 0, session: null };
       const commit = Commit.tryDecode(last.bytes);
-      if (!commit) break;
+      if (!commit || commit.isMidCopy) break;
 
       const { position } = last;
       const { hash, progress } = commit;
@@ -71,7 +79,7 @@ export class Log {
       if (profile) return { position, hash, snapshotPosition, session: { profile, progress } };
       // A prune took the snapshot between the two reads. It left a newer one.
     }
-    throw damaged();
+    throw new Diverged();
   }
 
   /** Null if the commit has been removed. */
@@ -80,7 +88,7 @@ export class Log {
     const message = await stream.at(position);
     if (message?.subject !== subject) return null;
     const commit = Commit.tryDecode(message.bytes);
-    if (!commit) throw damaged();
+    if (!commit) throw new Diverged();
     return commit;
   }
 
@@ -91,9 +99,15 @@ export class Log {
 
   /** Each commit as it is stored. Delivery is best effort: the listener must check the chain for gaps. */
   watch(key: SessionKey, onCommit: (position: number, bytes: Buffer) => void): Subscription {
-    return this.bus.subscribe(sessionSubject('live', this.shardOf(key), key), (bytes, { headers }) =>
+    return this.bus.subscribe(sessionSubject('live', '*', key), (bytes, { headers }) =>
       onCommit(Number(headers?.last('Nats-Sequence')), bytes),
     );
+  }
+
+  /** Has the session's two copies compared, and mended if they differ. */
+  suspect(address: SessionAddress): void {
+    const { shard, subject } = this.locate(address);
+    this.bus.notify(notices.suspect(shard), subject);
   }
 
   async sessionsOf(owner: OwnerAddress): Promise<SessionAddress[]> {

@@ -32,7 +32,7 @@ const keyOf = (tenant: { readonly tenantHash: string }) => `tenant.${tenant.tena
 /** Fails closed: a policy that cannot be read is an `Outage`, never the default. */
 export class Policies {
   private readonly resolved = new WeakMap<PolicyRecord, Policy>();
-  private readonly bucket: Bucket<PolicyRecord>;
+  readonly bucket: Bucket<PolicyRecord>;
 
   constructor(
     bus: Bus,

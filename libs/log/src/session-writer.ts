@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LRUCache } from 'lru-cache';
 import {
   type Change,
   type Decision,
+  freesOrProtects,
   isRefusal,
   type Moment,
   type Origin,
@@ -13,11 +13,15 @@ import {
   type SessionKey,
 } from '#domain';
 import { Commit, type Draft } from './commit';
+import { BeyondMending, Diverged } from './divergence';
+import type { Heads } from './heads';
 import { InFlight } from './in-flight';
 import type { Head, Log } from './log';
 import type { Policies } from './policies';
-import { type CountProjected, Quota } from './quota';
-import type { WriteGuard } from './write-guard';
+import type { Quota } from './quota';
+import { NoRoom, type Room } from './room';
+import { BrokerFull } from './stream';
+import { Unconfirmed, type WriteGuard } from './write-guard';
 
 export type Context = Moment & Origin;
 
@@ -37,7 +41,24 @@ export interface Written<Result> {
 
 type Planner<Result> = (head: Head, context: Context) => Plan<Result> | Promise<Plan<Result>>;
 
-const CACHE_BYTES = 48 * 1024 * 1024;
+/** Why a write that no rule refuses was not carried out. */
+export type WriteFailure = 'full' | 'diverged' | 'beyond_mending' | 'unconfirmed' | 'contended' | 'unavailable';
+
+export interface WriteObserver {
+  onConflict(): void;
+  onFailure(cause: WriteFailure): void;
+}
+
+class Contended extends Outage {}
+
+function causeOf(error: Outage): WriteFailure {
+  if (error instanceof NoRoom || error instanceof BrokerFull) return 'full';
+  if (error instanceof Diverged) return 'diverged';
+  if (error instanceof BeyondMending) return 'beyond_mending';
+  if (error instanceof Unconfirmed) return 'unconfirmed';
+  return error instanceof Contended ? 'contended' : 'unavailable';
+}
+
 const MOST_QUEUED = 1000;
 const MOST_ATTEMPTS = 40;
 const MOST_JITTER_MS = 25;
@@ -49,19 +70,17 @@ const newIdentity = () => ({ life: randomBytes(9).toString('base64url'), salt: r
  * has not moved. All writes to a session thereby have one order, across services and copies, with no lock.
  */
 export class SessionWriter {
-  private readonly heads = new LRUCache<string, { head: Head; era: number }>({ maxSize: CACHE_BYTES });
   private readonly queues = new InFlight<string, { tail: Promise<unknown>; length: number }>();
-  private readonly quota: Quota;
 
   constructor(
     private readonly log: Log,
     private readonly guard: WriteGuard,
+    private readonly heads: Heads,
+    private readonly room: Room,
     private readonly policies: Policies,
-    private readonly onConflict: () => void,
-    countProjected?: CountProjected,
-  ) {
-    this.quota = new Quota(log, countProjected);
-  }
+    private readonly quota: Quota,
+    private readonly observer: WriteObserver,
+  ) {}
 
   /** Commits a rule's decision and returns the session after it, or throws the rule's refusal. */
   async decide(
@@ -92,13 +111,19 @@ export class SessionWriter {
   /** Writes to one session wait for each other here. Left to race, they would mostly conflict. */
   write<Result>(key: SessionKey, plan: Planner<Result>): Promise<Written<Result>> {
     const queue = this.queues.get(key.sessionHash) ?? { tail: Promise.resolve(), length: 0 };
-    if (queue.length >= MOST_QUEUED) return Promise.reject(new Outage('Too many writes are waiting for this session.'));
+    if (queue.length >= MOST_QUEUED) {
+      this.observer.onFailure('contended');
+      return Promise.reject(new Outage('Too many writes are waiting for this session.'));
+    }
 
     const run = () => this.attempt(key, plan);
     const written = queue.length === 0 ? run() : queue.tail.then(run);
     const leave = () => --queue.length === 0 && this.queues.delete(key.sessionHash);
     queue.length += 1;
-    queue.tail = written.then(leave, leave);
+    queue.tail = written.then(leave, (error: unknown) => {
+      if (error instanceof Outage) this.observer.onFailure(causeOf(error));
+      leave();
+    });
     this.queues.set(key.sessionHash, queue);
     return written;
   }
@@ -109,49 +134,40 @@ export class SessionWriter {
 
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
       const { era } = this.guard;
-      await this.guard.confirm(shard);
       const policy = await this.policies.of(key);
-      const entry = this.heads.get(key.sessionHash);
-      const cached = entry?.era === era ? entry.head : undefined;
-      const before = cached && !stale ? cached : this.remember(key, await this.log.head(key, cached), era);
+      const cached = stale ? undefined : this.heads.cached(key);
+      const before = cached ?? (await this.heads.load(key));
 
       const context = { nowMs: Date.now(), resetPolicy: policy.reset, names: key, newIdentity };
       const { draft, result } = await plan(before, context);
       stale = true;
       if (!draft) {
         // Only a conditional write can prove a cached state right. Anything else needs a fresh one.
-        if (before === cached) continue;
+        if (cached) continue;
         return { result, before, after: before, era };
       }
 
       if (!before.session) await this.quota.admit(key, policy.max_sessions_per_principal, before.position > 0);
       const commit = Commit.encode(draft, before);
-      if (commit.eventCount > 0 || !before.session) await this.guard.reserve(shard, commit.bytes.length);
+      const mayUseReserve = freesOrProtects(draft.change);
+      if (!mayUseReserve) await this.room.take('ordinary', commit.bytes.length, shard);
       if (era !== this.guard.era) continue;
 
       // A publish that fails may still have landed, so it is never decided again. The cached head is then merely
       // stale, which the next write's condition finds out.
-      const position = await stream.publish(subject, commit.bytes, before.position);
+      const projectedThrough = this.guard.projectedThrough(shard);
+      const publish = () => stream.publish(subject, commit.bytes, before.position);
+      const position = await (mayUseReserve ? this.room.force(shard, commit.bytes.length, publish) : publish());
       if (position !== null) {
+        if (position <= projectedThrough) throw this.guard.lostTail(shard);
         const session = commit.isTombstone ? null : draft.change.session;
         const after = { position, hash: commit.hash, snapshotPosition: commit.snapshotPosition || position, session };
-        return { result, before, after: this.remember(key, after, era), era };
+        this.heads.advance(key, after, era);
+        return { result, before, after, era };
       }
-      this.onConflict();
+      this.observer.onConflict();
       if (attempt > 0) await sleep(Math.random() * Math.min(2 ** attempt, MOST_JITTER_MS));
     }
-    throw new Outage('Too many writers are competing for this session. Nothing was stored.');
-  }
-
-  private remember(key: SessionKey, head: Head, era: number): Head {
-    const entry = this.heads.peek(key.sessionHash);
-    if (entry && entry.head.session?.profile === head.session?.profile) {
-      entry.head = head;
-      entry.era = era;
-    } else {
-      const size = 1024 + 2 * JSON.stringify(head.session).length;
-      this.heads.set(key.sessionHash, { head, era }, { size });
-    }
-    return head;
+    throw new Contended('Too many writers are competing for this session. Nothing was stored.');
   }
 }

@@ -14,11 +14,23 @@ type Lookup = { seq: number } | { last_by_subj: string } | { seq: number; next_b
 /** The second is what a cluster answers while another write to the subject is in flight. */
 const WRONG_LAST_SEQUENCE = [10071, 10164];
 const NO_MESSAGE_FOUND = 10037;
+const RESOURCES_EXCEEDED = [10002, 10023];
 const NOT_FOUND = 404;
 const SLOW_REQUEST_TIMEOUT_MS = 30_000;
+const FILLERS_AT_ONCE = 500;
 
 function isConflict(error: ApiError | undefined): boolean {
   return WRONG_LAST_SEQUENCE.includes(error?.err_code ?? 0);
+}
+
+/** The broker has no room for a message: the stream is at its size, or else the account or the server is. */
+export class BrokerFull extends Outage {
+  constructor(
+    readonly limit: 'stream' | 'broker',
+    error: ApiError,
+  ) {
+    super(`The log refused the write: ${error.description}.`, error);
+  }
 }
 
 /** All that the client asks of headers is their bytes. Its own class takes several times as long to make them. */
@@ -43,6 +55,8 @@ export class Stream {
     const { seq, error } = reply.json<{ seq: number; error?: ApiError }>();
     if (!error) return seq;
     if (isConflict(error)) return null;
+    if (/maximum bytes exceeded/.test(error.description)) throw new BrokerFull('stream', error);
+    if (RESOURCES_EXCEEDED.includes(error.err_code ?? 0)) throw new BrokerFull('broker', error);
     throw new Outage(`The log refused the write: ${error.description}.`, error);
   }
 
@@ -79,14 +93,47 @@ export class Stream {
     return (await this.api<{ total?: number }>('INFO', { subjects_filter: filter, offset: 2 ** 31 - 1 })).total ?? 0;
   }
 
+  async countMessages(subject: string): Promise<number> {
+    return (await this.api<StreamInfo>('INFO', { subjects_filter: subject })).state.subjects?.[subject] ?? 0;
+  }
+
+  /** Each subject with its number of messages, in the server's pages of 100,000. */
+  async *subjectPages(filter: string): AsyncGenerator<[subject: string, messages: number][]> {
+    for (let offset = 0; ;) {
+      const page = await this.api<StreamInfo>('INFO', { subjects_filter: filter, offset }, SLOW_REQUEST_TIMEOUT_MS);
+      const subjects = Object.entries(page.state.subjects ?? {});
+      yield subjects;
+      offset += subjects.length;
+      if (subjects.length === 0 || offset >= page.total) return;
+    }
+  }
+
   async subjects(filter: string): Promise<string[]> {
     let found: string[] = [];
-    for (;;) {
-      const page = await this.api<StreamInfo>('INFO', { subjects_filter: filter, offset: found.length });
-      const subjects = Object.keys(page.state.subjects ?? {});
-      found = found.concat(subjects);
-      if (subjects.length === 0 || found.length >= page.total) return found;
+    for await (const page of this.subjectPages(filter)) found = found.concat(page.map(([subject]) => subject));
+    return found;
+  }
+
+  /** Uses up the positions through `position`, so that the next message lies beyond it. Nobody else may write. */
+  async skipThrough(position: number, fillerSubject: string): Promise<void> {
+    for (let { state } = await this.info(); state.last_seq < position; { state } = await this.info()) {
+      if (state.messages === 0 && position > state.last_seq + 1) {
+        // A purge past the end moves the end.
+        await this.api('PURGE', { seq: position });
+        if ((await this.lastPosition()) > state.last_seq) continue;
+      }
+      const count = Math.min(position - state.last_seq, FILLERS_AT_ONCE);
+      const stored = Array.from({ length: count }, () => this.publish(fillerSubject, Buffer.alloc(0)));
+      await Promise.all(stored);
+      await this.api('PURGE', { filter: fillerSubject }, SLOW_REQUEST_TIMEOUT_MS);
     }
+  }
+
+  /** Lets the stream take `bytes` more than it holds. */
+  async widen(bytes: number): Promise<void> {
+    const { config, state } = await this.info();
+    if (config.max_bytes <= 0 || config.max_bytes >= state.bytes + bytes) return;
+    await this.api('UPDATE', { ...config, max_bytes: state.bytes + bytes });
   }
 
   /** Drops the subject's messages before `position`. Their bytes stay in the block file until it is rewritten. */

@@ -4,6 +4,9 @@ export const logStreamName = (shard: number) => `SESSIONLOG_LOG_${shard}`;
 export const isLogStream = (name: string) => /^SESSIONLOG_LOG_\d+$/.test(name);
 export const shardSubjects = (shard: number) => `sessionlog.log.${shard}.>`;
 
+/** For messages that only use up positions. */
+export const fillerSubject = (shard: number) => `sessionlog.log.${shard}.filler`;
+
 /** Where a stream republishes what it has stored. A subscriber to the log's own subjects would see refused writes too. */
 export const liveSubjects = (shard: number) => `sessionlog.live.${shard}.>`;
 
@@ -24,9 +27,17 @@ export const notices = {
   bucketChanged: (bucket: string) => `sessionlog.notice.changed.${bucket}`,
   disposalsDue: 'sessionlog.notice.disposals',
   recheckLog: 'sessionlog.notice.recheck',
+  /** To a shard's owner, with a session's subject: its two copies may differ. */
+  suspect: (shard: number) => `sessionlog.notice.suspect.${shard}`,
+  /** From a shard's owner, with a session's hash: it is not to be written until it has been mended. */
+  setAside: 'sessionlog.notice.aside',
+  /** From a shard's owner that has surveyed it, with a `Voucher`. */
+  vouched: 'sessionlog.notice.vouched',
+  /** From a shard's owner, with the number of a session's commits that it has put back into the log. */
+  mended: 'sessionlog.notice.mended',
 } as const;
 
-export function sessionSubject(area: 'log' | 'live', shard: number, address: SessionAddress): string {
+export function sessionSubject(area: 'log' | 'live', shard: number | '*', address: SessionAddress): string {
   return `sessionlog.${area}.${shard}.${address.tenantHash}.${address.ownerHash}.${address.sessionHash}`;
 }
 
@@ -42,3 +53,7 @@ export function addressOfSubject(subject: string): SessionAddress | null {
 export function shardOf({ sessionHash }: SessionAddress, shards: number): number {
   return shards === 1 ? 0 : Buffer.from(sessionHash, 'base64url').readUInt32BE(0) % shards;
 }
+
+/** The services that use Postgres, and where each says whether it is ready. */
+export const STORING_SERVICES = ['ingest', 'replay', 'retention', 'session-lifecycle'] as const;
+export const readySubject = (service: string) => `sessionlog.internal.ready.${service}`;

@@ -1,5 +1,6 @@
 import { Outage } from '#domain';
 import { storedHash } from './commit';
+import { Diverged } from './divergence';
 import type { Log } from './log';
 import type { Stream } from './stream';
 import { notices } from './subjects';
@@ -10,13 +11,12 @@ export interface Checkpoint {
   readonly hash: string | null;
 }
 
-const MEASURE_EVERY_MS = 1000;
-const SOFT_LIMIT_SHARE = 0.9;
-/** What JetStream stores beside a commit: its subject, the condition header and a record header. */
-const STORED_OVERHEAD_BYTES = 200;
-
-export const diverged = (shard: number) =>
-  new Outage(`Shard ${shard} of the log has lost commits that Postgres has. Run \`sessionlog repair\`.`);
+/** Postgres would have to vouch for the log, and cannot be asked. */
+export class Unconfirmed extends Outage {
+  constructor(cause: unknown) {
+    super('Writes wait until Postgres can confirm that the log has lost nothing.', cause);
+  }
+}
 
 /** False after the broker has lost its tail, as in a power cut. */
 export async function reaches(stream: Stream, checkpoint: Checkpoint | null): Promise<boolean> {
@@ -26,29 +26,27 @@ export async function reaches(stream: Stream, checkpoint: Checkpoint | null): Pr
   return !message || checkpoint.hash === null || storedHash(message.bytes) === checkpoint.hash;
 }
 
-/** Decides whether a shard may be written: not while it is behind Postgres, and not with events while it is full. */
+const behind = (shard: number) =>
+  new Diverged(`Shard ${shard} of the log has lost commits that Postgres has, and is being mended.`);
+
+/** Keeps writes from a shard that has lost its tail, until its owner has used up the lost positions. */
 export class WriteGuard {
   /** Changes whenever what this process knows of the log may have become wrong. */
   era = 0;
   private readonly checks = new Map<number, Promise<void>>();
-  private readonly room = new Map<number, { bytes: number; measuredAtMs: number; measuring: Promise<void> | null }>();
+  private readonly checkpoints = new Map<number, number>();
 
+  /** `fenceCheckpoint` gives a checkpoint that no projector can advance with what it had read before the call. */
   constructor(
     private readonly log: Log,
-    private readonly checkpointOf: (shard: number) => Promise<Checkpoint | null>,
+    private readonly fenceCheckpoint: (shard: number) => Promise<Checkpoint | null>,
   ) {
-    const forget = () => {
-      this.era += 1;
-      this.checks.clear();
-      // Now, not at the first write: by then Postgres may be down, and appends should go on without it.
-      log.streams.forEach((_, shard) => void this.confirm(shard));
-    };
-    forget();
-    log.bus.onConnectionChange(forget);
-    log.bus.subscribe(notices.recheckLog, forget);
+    this.doubt();
+    log.bus.onConnectionChange(() => this.doubt());
+    log.bus.subscribe(notices.recheckLog, () => this.doubt());
   }
 
-  /** A broker that lost its tail reuses positions, so a write before `repair` would fork the log. */
+  /** A write to such a shard would get a position that the projector has passed. */
   confirm(shard: number): Promise<void> {
     let check = this.checks.get(shard);
     if (!check) {
@@ -58,34 +56,34 @@ export class WriteGuard {
     return check;
   }
 
-  /** Stops appends short of the stream's size, because a full stream would refuse the prune that frees it. */
-  async reserve(shard: number, bytes: number): Promise<void> {
-    let room = this.room.get(shard);
-    if (!room) this.room.set(shard, (room = { bytes: 0, measuredAtMs: -Infinity, measuring: null }));
-    const needed = bytes + STORED_OVERHEAD_BYTES;
+  /** The latest checkpoint that this process has seen. A write that lands at or before it is never projected. */
+  projectedThrough(shard: number): number {
+    return this.checkpoints.get(shard) ?? 0;
+  }
 
-    if (room.bytes < needed || performance.now() - room.measuredAtMs > MEASURE_EVERY_MS) {
-      const measured = room;
-      room.measuring ??= this.measure(shard)
-        .then((free) => void Object.assign(measured, { bytes: free, measuredAtMs: performance.now() }))
-        .finally(() => (measured.measuring = null));
-      await room.measuring;
-    }
-    if (room.bytes < needed) {
-      throw new Outage(`Shard ${shard} of the log is full. Prune it, or raise SESSIONLOG_LOG_MAX_BYTES.`);
-    }
-    room.bytes -= needed;
+  noteCheckpoint(shard: number, position: number): void {
+    this.checkpoints.set(shard, position);
+  }
+
+  /** For a loss that no reconnect has announced, as when a stream is deleted. */
+  lostTail(shard: number): Diverged {
+    this.doubt();
+    return behind(shard);
+  }
+
+  private doubt(): void {
+    this.era += 1;
+    this.checks.clear();
+    // Now, not at the first write: by then Postgres may be down, and appends should go on without it.
+    this.log.streams.forEach((_, shard) => void this.confirm(shard));
   }
 
   private async check(shard: number): Promise<void> {
-    const checkpoint = await this.checkpointOf(shard).catch((cause: unknown) => {
-      throw new Outage('Writes wait until Postgres can confirm that the log has lost nothing.', cause);
+    if (!this.log.bus.connected) throw new Outage('NATS cannot be reached.');
+    const checkpoint = await this.fenceCheckpoint(shard).catch((cause: unknown) => {
+      throw new Unconfirmed(cause);
     });
-    if (!(await reaches(this.log.stream(shard), checkpoint))) throw diverged(shard);
-  }
-
-  private async measure(shard: number): Promise<number> {
-    const { config, state } = await this.log.stream(shard).info();
-    return config.max_bytes > 0 ? config.max_bytes * SOFT_LIMIT_SHARE - state.bytes : Infinity;
+    this.noteCheckpoint(shard, checkpoint?.position ?? 0);
+    if (!(await reaches(this.log.stream(shard), checkpoint))) throw behind(shard);
   }
 }

@@ -56,6 +56,8 @@ export class AuditIndex {
       try {
         while (position < state.last_seq) {
           const messages = await feed.next(FEED_WAIT_MS);
+          // The stream's last entries may have been lost, though it counts their positions.
+          if (messages.length === 0 && !(await this.trail.stream.next('>', position))) return;
           if (messages.length === 0) throw new Error('The audit stream has stopped delivering.');
           await insert(client, messages, copied);
           copied += messages.length;

@@ -1,7 +1,48 @@
-import { TypeOverrides, types } from 'pg';
+import { Socket } from 'node:net';
+import { Client, type ClientConfig, TypeOverrides, types } from 'pg';
 
 export const CONNECT_TIMEOUT_MS = 4000;
+export const APPLICATION_NAME = 'sessionlog';
+const KEEPALIVE_AFTER_MS = 5000;
+/** A transaction whose process or link has gone silent would otherwise keep its rows locked. */
+const SILENT_TRANSACTION_MS = 15_000;
 
 /** Every bigint here is a count, a position or a time, well inside what a double holds exactly. */
-export const numericBigints = new TypeOverrides();
+const numericBigints = new TypeOverrides();
 numericBigints.setTypeParser(types.builtins.INT8, Number);
+
+/** Makes connections to one database, and can cut them all: on a silent link, no polite goodbye ever ends. */
+export class Connector {
+  private readonly sockets = new Set<Socket>();
+
+  readonly config: ClientConfig = {
+    application_name: APPLICATION_NAME,
+    types: numericBigints,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    idle_in_transaction_session_timeout: SILENT_TRANSACTION_MS,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: KEEPALIVE_AFTER_MS,
+    stream: () => {
+      const socket = new Socket().once('close', () => this.sockets.delete(socket));
+      this.sockets.add(socket);
+      return socket;
+    },
+  };
+
+  constructor(readonly url: string) {}
+
+  newClient(queryTimeoutMs: number): Client {
+    return new Client({ ...this.config, connectionString: this.url, query_timeout: queryTimeoutMs });
+  }
+
+  cutAll(): void {
+    for (const socket of this.sockets) socket.destroy();
+  }
+}
+
+const GOODBYE_MS = 1000;
+
+export async function hangUp(client: Client): Promise<void> {
+  const cut = setTimeout(() => client.connection.stream.destroy(), GOODBYE_MS);
+  await client.end().finally(() => clearTimeout(cut));
+}

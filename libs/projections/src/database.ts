@@ -2,7 +2,8 @@ import type { Client, ClientBase, QueryResult, QueryResultRow } from 'pg';
 import { DataSource, type EntityManager } from 'typeorm';
 import { Outage, type OwnerKey, Refused, type SessionKey, type TenantKey } from '#domain';
 import type { Logger } from '#log';
-import { CONNECT_TIMEOUT_MS, numericBigints } from './connection';
+import { CONNECT_TIMEOUT_MS, Connector, hangUp } from './connection';
+import { LinkWatch } from './link-watch';
 import { exclusively, type LockedWork, type LockOptions } from './locks';
 import { CheckpointRow, entities } from './schema/entities';
 import { migrate } from './schema/migrate';
@@ -22,35 +23,40 @@ export interface Prepared {
 
 const POOL_SIZE = 10;
 const QUERY_TIMEOUT_MS = 8000;
+const LONG_QUERY_TIMEOUT_MS = 600_000;
 
 /** The pool, and the scopes in which row-level security confines a caller's reads. */
 export class Database {
   private readonly prepared = new WeakMap<Client, Set<string>>();
 
   private constructor(
-    private readonly url: string,
+    private readonly connector: Connector,
     /** Acts as the tables' owner, past row-level security. It is for the projector and the sweeps. */
     readonly dataSource: DataSource,
   ) {}
 
   static async open(url: string, logger: Logger): Promise<Database> {
     await migrate(url);
+    const connector = new Connector(url);
     const dataSource = new DataSource({
       type: 'postgres',
       url,
       entities,
-      applicationName: 'sessionlog',
       poolSize: POOL_SIZE,
       connectTimeoutMS: CONNECT_TIMEOUT_MS,
       installExtensions: false,
       poolErrorHandler: (err: unknown) => logger.warn({ err }, 'Lost a connection to Postgres'),
-      extra: { types: numericBigints, query_timeout: QUERY_TIMEOUT_MS, idleTimeoutMillis: 60_000, keepAlive: true },
+      extra: { ...connector.config, query_timeout: QUERY_TIMEOUT_MS, idleTimeoutMillis: 60_000 },
     });
-    return new Database(url, await dataSource.initialize());
+    return new Database(connector, await dataSource.initialize());
   }
 
   migrate(): Promise<void> {
-    return migrate(this.url);
+    return migrate(this.connector.url);
+  }
+
+  watchLink(logger: Logger): LinkWatch {
+    return new LinkWatch(this.connector, logger);
   }
 
   close(): Promise<void> {
@@ -84,8 +90,37 @@ export class Database {
     return this.scoped('owner', key.ownerHash, statements, work);
   }
 
+  /** As the tables' owner. */
+  async transaction(work: (client: ClientBase) => Promise<void>): Promise<void> {
+    const runner = this.dataSource.createQueryRunner();
+    let client: Client | undefined;
+    try {
+      client = (await runner.connect()) as Client;
+      await client.query('BEGIN');
+      await work(client);
+      await client.query('COMMIT');
+    } catch (error) {
+      await endTransaction(client, error instanceof Outage);
+      throw error;
+    } finally {
+      await runner.release();
+    }
+  }
+
+  /** On a connection of its own, for work that takes longer than a caller's may. */
+  async apart(work: (client: ClientBase) => Promise<void>): Promise<void> {
+    const client = this.connector.newClient(LONG_QUERY_TIMEOUT_MS).on('error', () => undefined);
+    try {
+      await client.connect();
+      await client.query(`SET jit = off; SET idle_in_transaction_session_timeout = ${LONG_QUERY_TIMEOUT_MS}`);
+      await work(client);
+    } finally {
+      await hangUp(client);
+    }
+  }
+
   exclusively<T>(lock: number, options: LockOptions, work: LockedWork<T>): Promise<T | null> {
-    return exclusively(this.url, lock, options, work);
+    return exclusively(this.connector, lock, options, work);
   }
 
   /** If the statements fail, the connection is closed, so it is never taken for prepared when it is not. */

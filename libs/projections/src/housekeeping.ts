@@ -1,4 +1,4 @@
-import { type EntityManager, LessThan } from 'typeorm';
+import { type EntityManager, In, LessThan } from 'typeorm';
 import { MOST_STATS_HOURS } from '#contracts';
 import { HOUR_MS, type SessionNames } from '#domain';
 import type { Database } from './database';
@@ -52,12 +52,13 @@ export class Housekeeping {
     }
   }
 
-  /** None of a shard that is being rebuilt. */
+  /** None of a shard that is being rebuilt, and none of a session that is set aside. */
   dueDisposals(nowMs: number): Promise<DisposalRow[]> {
     return this.manager
       .createQueryBuilder(DisposalRow, 'd')
       .where('d.due_at <= :nowMs', { nowMs })
       .andWhere('EXISTS (SELECT FROM checkpoints c WHERE c.shard = d.shard AND c.position >= c.rebuild_until)')
+      .andWhere('NOT EXISTS (SELECT FROM divergences v WHERE v.session_hash = d.session_hash)')
       .orderBy('d.due_at')
       .addOrderBy('d.position')
       .limit(DUE_BATCH)
@@ -65,11 +66,13 @@ export class Housekeeping {
   }
 
   hasPendingErasure(sessionHash: string): Promise<boolean> {
-    const pending = { session_hash: sessionHash, done: false };
-    return this.manager.existsBy(DisposalRow, [
-      { ...pending, kind: 'erased' },
-      { ...pending, kind: 'forgotten' },
-    ]);
+    const kind = In(['erased', 'forgotten', 'superseded']);
+    return this.manager.existsBy(DisposalRow, { session_hash: sessionHash, done: false, kind });
+  }
+
+  /** When the oldest erasure was recorded whose bytes are still there. Null if there is none. */
+  oldestPendingErasureMs(): Promise<number | null> {
+    return this.manager.minimum(DisposalRow, 'at', { done: false, kind: In(['erased', 'forgotten']) });
   }
 
   async reschedule(

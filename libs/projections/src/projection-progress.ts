@@ -1,5 +1,6 @@
 import { Outage } from '#domain';
-import { type Log, notices } from '#log';
+import { type Log, notices, type RemovalMarks } from '#log';
+import { isMending } from './checkpoints';
 import type { Database } from './database';
 import { CheckpointRow } from './schema/entities';
 
@@ -17,8 +18,11 @@ export interface ShardLag {
   readonly shard: number;
   readonly position: number;
   readonly log_position: number;
+  /** How far apart the two are, whichever is ahead. */
   readonly lag: number;
   readonly rebuilding: boolean;
+  /** One of the two has lost something, and not all of the shard's sessions have been mended yet. */
+  readonly mending: boolean;
 }
 
 /** Tells when Postgres has what the log has. The projector's notices make that quick, and polling makes it certain. */
@@ -31,6 +35,7 @@ export class ProjectionProgress {
   constructor(
     private readonly database: Database,
     private readonly log: Log,
+    private readonly marks: RemovalMarks,
   ) {
     log.bus.onConnectionChange(() => this.noticed.clear());
     log.bus.subscribe(notices.recheckLog, () => this.noticed.clear());
@@ -49,11 +54,21 @@ export class ProjectionProgress {
 
   /** Waits briefly for all that the log has at this moment. */
   async caughtUp(): Promise<boolean> {
-    const behind = (await this.lags()).filter(({ lag }) => lag > 0);
+    const lags = await this.lags();
+    if (lags.some(({ mending }) => mending)) return false;
+    const behind = lags.filter(({ lag }) => lag > 0);
     const reached = await Promise.all(
       behind.map(({ shard, log_position }) => this.wait(shard, log_position, CATCH_UP_MS)),
     );
     return reached.every(Boolean);
+  }
+
+  /** Whether Postgres, at the moment of these checkpoints, may have had sessions that are forgotten. */
+  async mayHaveMissed(checkpoints: readonly CheckpointRow[]): Promise<boolean> {
+    for (const { shard, position, missed_through } of checkpoints) {
+      if (missed_through > 0 || position < (await this.marks.recent(shard))) return true;
+    }
+    return false;
   }
 
   /** For answers that have no way to say that they are stale. */
@@ -62,16 +77,20 @@ export class ProjectionProgress {
   }
 
   async lags(): Promise<ShardLag[]> {
-    const ends = await Promise.all(this.log.streams.map((stream) => stream.lastPosition()));
+    // In the order in which they move, so that none seems to be past another that it only follows.
+    const marks = await Promise.all(this.log.streams.map((_, shard) => this.marks.recent(shard)));
     const checkpoints = await this.checkpoints();
+    const ends = await Promise.all(this.log.streams.map((stream) => stream.lastPosition()));
     return ends.map((end, shard) => {
-      const { position = 0, rebuild_until = end } = checkpoints.find((each) => each.shard === shard) ?? {};
+      const checkpoint = checkpoints.find((each) => each.shard === shard);
+      const { position = 0, rebuild_until = end } = checkpoint ?? {};
       return {
         shard,
         position,
         log_position: end,
-        lag: Math.max(0, end - position),
+        lag: Math.abs(end - position),
         rebuilding: position < rebuild_until,
+        mending: position > end || position < (marks[shard] ?? 0) || (checkpoint ? isMending(checkpoint) : false),
       };
     });
   }

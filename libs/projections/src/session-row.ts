@@ -1,4 +1,4 @@
-import { ledgerSinceMs, oldestAgeMs, type Profile, resetDeadline, type Session } from '#domain';
+import { ledgerSinceMs, oldestAgeMs, type Profile, resetDeadline, type Session, type SessionAddress } from '#domain';
 import type { Chain } from '#log';
 import type { SessionRow } from './schema/entities';
 
@@ -17,6 +17,14 @@ export function chainOf(row: ChainRow): Chain {
   const { position, hash, commit, current, profile, progress } = row;
   const session = current && profile && progress ? { profile, progress } : null;
   return { position, hash, commit, session, brokenThrough: row.broken_through };
+}
+
+export function keyColumns({ sessionHash, tenantHash, ownerHash }: SessionAddress) {
+  return { session_hash: sessionHash, tenant_hash: tenantHash, owner_hash: ownerHash };
+}
+
+export function addressOf(row: ReturnType<typeof keyColumns>): SessionAddress {
+  return { sessionHash: row.session_hash, tenantHash: row.tenant_hash, ownerHash: row.owner_hash };
 }
 
 export function profileColumns(profile: Profile) {

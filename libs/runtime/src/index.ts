@@ -1,5 +1,6 @@
 import 'reflect-metadata';
 
+export * from './broker-side';
 export * from './decide-and-view';
 export { createLogger, type Logger, nestLogger } from './logger';
 export { Metrics } from './metrics';

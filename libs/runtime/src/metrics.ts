@@ -2,6 +2,27 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 
 const LATENCY_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
 
+const MEASURED = {
+  sessionlog_projection_lag: {
+    help: 'Positions between the end of the log and what Postgres has, whichever is ahead.',
+    labelNames: ['shard'],
+  },
+  sessionlog_room_bytes: {
+    help: 'What ordinary writes may still add under each limit. It is negative while the reserve is in use.',
+    labelNames: ['limit', 'shard'],
+  },
+  sessionlog_diverged_sessions: {
+    help: 'Sessions that are set aside, because they are being mended or are beyond mending.',
+    labelNames: ['state'],
+  },
+  sessionlog_oldest_pending_erasure_seconds: {
+    help: 'Age of the oldest erasure whose bytes are not destroyed yet, or 0.',
+    labelNames: [],
+  },
+};
+
+type Reading = { value: number } & Record<string, string | number>;
+
 /** No label names a tenant, a principal or a session: their number is unbounded, and their names are personal. */
 export class Metrics {
   readonly registry = new Registry();
@@ -34,17 +55,38 @@ export class Metrics {
     registers: [this.registry],
   });
 
+  readonly refusedWrites = new Counter({
+    name: 'sessionlog_writes_refused_total',
+    help: 'Writes that no rule refused and that were not carried out, by cause.',
+    labelNames: ['cause'],
+    registers: [this.registry],
+  });
+
+  readonly mended = new Counter({
+    name: 'sessionlog_mended_sessions_total',
+    help: 'Sessions whose two copies were brought to agree, by what was wrong.',
+    labelNames: ['kind'],
+    registers: [this.registry],
+  });
+
+  readonly suspects = new Gauge({
+    name: 'sessionlog_suspect_sessions',
+    help: "Sessions that a shard's owner has yet to compare, since their two copies may differ.",
+    labelNames: ['shard'],
+    registers: [this.registry],
+  });
+
   /** Measured when scraped. While it cannot be measured, it has no value. */
-  reportProjectionLag(measure: () => Promise<{ shard: number; lag: number }[]>): void {
+  report(name: keyof typeof MEASURED, measure: () => Promise<Reading[]>): void {
     new Gauge({
-      name: 'sessionlog_projection_lag',
-      help: 'Positions of the log that Postgres does not have yet.',
-      labelNames: ['shard'],
+      name,
+      ...MEASURED[name],
       registers: [this.registry],
       async collect() {
-        const lags = await measure().catch(() => []);
+        const readings = await measure().catch(() => []);
         this.reset();
-        for (const { shard, lag } of lags) this.set({ shard }, lag);
+        this.remove({});
+        for (const { value, ...labels } of readings) this.set(labels, value);
       },
     });
   }

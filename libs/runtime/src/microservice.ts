@@ -17,11 +17,11 @@ export function withShared(module: Type, ...shared: object[]): DynamicModule {
   return { module, imports: [{ module: SharedModule, global: true, providers, exports: providers }] };
 }
 
-/** A NestJS microservice in the queue group `name`. `check` throws while the service cannot do its work. */
+/** A NestJS microservice in the queue group `name`. `check` is as in `RunningService`. */
 export function microservice(
   name: string,
   module: Type,
-  check: (platform: Platform, storage: Storage) => Promise<unknown>,
+  check: (platform: Platform, storage: Storage) => Promise<string[]>,
 ): Service {
   return {
     name,
@@ -29,9 +29,10 @@ export function microservice(
       const storage = await openStorage();
       const admission = new Admission(platform);
       const checkAll = async () => {
-        await Promise.all([check(platform, storage), ...platform.log.streams.map((stream) => stream.info())]);
+        await Promise.all(platform.log.streams.map((stream) => stream.info()));
+        return check(platform, storage);
       };
-      const server = new NatsServer(name, platform.bus, admission, checkAll);
+      const server = new NatsServer(name, platform.bus, admission, checkAll, storage.link);
       const app = await NestFactory.createMicroservice(withShared(module, platform, storage, admission), {
         strategy: server,
         logger: nestLogger(platform.logger),
@@ -46,6 +47,10 @@ export function microservice(
 }
 
 /** The check of a service that writes. */
-export function canWrite({ log }: Platform, { guard }: Storage): Promise<unknown> {
-  return Promise.all(log.streams.map((_, shard) => guard.confirm(shard)));
+export async function canWrite({ log, room }: Platform, { guard, link }: Storage): Promise<string[]> {
+  await Promise.all(log.streams.map((_, shard) => guard.confirm(shard)));
+  const alone = link.reachable
+    ? []
+    : ['Postgres cannot be reached. Only sessions that are known to be sound can be written.'];
+  return [...alone, ...(await room.complaints().catch((error: unknown) => [(error as Error).message]))];
 }

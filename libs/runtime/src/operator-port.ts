@@ -8,18 +8,22 @@ export async function serveOperatorPort(
   host: string,
   port: number,
   { registry }: Metrics,
-  check: () => Promise<void>,
+  check: () => Promise<string[]>,
 ): Promise<() => Promise<void>> {
   collectDefaultMetrics({ register: registry });
 
-  async function answer(path: string | undefined): Promise<[status: number, body: string]> {
-    if (path === '/metrics') return [200, await registry.metrics()];
-    if (path === '/readyz') await check();
-    return path === '/readyz' || path === '/healthz' ? [200, 'ok\n'] : [404, 'Try /metrics, /healthz or /readyz.\n'];
+  async function answer({ pathname, searchParams }: URL): Promise<[status: number, body: string]> {
+    if (pathname === '/metrics') return [200, await registry.metrics()];
+    if (pathname === '/healthz') return [200, 'ok\n'];
+    if (pathname !== '/readyz') return [404, 'Try /metrics, /healthz or /readyz.\n'];
+    const problems = await check();
+    // A probe that failed on every copy would also stop the erasure that frees a full log.
+    if (problems.length > 0) return [searchParams.has('strict') ? 503 : 200, `degraded\n${problems.join('\n')}\n`];
+    return [200, 'ok\n'];
   }
 
   const server = createServer((request, response) => {
-    void answer(request.url?.split('?')[0])
+    void answer(URL.parse(request.url ?? '', 'http://operator') ?? new URL('http://operator'))
       .catch((error: unknown) => [503, `${(error as Error).message}\n`] as const)
       .then(([status, body]) => response.writeHead(status, { 'content-type': registry.contentType }).end(body));
   });

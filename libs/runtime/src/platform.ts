@@ -5,11 +5,11 @@ import {
   type KeyringSource,
   parseKeyring,
   RateLimiter,
-  type Revocation,
   Revocations,
   TokenVerifier,
 } from '#auth';
-import { AuditTrail, Bucket, buckets, Bus, Log, Misconfigured, Policies, provision } from '#log';
+import { AuditTrail, Bus, type Log, Misconfigured, type Policies, provision, readLayout, type Room } from '#log';
+import { type BrokerSide, brokerSide } from './broker-side';
 import type { Logger } from './logger';
 import type { Metrics } from './metrics';
 import { required, type Settings } from './settings';
@@ -19,17 +19,23 @@ const MOST_RETRY_MS = 2000;
 
 /** What the services of one process share: one connection to NATS, and all that needs no more than that. */
 export class Platform {
+  readonly log: Log;
+  readonly policies: Policies;
+  readonly room: Room;
+  readonly audit: AuditTrail;
+
   private constructor(
     readonly settings: Settings,
     readonly logger: Logger,
     readonly metrics: Metrics,
     readonly keyring: KeyringSource,
     readonly bus: Bus,
-    readonly log: Log,
-    readonly policies: Policies,
+    readonly broker: BrokerSide,
     readonly authenticator: Authenticator,
-    readonly audit: AuditTrail,
-  ) {}
+  ) {
+    ({ log: this.log, policies: this.policies, room: this.room } = broker);
+    this.audit = new AuditTrail(bus, this.room);
+  }
 
   static async open(settings: Settings, logger: Logger, metrics: Metrics, signal?: AbortSignal): Promise<Platform> {
     const keyring = openKeyring(settings, logger);
@@ -37,20 +43,24 @@ export class Platform {
     return waitFor('NATS', logger, signal, async () => {
       const bus = await Bus.connect(url, 'sessionlog', logger);
       try {
-        const log = new Log(bus, await provision(bus, settings.log), settings.log.replicas);
-        const policies = new Policies(bus, settings.messageTtlDays);
-        const revoked = new Bucket<Revocation>(bus, buckets.revocations, (entry) => Number.isFinite(entry.atSeconds));
+        const broker = brokerSide(bus, settings);
+        broker.log.open((await provision(bus, settings.log, null)) ?? 0);
         const authenticator = new Authenticator(
           new TokenVerifier(keyring, settings.oidc),
-          new Revocations(revoked),
+          new Revocations(broker.revoked),
           new RateLimiter(settings.rateLimit),
         );
-        return new Platform(settings, logger, metrics, keyring, bus, log, policies, authenticator, new AuditTrail(bus));
+        return new Platform(settings, logger, metrics, keyring, bus, broker, authenticator);
       } catch (error) {
         await bus.close();
         throw error;
       }
     });
+  }
+
+  /** The gateway may start on an empty NATS, before a service that can ask Postgres has laid out the log. */
+  async learnShards(): Promise<void> {
+    if (this.log.streams.length === 0) this.log.open((await readLayout(this.bus)).layout?.shards ?? 0);
   }
 }
 

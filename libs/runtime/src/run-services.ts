@@ -29,9 +29,9 @@ export async function runServices(
   const closers: (() => Promise<void>)[] = [];
   let phase: 'starting' | 'serving' | 'stopping' = 'starting';
 
-  async function check(): Promise<void> {
+  async function check(): Promise<string[]> {
     if (phase !== 'serving') throw new Error(`The process is ${phase}.`);
-    await Promise.all(running.map((service) => service.check()));
+    return [...new Set((await Promise.all(running.map((service) => service.check()))).flat())];
   }
 
   async function stop(): Promise<void> {
@@ -53,7 +53,7 @@ export async function runServices(
     const openStorage = async () => {
       if (storage) return storage;
       const opened = (storage = await Storage.open(platform, signal));
-      closers.push(() => opened.database.close());
+      closers.push(() => opened.close());
       return opened;
     };
     for (const service of services) running.push(await service.start(platform, openStorage));

@@ -3,8 +3,8 @@ import type { Storage } from './storage';
 
 export interface RunningService {
   readonly url?: string;
-  /** Throws if the service cannot do its work at the moment. */
-  check(): Promise<void>;
+  /** Throws if the service cannot do its work at the moment. Else gives what is wrong though it can. */
+  check(): Promise<string[]>;
   /** Takes no new work, and finishes what it has. */
   drain(): Promise<void>;
   stop(): Promise<void>;

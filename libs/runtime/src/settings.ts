@@ -1,6 +1,7 @@
+import { existsSync } from 'node:fs';
 import type { OidcSettings } from '#auth';
 import { limits } from '#domain';
-import { type LogSettings, Misconfigured } from '#log';
+import { type LogSettings, Misconfigured, type RoomSettings } from '#log';
 
 export interface Settings {
   /** Null where the variable is not set. Only what needs one complains. */
@@ -10,11 +11,12 @@ export interface Settings {
   readonly host: string;
   readonly port: number;
   readonly metricsPort: number | null;
-  readonly log: LogSettings;
+  readonly log: LogSettings & RoomSettings;
   readonly logLevel: string;
   readonly messageTtlDays: number | null;
   readonly auditTtlDays: number;
   readonly sweepSeconds: number;
+  readonly scrubSeconds: number;
   readonly oidc: OidcSettings | null;
   readonly corsOrigins: readonly string[];
   readonly rateLimit: number;
@@ -86,11 +88,13 @@ export function readSettings(env: Environment): Settings {
       shards: whole('SHARDS', 1, 64),
       replicas: whole('REPLICAS', 1, 5) ?? 1,
       maxBytes: whole('LOG_MAX_BYTES', MIB, Number.MAX_SAFE_INTEGER),
+      diskPath: checked('DISK_PATH', 'a folder that exists', existsSync),
     },
     logLevel: checked('LOG_LEVEL', `one of ${LOG_LEVELS.join(', ')}`, (level) => LOG_LEVELS.includes(level)) ?? 'info',
     messageTtlDays: positive('MESSAGE_TTL_DAYS', limits.durationDays),
     auditTtlDays: positive('AUDIT_TTL_DAYS', 36_500) ?? 400,
     sweepSeconds: positive('SWEEP_SECONDS', 1_000_000) ?? 60,
+    scrubSeconds: positive('SCRUB_SECONDS', 1_000_000) ?? 60,
     oidc: oidc(),
     corsOrigins,
     rateLimit: whole('RATE_LIMIT', 1, 1_000_000_000) ?? 10_000,

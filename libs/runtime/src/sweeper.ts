@@ -2,7 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND_MS } from '#domain';
 import type { Platform } from './platform';
 
-/** Runs one kind of background work again and again, never twice at once. A failure waits for the next round. */
+/** Gives up on one item until the next round. */
+export type Leave = (error: unknown) => void;
+
+/**
+ * Runs one kind of background work again and again, never twice at once. A failure waits for the next round. A round
+ * that has to `leave` an item goes on, and counts as failed.
+ */
 export class Sweeper {
   private readonly stopping = new AbortController();
   private wake = new AbortController();
@@ -11,7 +17,7 @@ export class Sweeper {
   constructor(
     private readonly name: string,
     private readonly platform: Platform,
-    private readonly sweep: (signal: AbortSignal) => Promise<void>,
+    private readonly sweep: (signal: AbortSignal, leave: Leave) => Promise<void>,
     private readonly pauseMs = platform.settings.sweepSeconds * SECOND_MS,
   ) {
     this.running = this.run();
@@ -34,8 +40,12 @@ export class Sweeper {
       this.wake = new AbortController();
       const finish = this.platform.metrics.sweepSeconds.startTimer({ sweep: this.name });
       try {
-        await this.sweep(signal);
-        finish({ outcome: 'ok' });
+        let outcome = 'ok';
+        await this.sweep(signal, (err) => {
+          outcome = 'failed';
+          this.platform.logger.warn({ sweep: this.name, err }, 'Something that is due was left for the next sweep');
+        });
+        finish({ outcome });
       } catch (error) {
         finish({ outcome: 'failed' });
         if (!signal.aborted) this.platform.logger.warn({ sweep: this.name, err: error }, 'A sweep failed');
@@ -49,13 +59,13 @@ const CONCURRENCY = 8;
 
 /**
  * Does one batch of a sweep, then rests for as long as that took, so that callers keep half of the machine. One item's
- * failure stops no other, and is passed to `onError`. If all of them fail, so does the sweep.
+ * failure stops no other, and is left for later. If all of them fail, so does the sweep.
  */
 export async function pacedBatch<Item>(
   items: readonly Item[],
   signal: AbortSignal,
   work: (item: Item) => Promise<void>,
-  onError: (error: unknown) => void,
+  leave: Leave,
 ): Promise<void> {
   const startedAtMs = performance.now();
   const queue = items.values();
@@ -66,6 +76,6 @@ export async function pacedBatch<Item>(
     }),
   );
   if (errors.length > CONCURRENCY && errors.length === items.length) throw errors[0];
-  errors.forEach(onError);
+  errors.forEach((error) => leave(error));
   await sleep(performance.now() - startedAtMs, undefined, { signal });
 }

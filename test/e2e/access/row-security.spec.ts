@@ -76,7 +76,10 @@ describe('the role that reads', () => {
       SELECT row_security_active(oid) AS secured, has_table_privilege(oid, 'INSERT, UPDATE, DELETE, TRUNCATE') AS writable
       FROM pg_class WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace AND has_table_privilege(oid, 'SELECT')`;
     const { rows } = await database.asOwner(grant.owner, ({ client }) => client.query(query));
-    expect(rows).toEqual(database.dataSource.entityMetadatas.map(() => ({ secured: true, writable: false })));
+    const readable = database.dataSource.entityMetadatas.filter(
+      ({ tableName }) => !/bucket_entries|pairing/.test(tableName),
+    );
+    expect(rows).toEqual(readable.map(() => ({ secured: true, writable: false })));
   });
 
   it('leaves nothing on its connection for the next caller, even after a failure', async () => {

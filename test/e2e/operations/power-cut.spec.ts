@@ -1,6 +1,9 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually, runCli, startCli, startPostgres, startStack, tempDir } from '../../support';
+import { ok, User } from '../../support/api';
+import { newDataDir, withServers } from '../../support/servers';
+import { filesHolding } from '../../support/stored';
 import { append, call, read } from './http';
 import { command, hashOf, sql, withStreams } from './inside';
 
@@ -9,7 +12,7 @@ jest.setTimeout(240_000);
 const projected = { durability: 'projected' };
 const storeOf = (stack) => join(stack.dataDir, 'nats', 'jetstream');
 
-/** Does something while the broker is suspended, then kills it. `up` starts another, and repairs only at its own start. */
+/** Does something while the broker is suspended, then kills it. `up` starts another. */
 async function underBroker(stack, work) {
   const { nats } = stack.connection.pids;
   process.kill(nats, 'SIGSTOP');
@@ -71,8 +74,8 @@ it('has every projected append, erasure and lease again when up starts', async (
   putBack();
 
   const again = await startStack({ dataDir: stack.dataDir });
-  expect(again.output()).toMatch(/Restored \d+ commits of 5 sessions/);
-  expect(again.output()).not.toContain('Rebuilt');
+  expect(await Promise.all(['forgotten', 'erased'].map((ref) => read(again, ref)))).toEqual([[], []]);
+  await eventually(() => expect(again.output().match(/Mended a session/g)).toHaveLength(5));
   await append(again, 'grown', ['newest'], { lease, expected_seq: 4 });
   await eventually(async () =>
     expect(await Promise.all(['erased', 'forgotten', 'reborn'].map((ref) => messagesOf(again, ref)))).toEqual([
@@ -99,50 +102,79 @@ it('has every projected append, erasure and lease again when up starts', async (
   await again.stop();
 });
 
-it('refuses writes, rebuilds and backups until repair, which runs beside the services', async () => {
+it('mends the log while the services run, and remembers the idempotency keys of what it puts back', async () => {
   const { stack, putBack } = await stackAfter((stack) => append(stack, 'main', [1], projected));
-  for (const value of [2, 3]) await append(stack, 'main', [value], projected);
+  const alice = new User(stack, stack.connection.token);
+  for (const value of ['2', '3']) await ok(alice.append('main', [value], { key: value, ...projected }));
   await underBroker(stack, putBack);
 
-  for (const ref of ['main', 'other']) {
-    await eventually(() => expect(append(stack, ref, ['fork'])).rejects.toThrow(/sessionlog repair/));
-  }
-  expect(await read(stack, 'main')).toEqual([1, 2, 3]);
-  expect(await command(stack.dataDir, 'verify')).toMatchObject({
-    code: 1,
-    shards_behind: [0],
-    findings: [{ session: { ref: 'main' } }],
+  expect(await eventually(() => ok(alice.append('main', ['2'], { key: '2' })))).toMatchObject({
+    replayed: true,
+    first_seq: 2,
   });
-  for (const args of [['rebuild'], ['backup', tempDir()]]) {
-    expect(await command(stack.dataDir, ...args)).toMatchObject({ code: 1, stderr: expect.stringContaining('repair') });
-  }
-
-  expect(await command(stack.dataDir, 'repair')).toMatchObject({ code: 0, sessions: 1, commits: 2 });
-  await eventually(() => append(stack, 'main', [4], { expected_seq: 3, ...projected }));
-  expect([await read(stack, 'main'), await read(stack, 'other')]).toEqual([[1, 2, 3, 4], []]);
+  await append(stack, 'main', [4], { expected_seq: 3, ...projected });
+  expect(await read(stack, 'main')).toEqual([1, '2', '3', 4]);
   expect(await command(stack.dataDir, 'verify')).toMatchObject({ code: 0 });
   await stack.stop();
 });
 
-it('finishes a repair that was killed, and takes no write in between', async () => {
+it('does not bring back a session that was forgotten long before the older store was put back', async () => {
+  const { stack, putBack } = await stackAfter((stack) => append(stack, 'main', ['a secret'], projected));
+  await call(stack, 'DELETE', '/v1/sessions/main?forget=true');
+  await eventually(async () => (await messagesOf(stack, 'main')) === 0);
+  await sql(stack, 'DELETE FROM disposals');
+  await underBroker(stack, putBack);
+
+  expect(await read(stack, 'main')).toEqual([]);
+  await eventually(async () => expect(await filesHolding(storeOf(stack), 'a secret')).toEqual([]));
+  expect(await append(stack, 'main', ['a new life'])).toMatchObject({ first_seq: 1 });
+  await stack.stop();
+});
+
+it('finishes a repair that was killed, and a backup mends before it copies', async () => {
   const values = Array.from({ length: 400 }, (_, index) => index);
   const { stack, putBack } = await stackAfter((stack) => append(stack, 'main', ['first'], projected));
   for (const value of values) await append(stack, 'main', [value], value === 399 ? projected : {});
-  await underBroker(stack, putBack);
-
-  const repairing = startCli(['repair'], { dataDir: stack.dataDir });
-  await withStreams(stack, async (_, connection) => {
-    const published = connection.subscribe('sessionlog.live.>', { max: 1 });
-    await published[Symbol.asyncIterator]().next();
-    repairing.child.kill('SIGKILL');
-  });
-  await repairing.exited;
-  await expect(append(stack, 'main', ['fork'])).rejects.toThrow(/sessionlog repair/);
-
-  expect(await command(stack.dataDir, 'repair')).toMatchObject({ code: 0, rebuilt: true });
-  expect(await read(stack, 'main')).toEqual(['first', ...values]);
-  expect(await command(stack.dataDir, 'verify')).toMatchObject({ code: 0 });
   await stack.stop();
+  putBack();
+
+  const folder = join(tempDir(), 'backup');
+  await withServers(stack.dataDir, async (servers) => {
+    const env = { ...stack.env, SESSIONLOG_NATS_URL: servers.natsUrl, SESSIONLOG_DATABASE_URL: servers.databaseUrl };
+    await withStreams(servers, async (_, connection) => {
+      const published = connection.subscribe(`sessionlog.live.*.*.*.${hashOf('main')}`, { max: 1 });
+      const repairing = startCli(['repair'], { env });
+      await published[Symbol.asyncIterator]().next();
+      await repairing.stop('SIGKILL');
+    });
+    expect(await messagesOf(servers, 'main')).toBeLessThan(401);
+    expect(await runCli(['verify'], { env })).toMatchObject({ code: 1 });
+    expect(await runCli(['backup', folder], { env })).toMatchObject({ code: 0 });
+    expect(await runCli(['verify'], { env })).toMatchObject({ code: 0 });
+  });
+
+  const dataDir = await newDataDir();
+  expect(await command(dataDir, 'restore', folder)).toMatchObject({ code: 0 });
+  const restored = await startStack({ dataDir });
+  expect(await read(restored, 'main')).toEqual(['first', ...values]);
+  await restored.stop();
+});
+
+it("refuses to mend one deployment's log from another's Postgres", async () => {
+  const [one, other] = await Promise.all([startStack(), startStack()]);
+  await append(one, 'main', ['of one'], projected);
+  for (const value of [1, 2]) await append(other, 'main', [value], projected);
+  await one.stop();
+
+  const mixed = { dataDir: one.dataDir, env: { SESSIONLOG_DATABASE_URL: other.databaseUrl } };
+  for (const args of [['up', '--port', '0'], ['repair']]) {
+    expect(await runCli(args, mixed)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("not one deployment's"),
+    });
+  }
+  expect(await read(other, 'main')).toEqual([1, 2]);
+  await other.stop();
 });
 
 it('restores a log that is gone altogether, with its number of shards', async () => {
@@ -153,6 +185,14 @@ it('restores a log that is gone altogether, with its number of shards', async ()
   await stack.stop();
   rmSync(join(stack.dataDir, 'nats'), { recursive: true });
 
+  expect(await command(stack.dataDir, 'verify')).toMatchObject({
+    code: 1,
+    findings: refs.map(() => ({ kind: 'lost' })),
+  });
+  expect(await command(stack.dataDir, 'rebuild')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('only copy'),
+  });
   expect(await runCli(['repair'], { dataDir: stack.dataDir })).toMatchObject({
     code: 0,
     stdout: 'Restored 6 commits of 6 sessions to the log.\n',
@@ -189,21 +229,36 @@ it('leaves the choice to the operator when a session has two histories', async (
   const { stack, putBack } = await stackAfter((stack) => append(stack, 'main', ['shared'], projected));
   await append(stack, 'main', ['in Postgres'], projected);
   await append(stack, 'bystander', ['only in Postgres'], projected);
+  await call(stack, 'PUT', '/v1/sessions/bystander', {});
+  await eventually(async () => (await call(stack, 'GET', '/v1/sessions')).body.stale === false);
   await stack.stop();
   putBack();
   // With another database, nothing stops a write to the older log.
   const elsewhere = await startPostgres();
   const forking = await startStack({ dataDir: stack.dataDir, env: { SESSIONLOG_DATABASE_URL: elsewhere.databaseUrl } });
   await append(forking, 'main', ['in the log']);
+  await append(forking, 'elsewhere', ['only in the log']);
   await forking.stop();
   await elsewhere.stop();
 
-  await expect(startStack({ dataDir: stack.dataDir })).rejects.toThrow(/Session "main" .*rebuild --force/);
+  const forked = await startStack({ dataDir: stack.dataDir });
+  await append(forked, 'bystander', ['more']);
+  await eventually(async () =>
+    expect((await call(forked, 'GET', '/v1/sessions/main/events')).body.availability).toBe('unknown'),
+  );
+  await expect(append(forked, 'main', ['more'])).rejects.toThrow(/damaged/);
+  expect(await runCli(['repair'], { dataDir: stack.dataDir })).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/Session "main" .*rebuild --force/),
+  });
+  expect(await read(forked, 'elsewhere')).toEqual(['only in the log']);
+  await forked.stop();
+
   expect(await command(stack.dataDir, 'rebuild', '--force')).toMatchObject({ code: 0 });
   const again = await startStack({ dataDir: stack.dataDir });
   expect([await read(again, 'main'), await read(again, 'bystander')]).toEqual([
     ['shared', 'in the log'],
-    ['only in Postgres'],
+    ['only in Postgres', 'more'],
   ]);
   await again.stop();
 });

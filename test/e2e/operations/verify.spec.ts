@@ -5,7 +5,10 @@ import { command, hashOf, sql, withStreams } from './inside';
 jest.setTimeout(180_000);
 
 let stack;
-beforeAll(async () => (stack = await startStack({ env: { SESSIONLOG_SWEEP_SECONDS: '0.2' } })));
+beforeAll(
+  async () =>
+    (stack = await startStack({ env: { SESSIONLOG_SWEEP_SECONDS: '0.2', SESSIONLOG_SCRUB_SECONDS: '3600' } })),
+);
 afterAll(() => stack.stop());
 
 const run = (...args) => command(stack.dataDir, ...args);
@@ -28,42 +31,45 @@ async function deleteFromLog(ref, commit) {
   await withStreams(stack, (streams) => streams.deleteMessage('SESSIONLOG_LOG_0', Number(row.position)));
 }
 
-it('finds every kind of edited row, names its session, and rebuild puts it right', async () => {
-  const edits = {
-    payload: 'UPDATE commits SET bytes = set_byte(bytes, length(bytes) - 2, 57) WHERE commit = 2 AND',
-    column: 'UPDATE commits SET generation = 7 WHERE commit = 2 AND',
-    position: 'UPDATE commits SET position = position + 1 WHERE commit = 2 AND',
-    middle: 'DELETE FROM commits WHERE commit = 2 AND',
-    end: 'DELETE FROM commits WHERE commit = 5 AND',
-    owner: "UPDATE sessions SET owner_hash = 'someone-else' WHERE",
-    name: "UPDATE sessions SET ref = 'renamed' WHERE",
-    labels: "UPDATE sessions SET labels = '{}' WHERE",
-    gone: 'DELETE FROM sessions WHERE',
-    generation: "UPDATE generations SET reason = 'idle' WHERE",
-    lease: 'DELETE FROM leases WHERE',
-  };
-  const refs = ['untouched', ...Object.keys(edits)];
-  await Promise.all(refs.map(fill));
-  const answers = () =>
-    Promise.all(
-      ['', ...refs.flatMap((ref) => [`/${ref}/messages`, `/${ref}/generations`, `/${ref}/leases`])].map((path) =>
-        call(stack, 'GET', `/v1/sessions${path}`),
-      ),
+it.each(['rebuild', 'repair'])(
+  'finds every kind of edited row, names its session, and %s puts it right',
+  async (remedy) => {
+    const edits = {
+      payload: 'UPDATE commits SET bytes = set_byte(bytes, length(bytes) - 2, 57) WHERE commit = 2 AND',
+      column: 'UPDATE commits SET generation = 7 WHERE commit = 2 AND',
+      position: 'UPDATE commits SET position = position + 1 WHERE commit = 2 AND',
+      middle: 'DELETE FROM commits WHERE commit = 2 AND',
+      end: 'DELETE FROM commits WHERE commit = 5 AND',
+      owner: "UPDATE sessions SET owner_hash = 'someone-else' WHERE",
+      name: "UPDATE sessions SET ref = 'renamed' WHERE",
+      labels: "UPDATE sessions SET labels = '{}' WHERE",
+      gone: 'DELETE FROM sessions WHERE',
+      generation: "UPDATE generations SET reason = 'idle' WHERE",
+      lease: 'DELETE FROM leases WHERE',
+    };
+    const refs = ['untouched', ...Object.keys(edits)];
+    if (remedy === 'rebuild') await Promise.all(refs.map(fill));
+    const answers = () =>
+      Promise.all(
+        ['', ...refs.flatMap((ref) => [`/${ref}/messages`, `/${ref}/generations`, `/${ref}/leases`])].map((path) =>
+          call(stack, 'GET', `/v1/sessions${path}`),
+        ),
+      );
+    const before = await answers();
+    expect(await run('verify')).toMatchObject({ code: 0, ok: true, sessions: refs.length });
+
+    for (const [ref, edit] of Object.entries(edits)) await sql(stack, `${edit} session_hash = $1`, [hashOf(ref)]);
+    const { code, findings } = await run('verify');
+    expect([code, refsOf(findings)]).toEqual([1, Object.keys(edits).sort()]);
+    expect((await runCli(['verify'], { dataDir: stack.dataDir })).stdout).toContain(
+      'Session "payload" of "me" in "local"',
     );
-  const before = await answers();
-  expect(await run('verify')).toMatchObject({ code: 0, ok: true, sessions: refs.length });
 
-  for (const [ref, edit] of Object.entries(edits)) await sql(stack, `${edit} session_hash = $1`, [hashOf(ref)]);
-  const { code, findings } = await run('verify');
-  expect([code, refsOf(findings)]).toEqual([1, Object.keys(edits).sort()]);
-  expect((await runCli(['verify'], { dataDir: stack.dataDir })).stdout).toContain(
-    'Session "payload" of "me" in "local"',
-  );
-
-  expect(await run('rebuild')).toMatchObject({ code: 0 });
-  expect(await answers()).toEqual(before);
-  expect(await run('verify')).toMatchObject({ code: 0 });
-});
+    expect(await run(remedy)).toMatchObject({ code: 0 });
+    expect(await answers()).toEqual(before);
+    expect(await run('verify')).toMatchObject({ code: 0 });
+  },
+);
 
 it('raises no false alarm, and reads stay right, amid appends, prunes, erasures and a rebuild', async () => {
   const token = await stack.token({ tenant: 'brief', principal: 'ada', scope: 'read write admin' });
@@ -104,12 +110,9 @@ it('keeps the last copy of commits that the log lost, until repair has put them 
   const { findings } = await run('verify');
   expect([refsOf(findings), findings.map(({ kind }) => kind)]).toEqual([Object.keys(holes), ['lost', 'lost', 'lost']]);
   expect(await run('rebuild')).toMatchObject({ code: 1, stderr: expect.stringContaining('only copy') });
-  expect(await run('repair')).toMatchObject({ code: 1, stderr: expect.stringContaining('Stop the services') });
 
-  await stack.stop();
   expect(await run('repair')).toMatchObject({ code: 0, sessions: 3 });
   expect(await run('rebuild')).toMatchObject({ code: 0 });
-  stack = await startStack({ dataDir: stack.dataDir });
   for (const ref of Object.keys(holes)) {
     await append(stack, ref, [5], { expected_seq: 4 });
     expect(await read(stack, ref)).toEqual([1, 2, 3, 4, 5]);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { housekeepingKey } from '#auth';
-import { Bus, Log } from '#log';
+import { Bus, Log, RemovalMarks } from '#log';
 import { Database, Histories, TOMBSTONE_STAYS_MS } from '#projections';
 import { createLogger } from '#runtime';
 import { eventually } from '../../support';
@@ -20,13 +20,16 @@ afterAll(() => Promise.all([bus.close(), database.close()]));
 /** Runs `meanwhile` between a read's snapshot of Postgres and its walk of the log. */
 async function stalledRead(ref: string, meanwhile: (subjectIsEmpty: () => Promise<boolean>) => Promise<unknown>) {
   const key = housekeepingKey({ tenant: tenant.name, principal: 'alice', ref });
-  const log = new Log(bus, 1, 1);
+  const log = new Log(bus, 1).open(1);
   const walk = log.walk.bind(log);
   jest.spyOn(log, 'walk').mockImplementationOnce(async function* (...given) {
     await meanwhile(async () => (await log.head(key)).position === 0);
     yield* walk(...given);
   });
-  return new Histories(database, log).read(key, (history) => history && history.session.progress.lastSeq);
+  return new Histories(database, log, new RemovalMarks(bus)).read(
+    key,
+    (history) => history && history.session.progress.lastSeq,
+  );
 }
 
 it('does not serve a session that was forgotten, tombstone and all, while the read stalled', async () => {

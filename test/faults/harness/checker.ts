@@ -1,7 +1,7 @@
-import type { Reading, SeenEvent, SessionRecord } from './record';
+import type { Pledge, Reading, SeenEvent, SessionRecord } from './record';
 
 export interface Violation {
-  rule: 'lost' | 'repeated' | 'disordered' | 'displaced' | 'leaked' | 'phantom' | 'unexpected';
+  rule: 'lost' | 'repeated' | 'disordered' | 'displaced' | 'leaked' | 'phantom' | 'unexpected' | Pledge['kind'];
   detail: string;
 }
 
@@ -22,6 +22,12 @@ export function check(session: SessionRecord): Violation[] {
   checkFence(session, log, report);
   for (const surprise of session.surprises) report('unexpected', surprise);
   return violations;
+}
+
+export function checkPledge({ kind, name, expected, found }: Pledge): Violation[] {
+  return found
+    .filter((got) => got !== expected)
+    .map((got) => ({ rule: kind, detail: `${name}: ${got}, not ${expected}` }));
 }
 
 /** Every event that anybody saw, in order. Two readers never see different events under one `seq`. */

@@ -5,6 +5,7 @@ import { generateKeyring, signToken } from '#auth';
 import { logStreamName } from '#log';
 import { CLI, eventually, freePort, runCli, tempDir } from '../../support';
 import { withNats } from './nats';
+import { Link } from './link';
 import { Member } from './member';
 import { newBrokers, newPostgres } from './servers';
 
@@ -15,6 +16,10 @@ export interface Shape {
   /** Of each service. */
   copies: number;
   shards: number;
+  /** The first copy of each service reaches the servers through links that can be silenced. */
+  proxied?: boolean;
+  /** Instead of the one in deploy/. */
+  natsConfig?: string;
   env?: Record<string, string>;
 }
 
@@ -29,7 +34,7 @@ export async function newDeployment(shape: Shape) {
     ? join(process.env.FAULT_LOGS, `${Date.now()}-${shape.brokers}-nodes`)
     : tempDir();
   mkdirSync(logs, { recursive: true });
-  const [brokers, postgres] = await Promise.all([newBrokers(shape.brokers, logs), newPostgres(logs)]);
+  const [brokers, postgres] = await Promise.all([newBrokers(shape.brokers, logs, shape.natsConfig), newPostgres(logs)]);
   const keyring = generateKeyring();
   const env = {
     SESSIONLOG_NATS_URL: brokers.url,
@@ -43,6 +48,7 @@ export async function newDeployment(shape: Shape) {
 
   const services: Member[] = [];
   const urls: string[] = [];
+  const links: Record<string, { nats: Link; postgres: Link }> = {};
   const operatorUrls: Record<string, string> = {};
   for (const role of SERVICES) {
     for (let copy = 1; copy <= shape.copies; copy++) {
@@ -51,13 +57,22 @@ export async function newDeployment(shape: Shape) {
       const ports = { SESSIONLOG_PORT: String(port), SESSIONLOG_METRICS_PORT: String(operatorPort) };
       if (role === 'gateway') urls.push(`http://127.0.0.1:${port}`);
       operatorUrls[name] = `http://127.0.0.1:${operatorPort}`;
+      if (shape.proxied && copy === 1)
+        links[name] = { nats: await Link.to(brokers.url), postgres: await Link.to(postgres.url) };
+      const through = links[name] && {
+        SESSIONLOG_NATS_URL: links[name].nats.url,
+        SESSIONLOG_DATABASE_URL: links[name].postgres.url,
+      };
       services.push(
         new Member({
           name,
           role,
           logFile: join(logs, `${name}.log`),
           launch: (log) =>
-            spawn(process.execPath, [CLI, 'serve', role], { env: { ...env, ...ports }, stdio: ['ignore', log, log] }),
+            spawn(process.execPath, [CLI, 'serve', role], {
+              env: { ...env, ...ports, ...through },
+              stdio: ['ignore', log, log],
+            }),
           isReady: async () => (await fetch(`${operatorUrls[name]}/readyz`)).ok,
         }),
       );
@@ -68,11 +83,14 @@ export async function newDeployment(shape: Shape) {
 
   return {
     shape,
+    logs,
     urls,
     operatorUrls,
     members,
     servers,
     services,
+    links,
+    brokers: brokers.members,
     natsUrl: brokers.url,
     databaseUrl: postgres.url,
     member: (name: string) => members.find((member) => member.name === name),
@@ -83,7 +101,11 @@ export async function newDeployment(shape: Shape) {
     /** All at once, as an orchestrator would: the services have to wait for their servers. */
     start: () => Promise.all(members.map((member) => member.start())),
     ready: () => Promise.all(members.map((member) => member.ready())),
-    destroy: () => Promise.all([...[...brokers.members, ...services].map((one) => one.kill()), postgres.member.stop()]),
+    async destroy() {
+      await Promise.all([...[...brokers.members, ...services].map((one) => one.kill())]);
+      for (const link of Object.values(links).flatMap(Object.values)) link.close();
+      await postgres.member.stop();
+    },
 
     leaderOf: (shard: number): Promise<Member> =>
       eventually(async () => {

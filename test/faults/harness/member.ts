@@ -9,6 +9,8 @@ export interface MemberSpec {
   name: string;
   /** `nats`, `postgres`, or the service's name. Copies share it. */
   role: string;
+  /** A server's data. */
+  store?: string;
   logFile: string;
   launch(logFd: number): ChildProcess;
   isReady(pid: number): Promise<boolean>;
@@ -18,12 +20,13 @@ export interface MemberSpec {
 export class Member {
   readonly name: string;
   readonly role: string;
+  readonly store?: string;
   private child?: ChildProcess;
   private exited: Promise<unknown> = Promise.resolve();
   private paused: number[] = [];
 
   constructor(private readonly spec: MemberSpec) {
-    ({ name: this.name, role: this.role } = spec);
+    ({ name: this.name, role: this.role, store: this.store } = spec);
   }
 
   get running(): boolean {

@@ -1,9 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Random } from '../../simulation/random';
 import { type Deployment, SERVICES } from './deployment';
+import type { Damage } from './damages';
 import type { Member } from './member';
 
-export interface Fault {
+export type Fault = SignalFault | { damage: Damage };
+
+export interface SignalFault {
   signal: 'SIGKILL' | 'SIGSTOP';
   role: string;
   /** How long the process stays dead or stopped. */
@@ -14,8 +17,12 @@ export interface Fault {
 const LONG_PAUSE_MS = 13_000;
 const ROLES = ['nats', 'postgres', ...SERVICES];
 
-/** Goes through every signal and role in shuffled rounds, so that each round of 14 has them all. */
-export function planFaults(random: Random, count: number, { longPauses = false } = {}): Fault[] {
+/** Goes through every signal and role in shuffled rounds of 14. Each round also has the next four of the `damages`. */
+export function planFaults(
+  random: Random,
+  count: number,
+  { longPauses = false, damages = [] as Damage[] } = {},
+): Fault[] {
   const faults: Fault[] = [];
   for (let round = random.int(0, ROLES.length); faults.length < count; round++) {
     const all = ROLES.flatMap((role): Fault[] => {
@@ -25,7 +32,9 @@ export function planFaults(random: Random, count: number, { longPauses = false }
         { signal: 'SIGSTOP', role, forMs: long ? LONG_PAUSE_MS : random.int(100, 1800) },
       ];
     });
-    faults.push(...random.shuffle(all));
+    const damaging =
+      damages.length > 0 ? [0, 1, 2, 3].map((n) => ({ damage: damages[(4 * round + n) % damages.length] })) : [];
+    faults.push(...random.shuffle<Fault>([...all, ...damaging]));
   }
   return faults.slice(0, count);
 }
@@ -39,7 +48,7 @@ export async function victimOf(deployment: Deployment, role: string, random: Ran
 }
 
 /** Resolves once the victim runs again. */
-export async function inflict(victim: Member, { signal, forMs }: Fault): Promise<void> {
+export async function inflict(victim: Member, { signal, forMs }: SignalFault): Promise<void> {
   if (!victim.running) throw new Error(`${victim.name} ended by itself:\n${victim.output().slice(-2000)}`);
   if (signal === 'SIGSTOP') victim.pause();
   else await victim.kill();

@@ -40,6 +40,15 @@ export interface Reading {
   items: (SeenEvent | { missing: SeqRange; atMs: number })[];
 }
 
+/** A hold, a policy, a revocation or an erasure that was acknowledged, and so must stay in force. */
+export interface Pledge {
+  kind: 'hold' | 'policy' | 'revocation' | 'erasure';
+  name: string;
+  /** What each later look must find, and what they did. */
+  expected: string;
+  found: string[];
+}
+
 /** All that clients did to one session, and all that they were told. */
 export interface SessionRecord {
   owner: string;

@@ -12,18 +12,18 @@ const CONFIGS = join(__dirname, '../../../deploy/nats');
 const PASSWORD = 'only-for-tests';
 
 /** Nodes with the configuration that Compose deploys. */
-export async function newBrokers(count: number, logs: string) {
+export async function newBrokers(count: number, logs: string, config?: string) {
   const program = await natsServerPath();
   const nodes = [];
-  while (nodes.length < count) nodes.push({ client: await freePort(), route: await freePort() });
+  while (nodes.length < count) nodes.push({ client: await freePort(), route: await freePort(), store: tempDir() });
 
-  const members = nodes.map(({ client, route }, index) => {
+  const members = nodes.map(({ client, route, store }, index) => {
     const name = `nats-${index + 1}`;
-    const args = ['--name', name, '--config', join(CONFIGS, count > 1 ? 'cluster.conf' : 'nats.conf')];
+    const args = ['--name', name, '--config', config ?? join(CONFIGS, count > 1 ? 'cluster.conf' : 'nats.conf')];
     const env = {
       NATS_LISTEN: `127.0.0.1:${client}`,
       NATS_MONITOR: '"127.0.0.1:-1"',
-      NATS_STORE: JSON.stringify(tempDir()),
+      NATS_STORE: JSON.stringify(store),
       NATS_CLUSTER_LISTEN: `127.0.0.1:${route}`,
       NATS_ROUTES: JSON.stringify(nodes.map((node) => `nats://route:${PASSWORD}@127.0.0.1:${node.route}`)),
       NATS_SERVICES_PASSWORD: PASSWORD,
@@ -33,6 +33,7 @@ export async function newBrokers(count: number, logs: string) {
     return new Member({
       name,
       role: 'nats',
+      store,
       logFile: join(logs, `${name}.log`),
       launch: (log) => spawn(program, args, { env, stdio: ['ignore', log, log] }),
       isReady: async () => (await tryLogin(client, 'sessionlog', PASSWORD)) === 'accepted',
@@ -48,6 +49,7 @@ export async function newPostgres(logs: string) {
   const member = new Member({
     name: 'postgres',
     role: 'postgres',
+    store: layout.postgres,
     logFile: join(logs, 'postgres.log'),
     launch: (log) => server.launch(port, log),
     isReady: (pid) => server.isReady(port, pid),

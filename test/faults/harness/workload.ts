@@ -5,7 +5,8 @@ import { Random } from '../../simulation/random';
 import { eventually, newTenant } from '../../support';
 import * as actors from './actors';
 import type { Deployment } from './deployment';
-import type { Reading, SessionRecord } from './record';
+import { keepPledges } from './pledges';
+import type { Pledge, Reading, SessionRecord } from './record';
 
 const { conditionalWriter, eraser, insist, interrupter, resetter, runner, writer } = actors;
 
@@ -45,7 +46,7 @@ export async function startWorkload(deployment: Pick<Deployment, 'urls' | 'token
     new SessionlogClient({
       url: '',
       fetch: (path, init) => send(random.pick(deployment.urls) + path, init),
-      token: await deployment.token({ tenant: tenants[tenant], principal, scope }),
+      token: await deployment.token({ tenant: tenants[tenant] ?? tenants.keeps + tenant, principal, scope }),
       timeoutMs: CLIENT_TIMEOUT_MS,
       retry: { attempts: 1, minDelayMs: 100, maxDelayMs: 400 },
     });
@@ -83,8 +84,19 @@ export async function startWorkload(deployment: Pick<Deployment, 'urls' | 'token
   }
   const records: SessionRecord[] = sessions.map(({ record }) => record);
 
+  const pledges: Pledge[] = [];
+  const pledger = keepPledges({ ...shared, random: random.fork(), clientOf, pledges });
+  writing.push(
+    pledger.running.catch(
+      (error) => over.signal.aborted || records[0].surprises.push(`A pledge got ${error.code}: ${error.message}`),
+    ),
+  );
+
   return {
     records,
+    pledges,
+    pledge: pledger.pledgeEachKind,
+    lookAtPledges: pledger.lookAtAll,
     tally: shared.tally,
 
     /** Waits until `count` sessions have had a new append acknowledged, and their tails have got it. */
@@ -106,6 +118,7 @@ export async function startWorkload(deployment: Pick<Deployment, 'urls' | 'token
     async finish() {
       stopping.abort();
       await Promise.all(writing);
+      await pledger.lookAtAll();
       for (const { record, tail, auditor } of sessions) {
         tail.throughSeq = lastSeqOf(record);
         await actors.read(auditor, 1, tail.throughSeq);

@@ -2,15 +2,16 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { parseKeyring, type Key, type Keyring } from '#auth';
-import { checkDump, clearForRestore, dumpLog, loadDump, type Dump } from '#log';
-import { hasSessions, holding, pausingDisposals, rebuild, shardsBehind } from '#projections';
+import { checkDump, clearForRestore, dumpLog, isBeyondMending, loadDump, type Dump } from '#log';
+import { type Deployment, hasSessions, holding, pausingDisposals, rebuild, repair, unpair } from '#projections';
 import { readJsonFile, writeJsonFile } from '../data-dir/json-file';
 import { ensureKeysFile, hasInlineKeys, keysFile, readKeyring } from '../data-dir/keys';
 import { layoutOf } from '../data-dir/layout';
 import { readSecrets, type Secrets } from '../data-dir/secrets';
 import type { Env } from '../data-dir/services-env';
-import { printResult, type GlobalOptions } from '../output';
+import { printProgress, printResult, type GlobalOptions } from '../output';
 import { openLog, withConnections, withDeployment, withServers, type Connections } from './deployment';
+import { describe } from './maintenance';
 import { withProgress } from './progress';
 
 /** Written last, so that a folder without it is known to be unfinished. Postgres is left out: it is rebuilt. */
@@ -29,9 +30,7 @@ export async function backup(target: string, options: GlobalOptions): Promise<vo
   const layout = layoutOf(options.dataDir);
 
   const manifest = await withDeployment(options.dataDir, async (deployment, env) => {
-    if ((await shardsBehind(deployment)).length > 0) {
-      throw new Error('The log is behind Postgres, so a backup would lack commits. Run "sessionlog repair" first.');
-    }
+    await mendBeforeBackup(deployment);
     const keysBefore = await readKeyring(options.dataDir, env);
     const createdAt = new Date().toISOString();
     await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -49,6 +48,18 @@ export async function backup(target: string, options: GlobalOptions): Promise<vo
     summary(folder, manifest),
     `Backed up to ${folder}. It holds the keys and every payload: keep it secret.`,
   );
+}
+
+/** Only the log is copied, so it must first have all that Postgres has. */
+async function mendBeforeBackup(deployment: Deployment): Promise<void> {
+  const { findings } = await withProgress((onProgress) => repair(deployment, 'suspects', onProgress));
+  const unmended = findings.filter(({ kind }) => !isBeyondMending(kind));
+  if (unmended.length > 0) {
+    throw new Error(
+      ['The log is not mended yet, so a backup would lack commits.', ...unmended.map(describe)].join('\n'),
+    );
+  }
+  for (const finding of findings) printProgress(`The backup has only the log's copy of this. ${describe(finding)}`);
 }
 
 export async function restore(source: string, options: GlobalOptions): Promise<void> {
@@ -84,6 +95,7 @@ async function load(connections: Connections, manifest: Manifest, folder: string
     // A running projector holds the lock of shard 0.
     const loaded = await holding(database, 0, { wait: false }, async () => {
       await clearForRestore(bus);
+      await unpair(database);
       await restoreSecrets();
       await loadDump(bus, settings.log, manifest, folder, onProgress);
     });

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
-import { Bus, Log, Misconfigured, provision } from '#log';
-import { Database, type Deployment, projectedShards } from '#projections';
-import { createLogger, type Logger, readSettings, type Settings } from '#runtime';
+import { Bus, Misconfigured, refuseOldServices } from '#log';
+import { Database, type Deployment } from '#projections';
+import { brokerSide, createLogger, joinStores, type Logger, readSettings, type Settings } from '#runtime';
 import { layoutOf } from '../data-dir/layout';
 import { lockHolder } from '../data-dir/lock';
 import { readServicesEnv, type Env } from '../data-dir/services-env';
@@ -62,6 +62,7 @@ export async function withConnections<T>(env: Env, work: (connections: Connectio
   const logger = createLogger(settings.logLevel);
   const bus = await Bus.connect(String(settings.natsUrl), 'sessionlog', logger).catch(unreachable('NATS'));
   try {
+    await refuseOldServices(bus);
     const database = await Database.open(String(settings.databaseUrl), logger).catch(unreachable('Postgres'));
     return await work({ env, settings, bus, database, logger }).finally(() => database.close());
   } finally {
@@ -73,10 +74,8 @@ const unreachable = (server: string) => (cause: unknown) => {
   throw cause instanceof Misconfigured ? cause : new Error(`Cannot reach ${server}: ${messageOf(cause)}`, { cause });
 };
 
-export async function openLog({ bus, database, settings, logger }: Connections): Promise<Deployment> {
-  // If NATS has lost everything, only Postgres still knows the number of shards.
-  const shards = await provision(bus, settings.log, await projectedShards(database));
-  return { database, logger, log: new Log(bus, shards, settings.log.replicas) };
+export function openLog({ bus, database, settings, logger }: Connections): Promise<Deployment> {
+  return joinStores(brokerSide(bus, settings), database, settings, logger);
 }
 
 export function withDeployment<T>(dataDir: string, work: (deployment: Deployment, env: Env) => Promise<T>): Promise<T> {

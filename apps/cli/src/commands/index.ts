@@ -43,7 +43,7 @@ export function addOperatorCommands(program: Command): void {
     );
   program
     .command('repair')
-    .description('restore what the log has lost from the projection')
+    .description('mend the log and Postgres from each other now; exits with 1 if something is left')
     .action(async () => (await import('./maintenance.js')).repairCommand(globals()));
   program
     .command('backup')

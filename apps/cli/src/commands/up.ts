@@ -8,7 +8,6 @@ import { ownDataDir, startServers } from '../servers/local-servers';
 import { readSyncInterval } from '../servers/nats';
 import { checkPorts } from '../servers/ports';
 import { keepConnectionCurrent } from './connection-keeper';
-import { repairBeforeServing } from './maintenance';
 import { loadService, SERVICE_NAMES } from './services';
 import { drain, runUntilStopped, stopped } from './until-stopped';
 
@@ -46,10 +45,9 @@ export function up(options: GlobalOptions & { port?: number }): Promise<void> {
 async function serveUntilStopped(layout: Layout, given: Env, options: GlobalOptions, signal: AbortSignal) {
   const servers = await startServers(layout, given, signal);
   try {
-    const env = { ...given, SESSIONLOG_NATS_URL: servers.natsUrl, SESSIONLOG_DATABASE_URL: servers.databaseUrl };
+    const env: Env = { ...given, SESSIONLOG_NATS_URL: servers.natsUrl, SESSIONLOG_DATABASE_URL: servers.databaseUrl };
+    if (servers.nats) env.SESSIONLOG_DISK_PATH ||= layout.root;
     const settings = readSettings(env);
-    await Promise.race([repairBeforeServing(env, signal), stopped(signal)]);
-    signal.throwIfAborted();
     const running = await runServices(await Promise.all(SERVICE_NAMES.map(loadService)), settings, signal);
     try {
       await writeServicesEnv(layout, env);

@@ -10,6 +10,8 @@ export function layoutOf(dataDir: string) {
     secrets: join(root, 'secrets.json'),
     natsStore: join(root, 'nats'),
     postgres: join(root, 'postgres'),
+    /** Holds room back for the day that the disk is full. */
+    ballast: join(root, 'ballast'),
     logs: join(root, 'logs'),
     /** Written afresh at each start. */
     run: join(root, 'run'),

@@ -38,21 +38,32 @@ export function systemPackages(choose: ChoosePackages): Source {
   };
 }
 
-/** For the Debian releases before 13, through the mirror that the system already uses. */
+/** For the Debian releases before 13. */
 export function debian13Packages(choose: ChoosePackages): Source {
-  const release = existsSync('/etc/os-release') ? readFileSync('/etc/os-release', 'utf8') : '';
-  const codename = /^VERSION_CODENAME=(bullseye|bookworm)$/m.exec(release)?.[1];
+  const source = debianPackages('trixie', choose);
+  const available = source.available && ['bullseye', 'bookworm'].includes(systemCodename() ?? '');
+  return { ...source, id: 'debian13', label: "Debian 13's packages", available };
+}
+
+/** Those of another Debian release, through the mirror that the system already uses. */
+export function debianPackages(suite: string, choose: ChoosePackages): Source {
+  const codename = systemCodename();
   return {
-    id: 'debian13',
-    label: "Debian 13's packages",
+    id: suite,
+    label: `Debian ${suite}'s packages`,
     available: hasApt() && codename !== undefined && existsSync(DEBIAN_KEYRING),
     async unpack(folder, signal) {
       const indexes = await run('apt-get', ['indextargets', '--no-release-info', '--format', '$(RELEASE) $(REPO_URI)']);
       const mirror = new RegExp(`^${codename} (\\S+/debian/?)$`, 'm').exec(indexes)?.[1];
       if (!mirror) throw new Error('apt names no Debian mirror');
-      await unpackDebs(folder, choose, `deb [signed-by=${DEBIAN_KEYRING}] ${mirror} trixie main\n`, signal);
+      await unpackDebs(folder, choose, `deb [signed-by=${DEBIAN_KEYRING}] ${mirror} ${suite} main\n`, signal);
     },
   };
+}
+
+function systemCodename(): string | undefined {
+  const release = existsSync('/etc/os-release') ? readFileSync('/etc/os-release', 'utf8') : '';
+  return /^VERSION_CODENAME=(\w+)$/m.exec(release)?.[1];
 }
 
 const hasApt = () => Boolean(findOnPath('apt-get') && findOnPath('dpkg-deb'));

@@ -2,6 +2,7 @@ import { chmod, mkdir } from 'node:fs/promises';
 import type { Layout } from '../data-dir/layout';
 import { tryLock, withLock, type Lock } from '../data-dir/lock';
 import { ensureSecrets } from '../data-dir/secrets';
+import { dropBallastIfFull, keepBallast } from './ballast';
 import { prepareNats, readSyncInterval } from './nats';
 import { SERVICES_USER } from './nats-config';
 import { LOOPBACK } from './ports';
@@ -20,6 +21,7 @@ export interface LocalServers {
 /** Makes this process the only one that runs the directory's servers. */
 export async function ownDataDir(layout: Layout): Promise<Lock> {
   if (await mkdir(layout.root, { recursive: true })) await chmod(layout.root, 0o700);
+  await dropBallastIfFull(layout);
   const lock = await tryLock(layout.ownerLock);
   if ('heldBy' in lock) {
     throw new Error(
@@ -60,6 +62,8 @@ export async function startServers(
     throw new AggregateError(failures, failures.map((failure) => failure.message).join('\n'));
   }
   const [nats, postgres] = await Promise.all(starting);
+  // NATS stops storing for good after a write that found the disk full. Postgres ends, and is started again.
+  const stopKeeping = keepBallast(layout, () => nats?.restart());
   return {
     natsUrl: env.SESSIONLOG_NATS_URL || `nats://${SERVICES_USER}:${secrets.natsServices}@${LOOPBACK}:${nats?.port}`,
     databaseUrl:
@@ -67,6 +71,6 @@ export async function startServers(
       `postgres://${DATABASE}:${secrets.postgres}@${LOOPBACK}:${postgres?.port}/${DATABASE}`,
     nats,
     postgres,
-    stop,
+    stop: () => stopKeeping().then(stop),
   };
 }

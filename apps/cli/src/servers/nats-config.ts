@@ -13,14 +13,20 @@ export function callerOptions({ user, pass }: Secrets['natsCallers'][number], po
   return { servers: port ? [`nats://${LOOPBACK}:${port}`] : [], user, pass, inboxPrefix: inboxPrefixOf(user) };
 }
 
-/** The store's path is relative to the server's working folder, so that no path needs quoting. */
-export function natsConfig(secrets: Secrets, syncInterval?: string): string {
+/**
+ * The store's path is relative to the server's working folder, so that no path needs quoting. Left to itself, NATS
+ * takes a share of the space that is free at its start for its limit, and counts what it has stored against that.
+ */
+export function natsConfig(secrets: Secrets, diskBytes: number, syncInterval?: string): string {
   return `# Written by "sessionlog up" at each start.
 max_payload: 8MB
 max_pending: 128MB
+ping_interval: "5s"
+ping_max: 2
 
 jetstream {
   store_dir: "."
+  max_file_store: ${diskBytes}
   ${syncInterval ? `sync_interval: "${syncInterval}"` : ''}
 }
 

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { mkdir } from 'node:fs/promises';
+import { mkdir, statfs } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { writePrivateFile } from '../data-dir/json-file';
 import type { Layout } from '../data-dir/layout';
@@ -23,9 +23,10 @@ export async function prepareNats(layout: Layout, syncInterval?: string, signal?
     throw new Error(`SESSIONLOG_NATS_SYNC needs nats-server 2.10 or later, and ${program.path} is ${program.version}`);
   }
   await mkdir(layout.natsStore, { recursive: true, mode: 0o700 });
+  const { blocks, bsize } = await statfs(layout.natsStore);
   const { natsServices } = await withLock(layout.editLock, async () => {
     const secrets = await readSecrets(layout);
-    await writePrivateFile(layout.natsConfig, natsConfig(secrets, syncInterval));
+    await writePrivateFile(layout.natsConfig, natsConfig(secrets, blocks * bsize, syncInterval));
     await writePrivateFile(layout.callersConfig, callersConfig(secrets));
     return secrets;
   });

@@ -101,6 +101,11 @@ export class SupervisedServer {
     await this.terminate();
   }
 
+  /** Ends the process, which the supervision replaces. */
+  restart(): Promise<void> {
+    return this.terminate();
+  }
+
   private async supervise(signal: AbortSignal): Promise<void> {
     const stopped = once(signal, 'abort');
     let delayMs = 50;

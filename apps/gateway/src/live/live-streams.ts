@@ -39,7 +39,7 @@ export class LiveStreams {
 
   /** Throws what can be refused before the first frame. */
   async open(call: HttpCall, reply: FastifyReply): Promise<void> {
-    const { authenticator, log, metrics } = this.platform;
+    const { authenticator, metrics } = this.platform;
     const caller = await this.services.identify(call);
     authenticator.charge(caller);
     const lastEventId = reply.request.headers['last-event-id'];
@@ -51,7 +51,7 @@ export class LiveStreams {
     this.admit(caller.ownerHash);
 
     // Subscribe first and read second, so that no commit falls between the two.
-    const watch = this.watches.get(key.sessionHash) ?? new SessionWatch(log, key);
+    const watch = this.watches.get(key.sessionHash) ?? new SessionWatch(this.platform, key);
     const response = new SseResponse(reply);
     const follower = new Follower(this.services, response, { ...call, fields }, { caller, key, request });
     this.watches.set(key.sessionHash, watch);

@@ -1,5 +1,6 @@
 import type { SessionKey } from '#domain';
-import { Commit, type Log, type Subscription } from '#log';
+import { Commit, type Subscription } from '#log';
+import type { Platform } from '#runtime';
 import type { Follower } from './follower';
 import { LiveCommit } from './live-commit';
 
@@ -16,10 +17,10 @@ export class SessionWatch {
   private checkedAtMs = Date.now();
 
   constructor(
-    private readonly log: Log,
+    private readonly platform: Platform,
     private readonly key: SessionKey,
   ) {
-    this.subscription = log.watch(key, (position, bytes) => {
+    this.subscription = platform.log.watch(key, (position, bytes) => {
       this.activeAtMs = this.checkedAtMs = Date.now();
       const commit = Commit.tryDecode(bytes);
       const live = commit && new LiveCommit(key.sessionHash, position, commit);
@@ -43,7 +44,8 @@ export class SessionWatch {
     let earliest = Infinity;
     for (const { livePosition } of this.followers) earliest = Math.min(earliest, livePosition ?? Infinity);
     if (earliest === Infinity) return;
-    for await (const { position } of this.log.walk(this.key, earliest)) {
+    await this.platform.learnShards();
+    for await (const { position } of this.platform.log.walk(this.key, earliest)) {
       for (const follower of this.followers) if ((follower.livePosition ?? Infinity) < position) follower.catchUp();
       return;
     }

@@ -155,7 +155,9 @@ export const answers = {
     top_principals: list(object({ principal: text, sessions: count, events: count, bytes: count })),
     projection: object({
       lag: count,
-      shards: list(object({ shard: count, position: count, log_position: count, lag: count, rebuilding: flag })),
+      shards: list(
+        object({ shard: count, position: count, log_position: count, lag: count, rebuilding: flag, mending: flag }),
+      ),
     }),
     last_sweep: orNull(
       object({
@@ -169,7 +171,7 @@ export const answers = {
     stale: flag,
   }),
   Principal: object({ sessions: count, held: count, erasures_pending: count }),
-  PrincipalErasure: object({ erased: count, held: count }),
+  PrincipalErasure: object({ erased: count, held: count }, { damaged: count }),
   AuditList: object({
     entries: list(object({ at: time, actor: text, action: text, principal: orNull(text), ref: orNull(text) })),
     ...paging,

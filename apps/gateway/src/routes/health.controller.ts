@@ -1,11 +1,11 @@
-import { Controller, Get } from '@nestjs/common';
-import { ApiOperation, ApiTags } from '@nestjs/swagger';
-import { internal } from '#contracts';
+import { Controller, Get, Query } from '@nestjs/common';
+import { ApiOperation, ApiQuery, ApiTags } from '@nestjs/swagger';
+import type { Readiness } from '#contracts';
 import { Outage } from '#domain';
+import { readySubject, STORING_SERVICES } from '#log';
 import { Platform } from '#runtime';
 import { Public } from '../http/route';
 
-const SERVICES = ['ingest', 'replay', 'retention', 'session-lifecycle'];
 const READY_TIMEOUT_MS = 2000;
 
 @ApiTags('Health')
@@ -23,19 +23,21 @@ export class HealthController {
   @Public()
   @Get('readyz')
   @ApiOperation({ summary: 'Every service answers, and can reach what it needs' })
-  async ready() {
-    const complaints = await Promise.all(SERVICES.map((service) => this.complaintOf(service)));
-    if (complaints.some(Boolean)) throw new Outage(complaints.filter(Boolean).join(' '));
-    return { status: 'ok' };
+  @ApiQuery({ name: 'strict', required: false, description: 'Answer 503 also when the status is `degraded`.' })
+  async ready(@Query('strict') strict?: string) {
+    const answers = await Promise.all(STORING_SERVICES.map((service) => this.readinessOf(service)));
+    const problems = [...new Set(answers.flatMap((answer) => answer.problems))];
+    if (problems.length === 0) return { status: 'ok' };
+    // A balancer that dropped every gateway would also stop the erasure that frees a full log.
+    if (strict === undefined && answers.every(({ ready }) => ready)) return { status: 'degraded', problems };
+    throw new Outage(problems.join(' '));
   }
 
-  private async complaintOf(service: string): Promise<string> {
-    const complaint = await this.platform.bus
-      .request(internal.ready(service), '', { timeoutMs: READY_TIMEOUT_MS })
-      .then(
-        (reply) => reply.string(),
-        (error: unknown) => (error as Error).message,
-      );
-    return complaint && `${service}: ${complaint}`;
+  private async readinessOf(service: string): Promise<Readiness> {
+    const { ready, problems } = await this.platform.bus
+      .request(readySubject(service), '', { timeoutMs: READY_TIMEOUT_MS })
+      .then((reply) => reply.json<Readiness>())
+      .catch((error: unknown) => ({ ready: false, problems: [(error as Error).message] }));
+    return { ready, problems: ready ? problems : problems.map((problem) => `${service}: ${problem}`) };
   }
 }

@@ -23,7 +23,14 @@ export interface Stats {
   top_principals: { principal: string; sessions: number; events: number; bytes: number }[];
   projection: {
     lag: number;
-    shards: { shard: number; position: number; log_position: number; lag: number; rebuilding: boolean }[];
+    shards: {
+      shard: number;
+      position: number;
+      log_position: number;
+      lag: number;
+      rebuilding: boolean;
+      mending: boolean;
+    }[];
   };
   last_sweep: {
     started_at: string;
@@ -44,6 +51,8 @@ export interface PrincipalStatus {
 export interface PrincipalErasure {
   erased: number;
   held: number;
+  /** Present if sessions were left because they are damaged beyond mending. `force` forgets them. */
+  damaged?: number;
 }
 
 export interface AuditFilter extends Paging {

@@ -175,6 +175,7 @@ export interface Binding extends Fingerprints {
 }
 
 export type BindingDecision =
-  | { decision: 'none' }
+  /** `missing` says that there was a binding, and that the store has lost it. */
+  | { decision: 'none'; reason?: 'missing' }
   | { decision: 'reuse'; provider_session_id: string; drift: string[] }
   | { decision: 'invalid'; reason: 'auth_profile' | 'auth_epoch' | 'cwd' | 'mcp' };

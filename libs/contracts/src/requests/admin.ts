@@ -57,6 +57,14 @@ export class PrincipalRequest {
   principal!: string;
 }
 
+export class ErasePrincipalRequest extends PrincipalRequest {
+  @Field(
+    rules.boolean,
+    'Also forget the sessions that are damaged beyond mending, unless one was last known to be held.',
+  )
+  force?: boolean;
+}
+
 export class ExportRequest extends PrincipalRequest {
   @Field(rules.text(0, 4096), 'The `next_cursor` of the page before.')
   after?: string;

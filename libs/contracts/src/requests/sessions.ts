@@ -57,6 +57,12 @@ export class ResetRequest extends SessionRequest {
 export class EraseRequest extends SessionRequest {
   @Field(rules.boolean, 'Drop the ledger entry too, which frees the ref.')
   forget?: boolean;
+
+  @Field(rules.boolean, 'For admins: forget the session even if it is damaged beyond mending.')
+  force?: boolean;
+
+  @Field(rules.boolean, 'With `force`: even if the damaged session was last known to be under a hold.')
+  despite_hold?: boolean;
 }
 
 export class ReadTokenRequest extends SessionRequest {

@@ -1,7 +1,8 @@
 import { Outage } from '#domain';
 import type { Bus } from '../bus';
 import { Commit } from '../commit';
-import { LAYOUT_SUBJECT, type LogSettings, provision, setRestoring } from '../provision';
+import { LAYOUT_SUBJECT, setRestoring } from '../layout';
+import { type LogSettings, provision } from '../provision';
 import { Stream } from '../stream';
 import { buckets, isLogStream } from '../subjects';
 import { type Dump, type OnCopied, SIDE_STREAMS, streamFile } from './dump';
@@ -46,9 +47,11 @@ export async function loadDump(
   folder: string,
   onCopied: OnCopied,
 ): Promise<void> {
-  await provision(bus, { ...settings, shards: dump.shards });
+  await provision(bus, { ...settings, shards: dump.shards }, dump.shards);
   await setRestoring(bus, dump.shards, true);
   for (const { name, messages } of dump.streams) {
+    // It speaks of positions and of the Postgres that goes with them, and a restored log has others.
+    if (name === `KV_${buckets.meta}`) continue;
     let done = 0;
     await loadStream(new Stream(bus, name, false), streamFile(folder, name), (count) =>
       onCopied(name, (done += count), messages),
@@ -64,7 +67,6 @@ async function loadStream(stream: Stream, file: string, onBatch: (count: number)
 
   for await (const batch of readStreamFile(file)) {
     const published = batch.map(async ({ subject, bytes }) => {
-      if (subject === LAYOUT_SUBJECT) return;
       const position = ++last;
       const commit = isLogStream(stream.name) ? Commit.tryDecode(bytes) : null;
       if (commit?.profile) snapshots.set(subject, position);

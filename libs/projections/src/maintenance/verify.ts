@@ -1,88 +1,72 @@
-import type { SessionAddress } from '#domain';
-import { addressOfSubject, shardSubjects } from '#log';
-import { diagnose, type Diagnosis, type Finding } from './diagnosis';
-import { type LoggedSession, readLogged } from './logged-session';
-import { type Deployment, eachAtOnce, type OnProgress, shardsBehind } from './shards';
-import { readStored } from './stored-session';
+import type { SessionAddress, SessionNames } from '#domain';
+import { shardsBehind } from '../checkpoints';
+import type { Deployment } from '../deployment';
+import { eachAtOnce } from '../each-at-once';
+import type { Diagnosis } from '../mending/diagnosis';
+import { compare, type Comparison } from '../mending/mend-session';
+import { readRows } from '../mending/shard-rows';
+import { survey } from '../mending/survey';
+import type { OnProgress } from './shards';
 
 const SESSIONS_AT_ONCE = 8;
-const ROWS_AT_ONCE = 10_000;
 /** A session that is erased while it is compared looks damaged once. Real damage is there each time. */
 const LOOKS = 3;
 
-export interface Fault {
-  readonly address: SessionAddress;
-  readonly diagnosis: Diagnosis;
-  readonly finding: Finding;
-  readonly logged: LoggedSession;
+export interface Finding {
+  /** Null if no commit that names the session can be read. */
+  readonly session: SessionNames | null;
+  readonly subject: string;
+  readonly kind: Diagnosis['kind'];
+  readonly problem: string;
+  /** Postgres knows something of it that the log does not, which a rebuild would drop. */
+  readonly only_in_postgres: boolean;
 }
 
-/** Compares every session's commits in the log with its rows in Postgres. It changes nothing, and writes may go on. */
+/** Compares the log and the buckets with Postgres. It changes nothing, and writes may go on. */
 export async function verify(deployment: Deployment, onProgress: OnProgress) {
-  const behind = await shardsBehind(deployment);
+  const behind = await shardsBehind(deployment.database, deployment.log);
+  const lost = await Promise.all(
+    deployment.buckets.map(async (bucket) => ({ bucket: bucket.name, entries: await bucket.countLost() })),
+  );
+  const { sessions, findings } = await inspectAll(deployment, 'all', onProgress);
+  return { sessions, findings, shardsBehind: behind, bucketsBehind: lost.filter(({ entries }) => entries > 0) };
+}
+
+export async function inspectAll(deployment: Deployment, which: 'all' | 'suspects', onProgress: OnProgress) {
   const findings: Finding[] = [];
   let sessions = 0;
   for (const shard of deployment.log.streams.keys()) {
-    const inspected = await inspectShard(deployment, shard, { frozen: behind.includes(shard) }, onProgress);
-    sessions += inspected.sessions;
-    for (const { finding } of inspected.faults) findings.push(finding);
-  }
-  return { sessions, findings, shardsBehind: behind };
-}
-
-/** A `frozen` shard takes no writes, and its checkpoint says nothing of what Postgres should have. */
-export async function inspectShard(
-  deployment: Deployment,
-  shard: number,
-  { frozen }: { frozen: boolean },
-  onProgress: OnProgress,
-) {
-  const addresses = await addressesIn(deployment, shard);
-  const faults: Fault[] = [];
-  let done = 0;
-  await eachAtOnce(addresses, SESSIONS_AT_ONCE, async (address) => {
-    let fault = await inspectSession(deployment, shard, address, frozen);
-    for (let look = 1; fault && !frozen && look < LOOKS; look++)
-      fault = await inspectSession(deployment, shard, address, frozen);
-    if (fault) faults.push(fault);
-    onProgress(`Comparing the sessions of shard ${shard}`, ++done, addresses.length);
-  });
-  return { sessions: addresses.length, faults };
-}
-
-export async function inspectSession(
-  { database, log }: Deployment,
-  shard: number,
-  address: SessionAddress,
-  frozen: boolean,
-) {
-  // Postgres first: whatever it has, the log had before.
-  const stored = await readStored(database, shard, address);
-  const logged = await readLogged(log, address, frozen ? Infinity : stored.checkpoint);
-  const diagnosis = diagnose(logged, stored, frozen ? Infinity : stored.checkpoint);
-  if (!diagnosis) return null;
-
-  const names = logged.profile ?? stored.profile ?? stored.row?.profile;
-  const session = names ? { tenant: names.tenant, principal: names.principal, ref: names.ref } : null;
-  const finding = { session, subject: log.locate(address).subject, kind: diagnosis.kind, problem: diagnosis.problem };
-  return { address, diagnosis, finding, logged } satisfies Fault;
-}
-
-/** The sessions that either side knows. The log's word on an address wins, since a row may have been edited. */
-async function addressesIn({ database, log }: Deployment, shard: number): Promise<SessionAddress[]> {
-  const addresses = new Map<string, SessionAddress>();
-  for (let after: string | undefined = ''; after !== undefined;) {
-    const rows: SessionAddress[] = await database.dataSource.query(
-      `SELECT session_hash AS "sessionHash", tenant_hash AS "tenantHash", owner_hash AS "ownerHash"
-       FROM sessions WHERE shard = $1 AND session_hash > $2 ORDER BY session_hash LIMIT ${ROWS_AT_ONCE}`,
-      [shard, after],
+    let done = 0;
+    await survey(deployment, shard, which, (addresses, total) =>
+      eachAtOnce(addresses, SESSIONS_AT_ONCE, async (address) => {
+        const finding = await inspect(deployment, address);
+        if (finding) findings.push(finding);
+        onProgress(`Comparing the sessions of shard ${shard}`, ++done, total);
+      }),
     );
-    for (const row of rows) addresses.set(row.sessionHash, row);
-    after = rows.at(-1)?.sessionHash;
+    sessions += done;
   }
-  for (const subject of await log.stream(shard).subjects(shardSubjects(shard))) {
-    const address = addressOfSubject(subject);
-    if (address) addresses.set(address.sessionHash, address);
+  return { sessions, findings };
+}
+
+export async function inspect(deployment: Deployment, address: SessionAddress): Promise<Finding | null> {
+  const { log } = deployment;
+  for (let look = 1; ; look++) {
+    const comparison = await compare(log, { read: (of) => readRows(deployment, of) }, address);
+    const finding = findingOf(comparison, log.locate(address).subject);
+    if (!finding || look === LOOKS) return finding;
   }
-  return [...addresses.values()];
+}
+
+function findingOf({ logged, stored, verdict }: Comparison, subject: string): Finding | null {
+  if (verdict.kind === 'sound' && !stored.divergence) return null;
+  const { kind, problem } =
+    verdict.kind === 'sound' ? { kind: 'misprojected' as const, problem: 'it is still set aside' } : verdict;
+
+  const names = logged.commits.findLast(({ profile }) => profile)?.profile ?? stored.row?.profile;
+  const session = names ? { tenant: names.tenant, principal: names.principal, ref: names.ref } : null;
+  const hashes = new Set(logged.commits.map(({ hash }) => hash));
+  const forgotten = 'history' in verdict && verdict.history === null;
+  const lacking = kind !== 'misprojected' && stored.commits.some(({ hash }) => !hashes.has(hash));
+  return { session, subject, kind, problem, only_in_postgres: forgotten || lacking };
 }

@@ -1,5 +1,5 @@
 import { MINUTE_MS, type SessionAddress } from '#domain';
-import { type Chain, Commit, extend, startsOver, type StoredMessage } from '#log';
+import { type Chain, Commit, extend, follows, type StoredMessage } from '#log';
 import {
   type ActivityRow,
   type DisposalRow,
@@ -7,11 +7,14 @@ import {
   type GenerationRow,
   type LeaseRow,
 } from '../schema/entities';
+import { keyColumns } from '../session-row';
 
 /** What the projection holds of a session. */
 export interface Projected {
   readonly chain: Chain;
   readonly bytes: number;
+  /** Its rows are the mender's until that has compared the two copies. */
+  readonly setAside?: boolean;
 }
 
 export interface PlacedCommit {
@@ -29,29 +32,35 @@ export interface SessionChanges {
   added: PlacedCommit[];
 }
 
+/** A session that was pruned before a rebuild begins in mid-chain. Any other jump may mean that one copy has lost. */
+function continues(chain: Chain, commit: Commit): boolean {
+  return commit.isTombstone || chain.commit === 0 || follows(chain, commit);
+}
+
 /** Folds messages into the changes that they make to the tables. It does no I/O. */
 export class Batch {
   readonly sessions = new Map<string, SessionChanges>();
   readonly disposals: DisposalRow[] = [];
-  readonly undecodable: StoredMessage[] = [];
+  /** The sessions of which it has left commits out. */
+  readonly setAside = new Map<string, SessionAddress>();
   private readonly minutes = new Map<string, ActivityRow>();
 
   constructor(readonly shard: number) {}
 
   add(message: StoredMessage, address: SessionAddress, before: Projected): void {
-    let changes = this.sessions.get(address.sessionHash);
-    if (!changes) {
-      changes = { address, before, chain: before.chain, dropBefore: 0, added: [] };
-      this.sessions.set(address.sessionHash, changes);
-    }
+    const { sessionHash } = address;
     const { position } = message;
     const commit = Commit.tryDecode(message.bytes);
-    const previous = changes.chain;
-    changes.chain = extend(previous, position, commit);
-    if (!commit) return void this.undecodable.push(message);
+    const previous = this.sessions.get(sessionHash)?.chain ?? before.chain;
+    if (before.setAside || this.setAside.has(sessionHash) || !commit || !continues(previous, commit)) {
+      return void this.setAside.set(sessionHash, address);
+    }
 
+    const changes = this.sessions.get(sessionHash) ?? { address, before, chain: previous, dropBefore: 0, added: [] };
+    this.sessions.set(sessionHash, changes);
+    changes.chain = extend(previous, position, commit);
     const firstCommit = commit.profile?.removed.firstCommit ?? 0;
-    if (startsOver(previous, commit)) {
+    if (commit.isTombstone) {
       [changes.dropBefore, changes.added] = [Infinity, []];
     } else if (firstCommit > (previous.session?.profile.removed.firstCommit ?? 1)) {
       changes.dropBefore = Math.max(changes.dropBefore, firstCommit);
@@ -112,17 +121,16 @@ export class Batch {
   }
 
   private dispose(kind: DisposalRow['kind'], address: SessionAddress, position: number, { progress }: Commit): void {
-    this.disposals.push({
-      session_hash: address.sessionHash,
-      tenant_hash: address.tenantHash,
-      owner_hash: address.ownerHash,
-      shard: this.shard,
-      position,
-      commit: progress.commit,
-      at: progress.atMs,
-      kind,
-      due_at: FIRST_DUE_AT[kind],
-      done: false,
-    });
+    this.disposals.push(disposalOf(kind, address, this.shard, position, progress));
   }
+}
+
+export function disposalOf(
+  kind: DisposalRow['kind'],
+  address: SessionAddress,
+  shard: number,
+  position: number,
+  { commit, atMs }: { readonly commit: number; readonly atMs: number },
+): DisposalRow {
+  return { ...keyColumns(address), shard, position, commit, at: atMs, kind, due_at: FIRST_DUE_AT[kind], done: false };
 }

@@ -1,25 +1,31 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { ClientBase } from 'pg';
+import type { SessionAddress } from '#domain';
 import {
   addressOfSubject,
   type Checkpoint,
-  diverged,
+  type DivergenceKind,
   emptyChain,
   Feed,
   isAwaited,
+  isWhole,
+  laterFormatOf,
   type Log,
-  type Logger,
   notices,
-  reaches,
   shardSubjects,
   storedHash,
   type StoredMessage,
   type Stream,
 } from '#log';
+import type { Deployment } from '../deployment';
+import { setAside } from '../divergences';
 import type { CheckpointRow } from '../schema/entities';
 import { CHAIN_COLUMNS, chainOf, type ChainRow } from '../session-row';
 import { Batch, type Projected } from './batch';
+import { describeLaterFormat } from './later-format';
 import { CheckpointMoved, storeBatch } from './store-batch';
+import { storedCheckpoint, takeStock } from './take-stock';
 
 const IDLE_CHECK_MS = 500;
 /** Under load, batches begin up to this far apart. An idle shard's commit, or an awaited one, is stored at once. */
@@ -28,61 +34,111 @@ const MOST_STALLED_CHECKS = 4;
 const CACHE_BYTES = 24 * 1024 * 1024;
 const NOTHING: Projected = { chain: emptyChain(), bytes: 0 };
 
+const LOAD = `
+  SELECT session_hash, bytes, ${CHAIN_COLUMNS.join()},
+    EXISTS (SELECT FROM divergences v WHERE v.session_hash = given.session_hash) AS aside
+  FROM unnest($1::text[]) AS given(session_hash) LEFT JOIN sessions USING (session_hash)`;
+
+type Loaded = { session_hash: string; aside: boolean } & ((ChainRow & { bytes: number }) | { bytes: null });
+
+/** What the projector leaves to the mender. */
+export interface Doubts {
+  ofSession(address: SessionAddress): void;
+  ofShard(): void;
+}
+
 /** Projects one shard from its checkpoint on. After any failure the run is over, and a new one starts afresh. */
 export class ShardRun {
+  /** When its connection last answered, and so was known to hold the lock. */
+  ownedAtMs = performance.now();
+  private readonly log: Log;
   private readonly stream: Stream;
   private readonly cache = new LRUCache<string, Projected>({ maxSize: CACHE_BYTES });
-  private position = 0;
-  private rebuildUntil = 0;
+  private turn: Promise<unknown> = Promise.resolve();
   private stalledChecks = 0;
 
   /** `client` holds the shard's lock. */
   constructor(
     private readonly client: ClientBase,
-    private readonly log: Log,
-    private readonly shard: number,
-    private readonly logger: Logger,
+    private readonly deployment: Deployment,
+    readonly checkpoint: CheckpointRow,
   ) {
-    this.stream = log.stream(shard);
+    this.log = deployment.log;
+    this.stream = this.log.stream(checkpoint.shard);
   }
 
-  /** Runs until `signal` aborts, or with `untilPosition` until the checkpoint gets there. */
-  async run(signal: AbortSignal, untilPosition = Infinity): Promise<void> {
-    await this.loadCheckpoint();
-    const feed = await Feed.open(this.log.bus, this.stream, this.position, isAwaited);
+  private get shard(): number {
+    return this.checkpoint.shard;
+  }
+
+  /** Runs until `signal` aborts. */
+  async run(signal: AbortSignal, doubts: Doubts): Promise<void> {
+    while (!signal.aborted) {
+      await this.follow(signal, doubts).catch((error: unknown) => {
+        if (!signal.aborted && !(error instanceof CheckpointMoved)) throw error;
+      });
+      if (signal.aborted) return;
+      await this.inTurn(async () => {
+        const { checkpoint, inDoubt } = await takeStock(this.client, this.deployment, this.shard);
+        if (checkpoint.position !== this.checkpoint.position) throw new CheckpointMoved();
+        Object.assign(this.checkpoint, checkpoint);
+        if (inDoubt) doubts.ofShard();
+      });
+    }
+  }
+
+  /** Runs `work` between two batches, on the connection that holds the lock. */
+  inTurn<T>(work: (client: ClientBase) => Promise<T>): Promise<T> {
+    const done = this.turn.then(() => work(this.client));
+    this.turn = done.catch(() => undefined);
+    return done;
+  }
+
+  setAside(address: SessionAddress, kind: DivergenceKind, attempt: string | null): Promise<void> {
+    return this.inTurn(async (client) => {
+      await setAside(client, this.shard, address, kind, attempt);
+      this.cache.delete(address.sessionHash);
+      this.log.bus.notify(notices.setAside, address.sessionHash);
+    });
+  }
+
+  /** Ends with `CheckpointMoved` when a writer has fenced the checkpoint. */
+  private async follow(signal: AbortSignal, doubts: Doubts): Promise<void> {
+    const feed = await Feed.open(this.log.bus, this.stream, this.checkpoint.position, isAwaited);
     const close = () => feed.close();
     signal.addEventListener('abort', close);
     try {
-      for (let gatherUntilMs = 0; !signal.aborted && this.position < untilPosition;) {
+      for (let gatherUntilMs = 0; !signal.aborted;) {
         const messages = await feed.next(IDLE_CHECK_MS, gatherUntilMs);
         gatherUntilMs = performance.now() + GATHER_MS;
-        // The messages are handed on, not kept: see `storeBatch`.
-        const step = await this.fold(messages.splice(0));
-        await (step ? this.store(step.batch, step.to) : this.checkWhileIdle());
+        const stopAt = messages.findIndex(({ bytes }) => laterFormatOf(bytes) !== null);
+        const [unreadable] = stopAt < 0 ? [] : messages.splice(stopAt);
+        await this.inTurn(async () => {
+          const startedAtMs = performance.now();
+          // The messages are handed on, not kept: see `storeBatch`.
+          const step = await this.fold(messages.splice(0));
+          if (step) await this.store(step.batch, step.to, doubts);
+          else if (!unreadable) await this.checkWhileIdle(doubts);
+          this.ownedAtMs = startedAtMs;
+        });
+        if (unreadable) return await this.stopBefore(unreadable, signal);
       }
-    } catch (error) {
-      if (!signal.aborted) throw error;
     } finally {
       signal.removeEventListener('abort', close);
       close();
     }
   }
 
-  private async loadCheckpoint(): Promise<void> {
-    const begin = 'INSERT INTO checkpoints VALUES ($1, 0, NULL, $2) ON CONFLICT DO NOTHING';
-    if (!(await this.storedCheckpoint()))
-      await this.client.query(begin, [this.shard, await this.stream.lastPosition()]);
-    const checkpoint = await this.storedCheckpoint();
-    if (!checkpoint) throw new CheckpointMoved();
-    if (!(await reaches(this.stream, checkpoint))) {
-      this.log.bus.notify(notices.recheckLog);
-      throw diverged(this.shard);
+  /** To pass over a later release's commit would lose it. Its session alone can be erased, which lets the shard go on. */
+  private async stopBefore({ subject, position, bytes }: StoredMessage, signal: AbortSignal): Promise<void> {
+    const address = addressOfSubject(subject);
+    if (address) await this.setAside(address, 'broken', null);
+    const fields = { shard: this.shard, subject, position };
+    this.deployment.logger.error(fields, await describeLaterFormat(this.log.bus, this.shard, bytes));
+    while (!signal.aborted && (await this.stream.at(position))) {
+      await this.inTurn(() => this.checkCheckpoint());
+      await sleep(IDLE_CHECK_MS);
     }
-    [this.position, this.rebuildUntil] = [checkpoint.position, checkpoint.rebuild_until];
-  }
-
-  private async storedCheckpoint(): Promise<CheckpointRow | undefined> {
-    return (await this.client.query<CheckpointRow>('SELECT * FROM checkpoints WHERE shard = $1', [this.shard])).rows[0];
   }
 
   /** The batch that the messages make, and the checkpoint after it. Null if there are none. */
@@ -100,17 +156,14 @@ export class ShardRun {
     const batch = new Batch(this.shard);
     for (const { message, address } of addressed)
       batch.add(message, address, known.get(address.sessionHash) ?? NOTHING);
-    for (const { subject, position } of batch.undecodable) {
-      this.logger.error({ subject, position }, 'A commit cannot be decoded, so its session is unknown');
-    }
     return { batch, to: { position: last.position, hash: storedHash(last.bytes) } };
   }
 
   /** Some servers skip messages after a purge. Only a rebuild expects holes, and nothing is purged during one. */
   private async refuseSkips(messages: StoredMessage[]): Promise<void> {
-    let previous = this.position;
+    let previous = this.checkpoint.position;
     for (const { position } of messages) {
-      if (position > previous + 1 && position > this.rebuildUntil) {
+      if (position > previous + 1 && position > this.checkpoint.rebuild_until) {
         const next = await this.stream.next(shardSubjects(this.shard), previous);
         if (next && next.position < position) throw new Error(`The consumer skipped position ${next.position}.`);
       }
@@ -128,34 +181,53 @@ export class ShardRun {
     }
     if (missing.length === 0) return known;
 
-    const { rows } = await this.client.query<ChainRow & { session_hash: string; bytes: number }>(
-      `SELECT session_hash, bytes, ${CHAIN_COLUMNS.join()} FROM sessions WHERE session_hash = ANY($1)`,
-      [missing],
-    );
-    for (const row of rows) known.set(row.session_hash, { chain: chainOf(row), bytes: row.bytes });
+    for (const row of (await this.client.query<Loaded>(LOAD, [missing])).rows) {
+      const projected = row.bytes === null ? NOTHING : { chain: chainOf(row), bytes: row.bytes };
+      known.set(row.session_hash, { ...projected, setAside: row.aside });
+    }
     return known;
   }
 
-  private async store(batch: Batch, to: Checkpoint): Promise<void> {
-    for (const [sessionHash, projected] of await storeBatch(this.client, batch, this.position, to)) {
+  private async store(batch: Batch, to: Checkpoint, doubts: Doubts): Promise<void> {
+    const { bus } = this.log;
+    // First, so that no writer hears that its commit is projected before it hears that it was left out.
+    for (const sessionHash of batch.setAside.keys()) bus.notify(notices.setAside, sessionHash);
+    for (const [sessionHash, projected] of await storeBatch(this.client, batch, { from: this.checkpoint, to })) {
       const labels = Object.entries(projected.chain.session?.profile.labels ?? {}).flat();
       this.cache.set(sessionHash, projected, { size: labels.reduce((size, text) => size + 2 * text.length, 2048) });
     }
-    this.position = to.position;
-    this.log.bus.notify(notices.projected(this.shard), String(to.position));
-    if (batch.disposals.length > 0) this.log.bus.notify(notices.disposalsDue);
+    Object.assign(this.checkpoint, to);
+    bus.notify(notices.projected(this.shard), String(to.position));
+    if (batch.disposals.length > 0) bus.notify(notices.disposalsDue);
+
+    for (const address of batch.setAside.values()) {
+      this.cache.delete(address.sessionHash);
+      doubts.ofSession(address);
+    }
+    if (to.position <= this.checkpoint.rebuild_until) return;
+    for (const { address, chain } of batch.sessions.values()) if (!isWhole(chain)) doubts.ofSession(address);
+  }
+
+  private async checkCheckpoint(): Promise<void> {
+    const startedAtMs = performance.now();
+    const stored = await storedCheckpoint(this.client, this.shard);
+    if (stored?.position !== this.checkpoint.position || stored.fence !== this.checkpoint.fence) {
+      throw new CheckpointMoved();
+    }
+    this.ownedAtMs = startedAtMs;
   }
 
   /** Silence may mean that all is done, but also a reset projection, a log that has shrunk, or a dead consumer. */
-  private async checkWhileIdle(): Promise<void> {
-    if ((await this.storedCheckpoint())?.position !== this.position) throw new CheckpointMoved();
+  private async checkWhileIdle(doubts: Doubts): Promise<void> {
+    await this.checkCheckpoint();
+    const { position } = this.checkpoint;
     const end = await this.stream.lastPosition();
-    if (end === this.position) return;
-    if (end < this.position) throw diverged(this.shard);
+    if (end === position) return;
+    if (end < position) throw new CheckpointMoved();
 
-    if (!(await this.stream.next(shardSubjects(this.shard), this.position))) {
+    if (!(await this.stream.next(shardSubjects(this.shard), position))) {
       // The log's last messages have been removed, so no delivery will ever bring the checkpoint to its end.
-      await this.store(new Batch(this.shard), { position: end, hash: null });
+      await this.store(new Batch(this.shard), { position: end, hash: null }, doubts);
     } else if (++this.stalledChecks >= MOST_STALLED_CHECKS) {
       throw new Error('The consumer has stopped delivering.');
     }

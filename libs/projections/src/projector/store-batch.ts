@@ -1,6 +1,8 @@
 import type { ClientBase } from 'pg';
 import { type Checkpoint, isWhole } from '#log';
-import { profileColumns, progressColumns } from '../session-row';
+import { setAside } from '../divergences';
+import type { CheckpointRow } from '../schema/entities';
+import { keyColumns, profileColumns, progressColumns } from '../session-row';
 import { tagsOf } from '../tags';
 import type { Batch, Projected, SessionChanges } from './batch';
 
@@ -18,23 +20,25 @@ const assignments = [
 // inside an array or JSON they would be sent as hex. It is the last, or the driver would copy it again to add the next.
 const STORE = `
   WITH advanced AS (
-    UPDATE checkpoints SET position = $3, hash = $4 WHERE shard = $1 AND position = $2 RETURNING 1
+    UPDATE checkpoints SET position = $7, hash = $8 WHERE shard = $4 AND position = $5 AND fence = $6 RETURNING 1
+  ), permitted AS (
+    SELECT WHERE $4 IS NULL OR EXISTS (SELECT FROM advanced)
   ), new_commits AS (
     INSERT INTO commits (session_hash, owner_hash, last_seq, commit, position, at, mark, generation, events, tags, receipts, bytes)
-    SELECT s, o, q, c, p, t, m, g, e, tags::integer[], decode(r, 'hex'), substring($8::bytea FROM start FOR size)
-    FROM json_to_recordset($5) AS given(
+    SELECT s, o, q, c, p, t, m, g, e, tags::integer[], decode(r, 'hex'), substring($9::bytea FROM start FOR size)
+    FROM json_to_recordset($1) AS given(
       s text, o text, q bigint, c bigint, p bigint, t bigint, m bigint, g bigint, e integer, tags text, r text,
       start integer, size integer)
-    WHERE EXISTS (SELECT FROM advanced)
+    WHERE EXISTS (SELECT FROM permitted)
   ), new_sessions AS (
-    INSERT INTO sessions SELECT * FROM json_populate_recordset(NULL::sessions, $6) WHERE EXISTS (SELECT FROM advanced)
+    INSERT INTO sessions SELECT * FROM json_populate_recordset(NULL::sessions, $2) WHERE EXISTS (SELECT FROM permitted)
     ON CONFLICT (session_hash) DO UPDATE SET ${assignments.join(', ')}
   ), new_activity AS (
-    INSERT INTO activity SELECT * FROM json_populate_recordset(NULL::activity, $7) WHERE EXISTS (SELECT FROM advanced)
+    INSERT INTO activity SELECT * FROM json_populate_recordset(NULL::activity, $3) WHERE EXISTS (SELECT FROM permitted)
     ON CONFLICT (tenant_hash, minute, shard)
     DO UPDATE SET events = activity.events + excluded.events, bytes = activity.bytes + excluded.bytes
   )
-  SELECT FROM advanced`;
+  SELECT FROM permitted`;
 
 const DROP = `
   WITH given AS (
@@ -55,35 +59,53 @@ const DROP = `
   )
   SELECT session_hash, sum(size) AS size FROM old_commits GROUP BY session_hash`;
 
+/** From where the checkpoint must be, to where it moves. */
+export interface Advance {
+  readonly from: Pick<CheckpointRow, 'shard' | 'position' | 'fence'>;
+  readonly to: Checkpoint;
+}
+
 /**
  * Stores a batch and its checkpoint, or neither. Returns what the projection then holds of each session.
  *
  * It takes the commits out of the batch, so that nothing holds their bytes while Postgres syncs. Bytes that wait so
  * long outlive the young generation, and the full garbage collections that follow took a fifth of a large append.
  */
-export async function storeBatch(
-  client: ClientBase,
-  batch: Batch,
-  fromPosition: number,
-  to: Checkpoint,
-): Promise<Map<string, Projected>> {
-  const dropping = [...batch.sessions.values()].filter(({ dropBefore }) => dropBefore > 0);
-  const extras = Object.entries({ ...batch.endings(), disposals: batch.disposals }).filter(
-    ([, rows]) => rows.length > 0,
-  );
-  if (dropping.length === 0 && extras.length === 0) return storeCommits(client, batch, fromPosition, to, new Map());
+export async function storeBatch(client: ClientBase, batch: Batch, advance: Advance): Promise<Map<string, Projected>> {
+  const plain = batch.setAside.size === 0 && droppingOf(batch).length === 0 && extrasOf(batch).length === 0;
+  if (plain) return storeCommits(client, batch, advance, new Map());
 
-  // After a failure the caller closes the connection, which rolls this back.
   await client.query('BEGIN');
-  await client.query('SELECT FROM checkpoints WHERE shard = $1 FOR UPDATE', [batch.shard]);
-  const stored = await storeCommits(client, batch, fromPosition, to, await drop(client, dropping));
-  for (const [table, rows] of extras) {
-    const insert = `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1) ON CONFLICT DO NOTHING`;
-    await client.query(insert, [JSON.stringify(rows)]);
+  try {
+    await client.query('SELECT FROM checkpoints WHERE shard = $1 FOR UPDATE', [batch.shard]);
+    const stored = await storeRows(client, batch, advance);
+    for (const address of batch.setAside.values()) await setAside(client, batch.shard, address, 'unexplained');
+    await client.query('COMMIT');
+    return stored;
+  } catch (error) {
+    // After any other failure the caller closes the connection, which rolls this back.
+    if (error instanceof CheckpointMoved) await client.query('ROLLBACK');
+    throw error;
   }
-  await client.query('COMMIT');
+}
+
+/** Inside the caller's transaction. Without `advance` it leaves the checkpoint alone, and counts no activity. */
+export async function storeRows(client: ClientBase, batch: Batch, advance: Advance | null) {
+  const extras = extrasOf(batch);
+  const stored = await storeCommits(client, batch, advance, await drop(client, droppingOf(batch)));
+  for (const [table, rows] of extras) await insertRows(client, table, rows);
   return stored;
 }
+
+export async function insertRows(client: ClientBase, table: string, rows: readonly object[]): Promise<void> {
+  const insert = `INSERT INTO ${table} SELECT * FROM json_populate_recordset(NULL::${table}, $1) ON CONFLICT DO NOTHING`;
+  await client.query(insert, [JSON.stringify(rows)]);
+}
+
+const droppingOf = (batch: Batch) => [...batch.sessions.values()].filter(({ dropBefore }) => dropBefore > 0);
+
+const extrasOf = (batch: Batch) =>
+  Object.entries({ ...batch.endings(), disposals: batch.disposals }).filter(([, rows]) => rows.length > 0);
 
 /** Returns the bytes freed for each session. */
 async function drop(client: ClientBase, sessions: SessionChanges[]): Promise<Map<string, number>> {
@@ -104,8 +126,7 @@ async function drop(client: ClientBase, sessions: SessionChanges[]): Promise<Map
 async function storeCommits(
   client: ClientBase,
   batch: Batch,
-  fromPosition: number,
-  to: Checkpoint,
+  advance: Advance | null,
   freed: Map<string, number>,
 ): Promise<Map<string, Projected>> {
   const stored = new Map<string, Projected>();
@@ -139,14 +160,26 @@ async function storeCommits(
       bytes += size;
     }
     stored.set(sessionHash, { chain: changes.chain, bytes });
-    const { commit, brokenThrough } = changes.chain;
-    if (commit > 0 || brokenThrough > 0) sessionRows.push(sessionRow(changes, batch.shard, bytes));
+    if (changes.chain.commit > 0) sessionRows.push(sessionRow(changes, batch.shard, bytes));
   }
 
-  const [commits, sessions, activity] = [commitRows, sessionRows, batch.activity].map((rows) => JSON.stringify(rows));
+  const [commits, sessions, activity] = [commitRows, sessionRows, advance ? batch.activity : []].map((rows) =>
+    JSON.stringify(rows),
+  );
+  const { from, to } = advance ?? {};
   // The driver keeps its values until the answer comes, but converts each only once.
   const commitBytes = { toPostgres: () => Buffer.concat(payload.splice(0)) };
-  const values = [batch.shard, fromPosition, to.position, to.hash, commits, sessions, activity, commitBytes];
+  const values = [
+    commits,
+    sessions,
+    activity,
+    from?.shard,
+    from?.position,
+    from?.fence,
+    to?.position,
+    to?.hash,
+    commitBytes,
+  ];
   const { rowCount } = await client.query({ name: 'store-batch', text: STORE, values });
   if (rowCount !== 1) throw new CheckpointMoved();
   return stored;
@@ -155,9 +188,7 @@ async function storeCommits(
 function sessionRow({ address, before, chain }: SessionChanges, shard: number, bytes: number): object {
   const { session } = chain;
   const row = {
-    session_hash: address.sessionHash,
-    tenant_hash: address.tenantHash,
-    owner_hash: address.ownerHash,
+    ...keyColumns(address),
     shard,
     position: chain.position,
     hash: chain.hash,
@@ -172,5 +203,5 @@ function sessionRow({ address, before, chain }: SessionChanges, shard: number, b
   return Object.assign(row, progressColumns(session), newProfile && profileColumns(session.profile));
 }
 
-/** Somebody has reset the projection, to have it rebuilt. */
+/** A writer has fenced the checkpoint, or somebody has reset the projection. */
 export class CheckpointMoved extends Error {}

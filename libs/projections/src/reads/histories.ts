@@ -1,22 +1,35 @@
 import { limits, type Place, type SessionKey } from '#domain';
-import { type Chain, damaged, emptyChain, isWhole, type Log } from '#log';
+import {
+  awaitingMend,
+  BUCKET_TRUST_MS,
+  type Chain,
+  type DivergenceKind,
+  emptyChain,
+  type Log,
+  type RemovalMarks,
+} from '#log';
 import type { Database, Scope } from '../database';
 import { CHAIN_COLUMNS, chainOf, type ChainRow } from '../session-row';
 import { History } from './history';
 import { ProjectedHistory } from './projected-history';
-import { readUnprojected } from './unprojected';
+import { type ProjectedEnd, readOn } from './unprojected';
 
-type Found = (ChainRow | Record<keyof ChainRow, null>) & { checkpoint: number | null; mark: number | null };
+type Found = (ChainRow | Record<keyof ChainRow, null>) & {
+  checkpoint: number | null;
+  missed: boolean | null;
+  divergence: DivergenceKind | null;
+  mark: number | null;
+};
 
 /** What the projection has of a session, in one round trip. */
-interface Opening {
-  readonly chain: Chain;
-  readonly checkpoint: number;
+interface Opening extends ProjectedEnd {
   readonly place: Place | null;
 }
 
 const OPENING = `
   SELECT ${CHAIN_COLUMNS.join()}, (SELECT position FROM checkpoints WHERE shard = $1) AS checkpoint,
+    (SELECT missed_through > 0 FROM checkpoints WHERE shard = $1) AS missed,
+    (SELECT kind FROM divergences WHERE session_hash = $2) AS divergence,
     (SELECT mark FROM commits WHERE session_hash = $2 AND last_seq >= $3 AND events > 0 AND $3 > 0 ORDER BY last_seq LIMIT 1)
   FROM (SELECT) one LEFT JOIN sessions ON session_hash = $2`;
 
@@ -26,47 +39,35 @@ const RECEIPTS = `
     ORDER BY last_seq DESC LIMIT ${limits.rememberedAppends}
   ) latest WHERE receipts IS NOT NULL ORDER BY last_seq`;
 
-/** A read whose snapshot of Postgres is from before a forgetting has this long to meet the tombstone in the log. */
-export const TOMBSTONE_STAYS_MS = 900;
-
-/** Postgres's rows were right, but a removal overtook the walk that went on from them. */
-class Overtaken extends Error {}
+/** From its removal mark to its destruction. By then, every reader that can miss the tombstone knows of the mark. */
+export const TOMBSTONE_STAYS_MS = 1.5 * BUCKET_TRUST_MS;
 
 /** The only way to read a session's events, and it takes an authorized key. */
 export class Histories {
   constructor(
     private readonly database: Database,
     private readonly log: Log,
+    private readonly marks: RemovalMarks,
   ) {}
 
   /**
    * `history` is null if there is no such session. It sees every write that was answered before this call.
    * `markedSeq` saves a round trip for work that will ask for that event's mark.
    */
-  async read<T>(
-    key: SessionKey,
-    work: (history: History | null, chain: Chain) => Promise<T> | T,
-    markedSeq = 0,
-  ): Promise<T> {
-    for (let attempt = 1; ; attempt++) {
-      const startedAtMs = performance.now();
-      const outcome = await this.open(key, markedSeq, async (scope, { chain: projected, checkpoint, place }) => {
-        const unprojected = await readUnprojected(this.log, key, projected, checkpoint);
+  read<T>(key: SessionKey, work: (history: History | null, chain: Chain) => Promise<T> | T, markedSeq = 0): Promise<T> {
+    // A removal that overtakes a read looks like damage too, and is gone at the next try.
+    const attempt = () =>
+      this.open(key, markedSeq, async (scope, opening) => {
+        const unprojected = await readOn(this.log, this.marks, key, opening);
         const { chain, startedOver } = unprojected;
-        if (!isWhole(chain)) return new Overtaken();
         if (!chain.session) return work(null, chain);
-        const slow = performance.now() - startedAtMs >= TOMBSTONE_STAYS_MS;
-        if (slow && (await this.log.head(key)).session?.profile.life !== chain.session.profile.life)
-          return new Overtaken();
 
         const { firstCommit } = chain.session.profile.removed;
-        const hasRows = projected.commit >= firstCommit && !startedOver;
-        const rows = hasRows ? new ProjectedHistory(scope, key.sessionHash, firstCommit, place) : null;
+        const hasRows = opening.chain.commit >= firstCommit && !startedOver;
+        const rows = hasRows ? new ProjectedHistory(scope, key.sessionHash, firstCommit, opening.place) : null;
         return work(new History(this.log, key, chain.session, rows, unprojected, Date.now()), chain);
       });
-      if (!(outcome instanceof Overtaken)) return outcome;
-      if (attempt === 2) throw damaged();
-    }
+    return awaitingMend(attempt, () => this.log.suspect(key));
   }
 
   /** The receipts of the latest projected appends, oldest first, and how far the projection has come. */
@@ -83,6 +84,8 @@ export class Histories {
       work(scope, {
         chain: !found || found.position === null ? emptyChain() : chainOf(found),
         checkpoint: found?.checkpoint ?? 0,
+        missed: found?.missed ?? false,
+        divergence: found?.divergence ?? null,
         place: found?.mark ? { seq, mark: found.mark } : null,
       }),
     );

@@ -12,7 +12,7 @@ import {
   type SessionKey,
   unchanged,
 } from '#domain';
-import { type Chain, Commit, damaged, type Log } from '#log';
+import { type Chain, Commit, Diverged, type Log } from '#log';
 import type { CommitQuery, EventCommit, ProjectedHistory } from './projected-history';
 import type { Unprojected, UnprojectedCommit } from './unprojected';
 
@@ -122,7 +122,7 @@ export class History {
     const recent = this.recent.find(
       ({ eventCount, progress }) => eventCount > 0 && progress.lastSeq >= fromSeq && progress.atMs >= sinceMs,
     );
-    if (!recent) throw damaged();
+    if (!recent) throw new Diverged();
     return { ...recent.progress, firstSeq: firstSeqOf(recent) };
   }
 
@@ -131,7 +131,7 @@ export class History {
     if (!this.projected || query.fromSeq > toSeq) return [];
     return (await this.projected.commits({ ...query, toSeq })).map((bytes) => {
       const commit = Commit.tryDecode(bytes);
-      if (!commit) throw damaged();
+      if (!commit) throw new Diverged();
       return commit;
     });
   }

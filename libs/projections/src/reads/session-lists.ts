@@ -1,8 +1,16 @@
 import type { EntityManager } from 'typeorm';
-import { cutoffMs, type OwnerKey, type RetentionWindow, type Session, type SessionKey, type TenantKey } from '#domain';
+import {
+  cutoffMs,
+  type OwnerKey,
+  type RetentionWindow,
+  type Session,
+  type SessionAddress,
+  type SessionKey,
+  type TenantKey,
+} from '#domain';
 import type { Database } from '../database';
-import { DisposalRow, SessionRow } from '../schema/entities';
-import { oldestColumn } from '../session-row';
+import { CheckpointRow, DisposalRow, SessionRow } from '../schema/entities';
+import { addressOf, oldestColumn } from '../session-row';
 
 export interface ListQuery {
   readonly window: RetentionWindow;
@@ -21,7 +29,15 @@ export interface ListedSession {
   readonly session: Session;
   /** False if its log is damaged. `session` is then the last that was known. */
   readonly whole: boolean;
+  /** Of its last commit in the log. */
+  readonly position: number;
   readonly place: readonly [activeAtMs: number, sessionHash: string];
+}
+
+export interface Listed {
+  readonly sessions: ListedSession[];
+  /** As they were at the moment of the list. */
+  readonly checkpoints: CheckpointRow[];
 }
 
 /** `overallAvailability` in SQL, over the `sessions` row `s`. */
@@ -37,13 +53,13 @@ export function availabilitySql(window: RetentionWindow, nowMs: number): string 
 export class SessionLists {
   constructor(private readonly database: Database) {}
 
-  ofOwner(owner: OwnerKey, query: ListQuery): Promise<ListedSession[]> {
+  ofOwner(owner: OwnerKey, query: ListQuery): Promise<Listed> {
     return this.database.asOwner(owner, ({ manager }) =>
       list(manager, owner.tenantHash, { ...query, ownerHash: owner.ownerHash }),
     );
   }
 
-  ofTenant(tenant: TenantKey, query: ListQuery): Promise<ListedSession[]> {
+  ofTenant(tenant: TenantKey, query: ListQuery): Promise<Listed> {
     return this.database.asTenant(tenant, ({ manager }) => list(manager, tenant.tenantHash, query));
   }
 
@@ -58,6 +74,13 @@ export class SessionLists {
         .limit(limit)
         .getRawMany<{ ref: string }>();
       return rows.map(({ ref }) => ref);
+    });
+  }
+
+  addressesOf(owner: OwnerKey): Promise<SessionAddress[]> {
+    return this.database.asOwner(owner, async ({ manager }) => {
+      const select = { session_hash: true, tenant_hash: true, owner_hash: true };
+      return (await manager.find(SessionRow, { select, where: { owner_hash: owner.ownerHash } })).map(addressOf);
     });
   }
 
@@ -83,7 +106,7 @@ export class SessionLists {
   }
 }
 
-async function list(manager: EntityManager, tenantHash: string, query: ListQuery): Promise<ListedSession[]> {
+async function list(manager: EntityManager, tenantHash: string, query: ListQuery): Promise<Listed> {
   const { ownerHash, after, prefix, labels, availability, hold } = query;
   const select = manager
     .createQueryBuilder(SessionRow, 's')
@@ -98,9 +121,11 @@ async function list(manager: EntityManager, tenantHash: string, query: ListQuery
   if (hold !== undefined) select.andWhere('s.hold = :hold', { hold });
   if (availability) select.andWhere(`${availabilitySql(query.window, query.nowMs)} = :availability`, { availability });
 
-  return (await select.getMany()).flatMap(({ profile, progress, whole, active_at, session_hash }) =>
-    profile && progress
-      ? { session: { profile, progress }, whole, place: [active_at ?? 0, session_hash] as const }
-      : [],
+  const sessions = (await select.getMany()).flatMap(
+    ({ profile, progress, whole, position, active_at, session_hash }) =>
+      profile && progress
+        ? { session: { profile, progress }, whole, position, place: [active_at ?? 0, session_hash] as const }
+        : [],
   );
+  return { sessions, checkpoints: await manager.find(CheckpointRow) };
 }

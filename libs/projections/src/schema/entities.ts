@@ -1,5 +1,6 @@
 import { Column, Entity, Index, PrimaryColumn } from 'typeorm';
 import type { LeaseEndReason, Profile, Progress, ResetReason } from '#domain';
+import type { DivergenceKind } from '#log';
 
 // Times are milliseconds since 1970, as in the log. Properties are named as their columns are, because the hot paths
 // read the same rows with plain SQL.
@@ -13,6 +14,44 @@ export class CheckpointRow {
   @Column('text', { nullable: true }) hash!: string | null;
   /** Where the log ended when this projection began. Until it gets there, it is being rebuilt. */
   @Column('bigint') rebuild_until!: number;
+  /** A writer raises it when it checks the log. A projector that had read before then must read again. */
+  @Column('bigint', { default: 0 }) fence!: number;
+  /** Set from when the log is found to have lost its tail until that is mended: up to here it is the same log. */
+  @Column(OPTIONAL_NUMBER) log_kept_through!: number | null;
+  /** Above 0 from when this is found to be an older copy until it is mended: it missed removals up to here. */
+  @Column('bigint', { default: 0 }) missed_through!: number;
+  /** The hash of the last session that the scrub has compared. */
+  @Column({ ...HASH, default: '' }) scrubbed_through!: string;
+}
+
+/** A session that is set aside: it is not written, projected or disposed of until its row here is gone. */
+@Entity('divergences')
+export class DivergenceRow {
+  @PrimaryColumn(HASH) session_hash!: string;
+  @Column(HASH) tenant_hash!: string;
+  @Column(HASH) owner_hash!: string;
+  @Column('integer') shard!: number;
+  @Column('text') kind!: DivergenceKind;
+  /** Names the mend that is under way. One whose process has lost the shard can then change no rows. */
+  @Column('uuid', { nullable: true }) attempt!: string | null;
+}
+
+/** The second copy of the policies and the revocations. */
+@Entity('bucket_entries')
+export class BucketEntryRow {
+  @PrimaryColumn(HASH) bucket!: string;
+  @PrimaryColumn(HASH) key!: string;
+  @Column('bigint') version!: number;
+  @Column('text') record!: string;
+}
+
+/** Its one row names the log that these tables go with. */
+@Entity('pairing')
+export class PairingRow {
+  @PrimaryColumn('boolean', { default: true }) single!: boolean;
+  @Column('uuid') id!: string;
+  /** Counts the databases that the log has had. */
+  @Column('integer') succession!: number;
 }
 
 /** A session's chain, and what lists and sweeps look sessions up by. */
@@ -104,7 +143,7 @@ export class LeaseRow extends EndedRow {
 }
 
 /** A disposal's `due_at` until its first turn. Somebody is waiting for an erasure, so it goes before any purge. */
-export const FIRST_DUE_AT = { erased: 0, forgotten: 0, pruned: 1 } as const;
+export const FIRST_DUE_AT = { erased: 0, forgotten: 0, superseded: 0, pruned: 1 } as const;
 
 /** Bytes to destroy. The projector adds the row, so none exists before the checkpoint has passed its record. */
 @Entity('disposals')
@@ -112,14 +151,14 @@ export const FIRST_DUE_AT = { erased: 0, forgotten: 0, pruned: 1 } as const;
 @Index('disposals_of_owner', ['owner_hash'])
 export class DisposalRow {
   @PrimaryColumn(HASH) session_hash!: string;
-  /** Of the commit that records the removal. */
+  /** Of the commit that records the removal, or of the last message that a mend has superseded. */
   @PrimaryColumn('bigint') position!: number;
   @Column('bigint') commit!: number;
   @Column('bigint') at!: number;
   @Column(HASH) tenant_hash!: string;
   @Column(HASH) owner_hash!: string;
   @Column('integer') shard!: number;
-  @Column('text') kind!: 'pruned' | 'erased' | 'forgotten';
+  @Column('text') kind!: keyof typeof FIRST_DUE_AT;
   @Column('bigint') due_at!: number;
   /** Carried out once. It is done again later, because a broker's crash can bring messages back. */
   @Column('boolean') done!: boolean;
@@ -163,8 +202,14 @@ export class AuditRow {
   @Column('text', { nullable: true }) ref!: string | null;
 }
 
+/** Those that a rebuild fills again from the log. */
+export const PROJECTED_TABLES = 'sessions, checkpoints, commits, generations, leases, disposals, divergences, activity';
+
 export const entities = [
   CheckpointRow,
+  DivergenceRow,
+  BucketEntryRow,
+  PairingRow,
   SessionRow,
   CommitRow,
   GenerationRow,

@@ -59,7 +59,9 @@ export class Admission {
     const request = name === 'events.append' ? validateAppend(fields) : validate(spec.request, fields);
 
     // In a search of the trail, the names are a filter and not a target.
-    if (grant.asAdmin && !spec.auditsItself) await audit.record(caller, name, name === 'admin.audit' ? {} : target);
+    if (grant.asAdmin && !spec.auditsItself) {
+      await audit.record(caller, name, name === 'admin.audit' ? {} : target, spec.usesReserve ? 'reserve' : 'audit');
+    }
     return { grant, request: request as RequestOf<Name> };
   }
 

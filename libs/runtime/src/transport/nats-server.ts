@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type CustomTransportStrategy, ServerNats, type WritePacket } from '@nestjs/microservices';
 import type { Msg, NatsConnection, Subscription } from 'nats';
-import { encodeReply, Failure, internal, type OperationName, problemFor } from '#contracts';
+import { encodeReply, Failure, type OperationName, problemFor, type Readiness } from '#contracts';
 import { Outage } from '#domain';
-import { asBuffer, type Bus } from '#log';
+import { asBuffer, type Bus, readySubject } from '#log';
+import type { LinkWatch } from '#projections';
 import type { Admission } from './admission';
 import { openEnvelope } from './envelope';
 import { Incoming } from './operation';
+import { StandIn } from './stand-in';
 
 const MOST_REQUESTS = 5000;
 const MOST_REQUEST_BYTES = 96 * 1024 * 1024;
@@ -18,6 +20,7 @@ const DRAIN_MS = 10_000;
  */
 export class NatsServer extends ServerNats implements CustomTransportStrategy {
   private readonly listening: Subscription[] = [];
+  private standIn: StandIn | undefined;
   private requests = 0;
   private requestBytes = 0;
 
@@ -25,25 +28,17 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
     private readonly service: string,
     private readonly bus: Bus,
     private readonly admission: Admission,
-    private readonly check: () => Promise<void>,
+    private readonly check: () => Promise<string[]>,
+    private readonly link: Pick<LinkWatch, 'reachable'>,
   ) {
     super({});
   }
 
   override async listen(callback: (error?: unknown) => void): Promise<void> {
-    const { connection } = this.bus;
-    for (const subject of this.messageHandlers.keys())
-      this.serve(connection, subject, (message) => this.handleMessage(subject, message));
-    this.serve(connection, internal.ready(this.service), async (message) => {
-      message.respond(
-        await this.check().then(
-          () => '',
-          (error: unknown) => (error as Error).message,
-        ),
-      );
-    });
+    this.join();
+    this.standIn = new StandIn(this.service, this.bus, this.link, (serving) => (serving ? this.join() : this.leave()));
     // Once the server has seen the subscriptions, a request cannot arrive too early. A reconnect renews them anyway.
-    await connection.flush().catch(() => undefined);
+    await this.bus.connection.flush().catch(() => undefined);
     callback();
   }
 
@@ -87,6 +82,7 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
 
   /** Other copies get the new requests, and this one finishes those that it has. */
   async drain(): Promise<void> {
+    this.standIn?.stop();
     const deadlineMs = performance.now() + DRAIN_MS;
     const unsubscribed = Promise.allSettled(this.listening.splice(0).map((subscription) => subscription.drain()));
     if (this.bus.connected) await Promise.race([unsubscribed, sleep(DRAIN_MS / 4, undefined, { ref: false })]);
@@ -96,6 +92,23 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
   /** The connection belongs to the process, and stays open. */
   override close(): Promise<void> {
     return this.drain();
+  }
+
+  private join(): void {
+    const { connection } = this.bus;
+    for (const subject of this.messageHandlers.keys())
+      this.serve(connection, subject, (message) => this.handleMessage(subject, message));
+    this.serve(connection, readySubject(this.service), async (message) => {
+      const readiness: Readiness = await this.check().then(
+        (problems) => ({ ready: true, problems }),
+        (error: unknown) => ({ ready: false, problems: [(error as Error).message] }),
+      );
+      message.respond(JSON.stringify(readiness));
+    });
+  }
+
+  private leave(): void {
+    for (const subscription of this.listening.splice(0)) subscription.drain().catch(() => undefined);
   }
 
   private serve(connection: NatsConnection, subject: string, handle: (message: Msg) => Promise<void>): void {

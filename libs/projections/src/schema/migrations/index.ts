@@ -1,5 +1,10 @@
 import { CreateCommitFunctions1798100000000 } from './create-commit-functions';
+import { CreateMendingTables1798200000000 } from './create-mending-tables';
 import { CreateProjections1798000000000 } from './create-projections';
 
 /** The `migrations` table lists those that have run, and so is the tables' format version. */
-export const migrations = [CreateProjections1798000000000, CreateCommitFunctions1798100000000];
+export const migrations = [
+  CreateProjections1798000000000,
+  CreateCommitFunctions1798100000000,
+  CreateMendingTables1798200000000,
+];

@@ -1,0 +1,63 @@
+import type { Profile } from '#domain';
+import type { Commit, DivergenceKind } from '#log';
+
+/** A commit where one of the two copies has it, without its events. */
+export interface Placed {
+  readonly position: number;
+  readonly hash: string;
+  readonly previousHash: string;
+  readonly commit: number;
+  readonly lastSeq: number;
+  /** Present for a snapshot. */
+  readonly profile: Profile | null;
+  /** That of the last snapshot that it follows. Null if there is none. */
+  readonly life: string | null;
+  readonly isCopy: boolean;
+  readonly isMidCopy: boolean;
+  readonly snapshotPosition: number;
+}
+
+export function place(commit: Commit, position: number, before: Placed | undefined): Placed {
+  const { hash, previousHash, profile, progress, isCopy, isMidCopy, snapshotPosition } = commit;
+  const life = profile?.life ?? (before && before.commit < progress.commit ? before.life : null);
+  const { lastSeq } = progress;
+  return {
+    position,
+    hash,
+    previousHash,
+    commit: progress.commit,
+    lastSeq,
+    profile,
+    life,
+    isCopy,
+    isMidCopy,
+    snapshotPosition,
+  };
+}
+
+/** What the log has of one session. */
+export interface LoggedSession {
+  /** In the log's order, without tombstones. */
+  readonly commits: readonly Placed[];
+  readonly undecodable: readonly { readonly position: number; readonly laterFormat: number | null }[];
+  /** The positions of its last tombstone and of its last message, or 0. */
+  readonly tombstone: number;
+  readonly end: number;
+}
+
+/** What Postgres has of one session, at one moment. */
+export interface StoredSession {
+  readonly checkpoint: number;
+  readonly divergence: DivergenceKind | null;
+  readonly row: { readonly commit: number; readonly whole: boolean; readonly profile: Profile | null } | null;
+  /** In order, and only those whose bytes match their hash. */
+  readonly commits: readonly Placed[];
+  /** The first thing in the tables that those bytes do not bear out. */
+  readonly edit: string | undefined;
+  readonly hasDisposal: boolean;
+  /** Where its last tombstone was, for as long as the disposal of that is on record. Else 0. */
+  readonly forgottenAt: number;
+  /** The two records that let one copy overrule the other. See `CheckpointRow`. */
+  readonly logKeptThrough: number | null;
+  readonly missedThrough: number;
+}

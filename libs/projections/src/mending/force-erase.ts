@@ -1,0 +1,34 @@
+import type { Profile, SessionAddress } from '#domain';
+import { isBeyondMending, notices } from '#log';
+import type { Deployment } from '../deployment';
+import { compare } from './mend-session';
+import { appendTombstone } from './republish';
+import { readRows } from './shard-rows';
+
+/** A session that neither copy has whole. */
+export interface Wreck {
+  /** The latest that each copy can read. */
+  readonly profiles: readonly Profile[];
+  forget(): Promise<void>;
+}
+
+/** Null unless the session is beyond mending. */
+export async function wreckOf(deployment: Deployment, address: SessionAddress): Promise<Wreck | null> {
+  const { log, room } = deployment;
+  const { logged, stored, verdict } = await compare(log, { read: (of) => readRows(deployment, of) }, address);
+  if (verdict.kind === 'sound' || !isBeyondMending(verdict.kind)) return null;
+
+  const inLog = logged.commits.findLast(({ profile, position }) => profile && position > logged.tombstone)?.profile;
+  return {
+    profiles: [inLog, stored.row?.profile].filter((profile) => profile !== null && profile !== undefined),
+    async forget() {
+      await appendTombstone({ log, room, checkOwnership: () => undefined }, address, logged.end);
+      // The projector does not pass a commit of a later format, so no disposal would ever get to it.
+      for (const { position, laterFormat } of logged.undecodable) {
+        if (laterFormat !== null) await log.locate(address).stream.erase(position);
+      }
+      log.bus.notify(notices.setAside, address.sessionHash);
+      log.suspect(address);
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import type { ClientBase } from 'pg';
+import type { SessionAddress } from '#domain';
+import { emptyChain, isWhole, type Log } from '#log';
+import type { Database } from '../database';
+import { Batch, disposalOf, type Projected } from '../projector/batch';
+import { insertRows, storeRows } from '../projector/store-batch';
+import type { DisposalRow } from '../schema/entities';
+import type { Span } from './mend-session';
+import { Overtaken } from './republish';
+
+const BATCH_BYTES = 4 * 1024 * 1024;
+/** Few enough that the transaction is never taken for a silent one. */
+const BATCH_COMMITS = 500;
+
+// The disposals that are dropped name commits which may have moved. Projecting those again brings them back.
+const CLEAR = `
+  WITH old_commits AS (DELETE FROM commits WHERE session_hash = $1),
+    old_generations AS (DELETE FROM generations WHERE session_hash = $1),
+    old_leases AS (DELETE FROM leases WHERE session_hash = $1),
+    old_disposals AS (DELETE FROM disposals WHERE session_hash = $1 AND kind <> 'forgotten')
+  DELETE FROM sessions WHERE session_hash = $1`;
+
+/** Replaces a session's rows with the projection of its span, or changes nothing if that is not a whole chain. */
+export function rewriteRows(database: Database, log: Log, address: SessionAddress, span: Span, attempt: string) {
+  return database.transaction(async (client) => {
+    await client.query(CLEAR, [address.sessionHash]);
+    if (span.first !== null) await projectSpan(client, log, address, span.first, span.last);
+    await insertRows(client, 'disposals', leftoverDisposals(address, log.shardOf(address), span));
+    // Last, so that the projector never waits long for this row.
+    const mine = 'SELECT FROM divergences WHERE session_hash = $1 AND attempt = $2 FOR UPDATE';
+    if ((await client.query(mine, [address.sessionHash, attempt])).rowCount !== 1) throw new Overtaken();
+  });
+}
+
+export function leftoverDisposals(address: SessionAddress, shard: number, span: Span): DisposalRow[] {
+  const when = { commit: 0, atMs: Date.now() };
+  return [
+    disposalOf('forgotten', address, shard, span.tombstone, when),
+    disposalOf('superseded', address, shard, span.leftover, when),
+  ].filter(({ position }) => position > 0);
+}
+
+async function projectSpan(client: ClientBase, log: Log, address: SessionAddress, first: number, last: number) {
+  const { shard, stream, subject } = log.locate(address);
+  let projected: Projected = { chain: emptyChain(), bytes: 0 };
+  let [batch, commits, bytes] = [new Batch(shard), 0, 0];
+
+  for await (const message of stream.walk(subject, first - 1)) {
+    batch.add(message, address, projected);
+    if (batch.setAside.size > 0 || message.position > last) break;
+    bytes += message.bytes.length;
+    if (message.position < last && ++commits < BATCH_COMMITS && bytes < BATCH_BYTES) continue;
+
+    projected = (await storeRows(client, batch, null)).get(address.sessionHash) ?? projected;
+    [batch, commits, bytes] = [new Batch(shard), 0, 0];
+    if (message.position === last) break;
+  }
+  if (projected.chain.position !== last || !projected.chain.session || !isWhole(projected.chain)) throw new Overtaken();
+}

@@ -1,0 +1,145 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { EntityManager } from 'typeorm';
+import { ownerAddress, type SessionAddress, sessionHashOf } from '#domain';
+import { type Chain, Commit, type DivergenceKind, emptyChain, isWhole } from '#log';
+import type { Database } from '../database';
+import { Batch } from '../projector/batch';
+import { type CheckpointRow, CommitRow, type GenerationRow, type LeaseRow, type SessionRow } from '../schema/entities';
+import { chainOf, profileColumns, progressColumns } from '../session-row';
+import { tagsOf } from '../tags';
+import { place, type Placed, type StoredSession } from './copies';
+
+const PAGE = `
+  SELECT * FROM (
+    SELECT *, sum(octet_length(bytes)) OVER (ORDER BY last_seq, commit) - octet_length(bytes) AS bytes_before FROM (
+      SELECT * FROM commits WHERE session_hash = $1 AND (last_seq, commit) > ($2, $3) ORDER BY last_seq, commit LIMIT 500
+    ) candidates
+  ) counted WHERE bytes_before < 4194304 ORDER BY last_seq, commit`;
+
+const SUMMARY = `
+  SELECT (SELECT to_json(c) FROM checkpoints c WHERE shard = $2) AS checkpoint,
+    (SELECT kind FROM divergences WHERE session_hash = $1) AS divergence,
+    EXISTS (SELECT FROM disposals WHERE session_hash = $1) AS "hasDisposal",
+    (SELECT coalesce(max(position), 0) FROM disposals WHERE session_hash = $1 AND kind = 'forgotten') AS "forgottenAt",
+    (SELECT to_json(s) FROM sessions s WHERE session_hash = $1) AS row,
+    (SELECT json_agg(g ORDER BY generation) FROM generations g WHERE session_hash = $1) AS generations,
+    (SELECT json_agg(l ORDER BY epoch) FROM leases l WHERE session_hash = $1) AS leases`;
+
+interface Summary {
+  checkpoint: CheckpointRow | null;
+  divergence: DivergenceKind | null;
+  hasDisposal: boolean;
+  forgottenAt: number;
+  row: SessionRow | null;
+  generations: GenerationRow[] | null;
+  leases: LeaseRow[] | null;
+}
+
+/** `mark` is the shard's removal mark, read before. A projection behind it has missed removals, noticed or not. */
+export function readStored(
+  database: Database,
+  shard: number,
+  address: SessionAddress,
+  mark: number,
+): Promise<StoredSession> {
+  return database.dataSource.transaction('REPEATABLE READ', async (manager) => {
+    const [summary] = await manager.query<[Summary]>(SUMMARY, [address.sessionHash, shard]);
+    const { checkpoint, divergence, hasDisposal, forgottenAt } = summary;
+    // Setting a session aside clears `whole`, which is no edit.
+    const row = summary.row && divergence ? { ...summary.row, whole: isWhole(chainOf(summary.row)) } : summary.row;
+    const folded = await fold(manager, shard, address);
+    const edit =
+      folded.edit ??
+      editOfSession(row, folded, shard) ??
+      (['generations', 'leases'] as const)
+        .filter((table) => !isDeepStrictEqual(summary[table] ?? [], folded[table]))
+        .map((table) => `its rows in ${table} do not match its commits`)[0];
+    const { position = 0, log_kept_through = null, missed_through = 0 } = checkpoint ?? {};
+    return {
+      ...{ checkpoint: position, divergence, row, commits: folded.commits, edit, hasDisposal, forgottenAt },
+      logKeptThrough: log_kept_through,
+      missedThrough: Math.max(missed_through, position < mark ? mark : 0),
+    };
+  });
+}
+
+export async function storedBytes({ dataSource }: Database, { sessionHash }: SessionAddress, placed: Placed) {
+  const where = { session_hash: sessionHash, last_seq: placed.lastSeq, commit: placed.commit };
+  return (await dataSource.manager.findOneBy(CommitRow, where))?.bytes;
+}
+
+async function* commitRows(manager: EntityManager, sessionHash: string): AsyncGenerator<CommitRow> {
+  for (let after = [Number.MIN_SAFE_INTEGER, 0]; ;) {
+    const rows = await manager.query<CommitRow[]>(PAGE, [sessionHash, ...after]);
+    const last = rows.at(-1);
+    if (!last) return;
+    after = [last.last_seq, last.commit];
+    yield* rows;
+  }
+}
+
+/** Projects the stored bytes again, with the projector's own fold. */
+async function fold(manager: EntityManager, shard: number, address: SessionAddress) {
+  const folded = {
+    chain: emptyChain(),
+    commits: [] as Placed[],
+    generations: [] as GenerationRow[],
+    leases: [] as LeaseRow[],
+    bytes: 0,
+    edit: undefined as string | undefined,
+  };
+  for await (const row of commitRows(manager, address.sessionHash)) {
+    const batch = new Batch(shard);
+    batch.add({ position: row.position, subject: '', bytes: row.bytes }, address, folded);
+    const changes = batch.sessions.get(address.sessionHash);
+    const commit = changes?.added[0]?.commit ?? Commit.tryDecode(row.bytes);
+    folded.chain = changes?.chain ?? folded.chain;
+    folded.bytes += row.bytes.length;
+    if (!commit) {
+      folded.edit ??= `the bytes of commit ${row.commit} do not match their hash`;
+      continue;
+    }
+    if (!changes) folded.edit ??= 'rows in commits are missing';
+    const column = differingColumn(row, commitColumns(commit, address));
+    if (column) folded.edit ??= `commits.${column} of commit ${commit.progress.commit} does not match its bytes`;
+    folded.commits.push(place(commit, row.position, folded.commits.at(-1)));
+    const { generations, leases } = batch.endings();
+    folded.generations.push(...generations);
+    folded.leases.push(...leases);
+  }
+  return folded;
+}
+
+function commitColumns(commit: Commit, { ownerHash }: SessionAddress): Partial<CommitRow> {
+  const { progress, receiptBytes } = commit;
+  return {
+    owner_hash: ownerHash,
+    last_seq: progress.lastSeq,
+    commit: progress.commit,
+    at: progress.atMs,
+    mark: progress.mark,
+    generation: progress.generation,
+    events: commit.eventCount,
+    tags: tagsOf(commit),
+    receipts: receiptBytes.length > 0 ? receiptBytes : null,
+  };
+}
+
+function editOfSession(row: SessionRow | null, { chain, bytes }: { chain: Chain; bytes: number }, shard: number) {
+  if (!row) return chain.commit > 0 ? 'its row in sessions is missing' : undefined;
+  if (!chain.session || !isWhole(chain)) return 'rows in commits are missing';
+  const { profile } = chain.session;
+  const { tenantHash, ownerHash } = ownerAddress(profile.tenant, profile.principal);
+  const column = differingColumn(row, {
+    ...{ session_hash: sessionHashOf(profile), tenant_hash: tenantHash, owner_hash: ownerHash, shard, bytes },
+    ...{ position: chain.position, hash: chain.hash, commit: chain.commit, current: true, whole: true },
+    ...profileColumns(profile),
+    ...progressColumns(chain.session),
+  });
+  const edited = column ?? (isWhole(chainOf(row)) ? undefined : 'broken_through');
+  return edited && `sessions.${edited} does not match its commits`;
+}
+
+function differingColumn<Row extends object>(row: Row, expected: Partial<Row>): string | undefined {
+  return Object.entries(expected).find(([column, value]) => !isDeepStrictEqual(row[column as keyof Row], value))?.[0];
+}

@@ -1,0 +1,81 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { DAY_MS } from '#domain';
+import { buckets } from '#log';
+import { eventually, runCli } from '../support';
+import { ok, Tenant, User } from '../support/api';
+import { withServers } from '../support/servers';
+import { useTimedStack } from '../support/timed-stack';
+import { withNats } from './harness/nats';
+
+jest.setTimeout(240_000);
+
+const DEFAULT_WINDOW = { SESSIONLOG_MESSAGE_TTL_DAYS: '1' };
+const NEVER_PRUNE = { retention: { message_ttl_days: null } };
+const ALL = Object.values(buckets);
+const timed = useTimedStack(DEFAULT_WINDOW);
+
+const inNats = (work) => () => withNats(timed.stack.natsUrl, work);
+
+async function setUp() {
+  const { name, alice, admin } = await timed.tenant(NEVER_PRUNE);
+  const mallory = await new Tenant(timed.stack, name).user('mallory', 'read', 1e9);
+  await ok(alice.append('main', ['kept'], { durability: 'projected' }));
+  await alice.nats('binding.put', { ref: 'main', provider: 'cli', binding: { provider_session_id: 'p-1' } });
+  await ok(admin.post('/v1/admin/tokens/revoke', { principal: 'mallory' }));
+  await eventually(async () => !(await ok(alice.list())).stale);
+  timed.advance(5 * DAY_MS);
+  const again = ({ token }: User) => new User(timed.stack, token);
+  return { alice: () => again(alice), admin: () => again(admin), mallory: () => again(mallory) };
+}
+
+it.each([
+  ['purged', inNats(({ streams }) => Promise.all(ALL.map((name) => streams.purge(`KV_${name}`))))],
+  ['deleted', inNats(({ streams }) => Promise.all(ALL.map((name) => streams.delete(`KV_${name}`))))],
+  [
+    'emptied key by key',
+    inNats(async (manager) => {
+      await manager.streams.purge(`KV_${buckets.bindings}`);
+      for (const name of [buckets.policies, buckets.revocations, buckets.meta]) {
+        const { state } = await manager.streams.info(`KV_${name}`, { subjects_filter: '>' });
+        const bucket = await manager.jetstream().views.kv(name);
+        for (const subject of Object.keys(state.subjects)) await bucket.delete(subject.slice(`$KV.${name}.`.length));
+      }
+    }),
+  ],
+  [
+    'lost with all of nats/',
+    async () => {
+      await timed.stack.stop();
+      rmSync(join(timed.stack.dataDir, 'nats'), { recursive: true });
+      await timed.start(DEFAULT_WINDOW);
+    },
+  ],
+])('gets policies and revocations back when the buckets are %s, and acts on no default meanwhile', async (_, lose) => {
+  const { alice, admin, mallory } = await setUp();
+  await lose();
+
+  const statuses = new Set();
+  await eventually(async () => statuses.add((await mallory().list()).status).has(401), { everyMs: 5 });
+  expect([...statuses].filter((status) => status !== 503)).toEqual([401]);
+  expect(await eventually(() => ok(admin().get('/v1/admin/policy')))).toEqual(NEVER_PRUNE);
+  await timed.swept();
+  expect(await alice().data('main', { generation: 'all' })).toEqual(['kept']);
+  const resolved = await eventually(
+    async () => (await alice().nats('binding.resolve', { ref: 'main', provider: 'cli' })).data ?? false,
+  );
+  expect(resolved).toEqual({ decision: 'none', reason: 'missing' });
+});
+
+it('has verify name a bucket that lacks entries, and repair fill it', async () => {
+  await setUp();
+  const { dataDir } = timed.stack;
+  await timed.stack.stop();
+  await withServers(dataDir, ({ natsUrl }) =>
+    withNats(natsUrl, ({ streams }) => streams.purge(`KV_${buckets.revocations}`)),
+  );
+
+  const lacking = expect.stringContaining(`The bucket ${buckets.revocations} lacks`);
+  expect(await runCli(['verify'], { dataDir })).toMatchObject({ code: 1, stdout: lacking });
+  for (const command of ['repair', 'verify']) expect(await runCli([command], { dataDir })).toMatchObject({ code: 0 });
+});

@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isSessionlogError, type SessionlogClient } from '#client';
+import type { Random } from '../../simulation/random';
+import { insist, type Seat } from './actors';
+import type { Pledge } from './record';
+
+interface Pledger extends Pick<Seat, 'stopping' | 'over' | 'tally'> {
+  random: Random;
+  clientOf(tenant: string, principal: string, scope?: string): Promise<SessionlogClient>;
+  pledges: Pledge[];
+}
+
+const EVENT = { type: 'message', data: 'evidence' };
+/** What the docs allow a revocation to take. */
+const IN_FORCE_AFTER_MS = 1000;
+const RECENT = 8;
+
+/** Places holds, sets policies, revokes and erases, and keeps looking whether each of those is still so. */
+export function keepPledges(pledger: Pledger) {
+  const { random, clientOf, pledges, stopping } = pledger;
+  const looks = new Map<Pledge, () => Promise<string>>();
+  /** Sessions that wait to be held or erased, so that an older store has them as they were before. */
+  const ripening: string[] = [];
+  let serial = 0;
+
+  const codeOf = (call: () => Promise<unknown>) =>
+    insist(pledger, call).then(
+      () => 'accepted',
+      (error) => (isSessionlogError(error) ? error.code : Promise.reject(error)),
+    );
+  const add = (kind: Pledge['kind'], name: string, expected: string, look: () => Promise<string>) => {
+    const pledge = { kind, name, expected, found: [] };
+    pledges.push(pledge);
+    looks.set(pledge, look);
+  };
+
+  /** A write that was retried could arrive once more after the erasure, and rightly begin a new session. */
+  async function plant(): Promise<void> {
+    const ref = `pledged-${serial++}`;
+    const owner = await clientOf('keeps', 'cy');
+    await owner.append(ref, [EVENT]).then(
+      () => ripening.push(ref),
+      () => undefined,
+    );
+  }
+
+  const kinds = {
+    async hold() {
+      const [ref, owner, { admin }] = [
+        ripening.shift(),
+        await clientOf('keeps', 'cy'),
+        await clientOf('keeps', 'root', 'admin'),
+      ];
+      if (!ref) return;
+      await insist(pledger, () => admin.placeHold(ref, { principal: 'cy', reason: 'a dispute' }));
+      add('hold', ref, 'ON_HOLD, 1 event', async () => {
+        const code = await codeOf(() => owner.erase(ref));
+        return `${code}, ${(await insist(pledger, () => owner.read(ref))).events.length} event`;
+      });
+    },
+    async policy() {
+      const limit = 1000 + serial++;
+      const { admin } = await clientOf(`-${limit}`, 'root', 'admin');
+      await insist(pledger, () => admin.putPolicy({ max_sessions_per_principal: limit }));
+      const look = async () => String((await insist(pledger, () => admin.getPolicy())).max_sessions_per_principal);
+      add('policy', `tenant ${limit}`, String(limit), look);
+    },
+    async revocation() {
+      const principal = `revoked-${serial++}`;
+      const [victim, { admin }] = [await clientOf('keeps', principal), await clientOf('keeps', 'root', 'admin')];
+      await insist(pledger, () => admin.revokeTokens({ principal }));
+      await sleep(IN_FORCE_AFTER_MS);
+      add('revocation', principal, 'UNAUTHENTICATED', () => codeOf(() => victim.getPolicy()));
+    },
+    async erasure() {
+      const [ref, owner] = [ripening.shift(), await clientOf('keeps', 'cy')];
+      if (!ref) return;
+      const code = await codeOf(() => owner.erase(ref, { forget: true }));
+      if (code !== 'accepted' && code !== 'NOT_FOUND') throw new Error(`The erasure of ${ref} got ${code}`);
+      add('erasure', ref, '0 events, listed 0 times', async () => {
+        const { events } = await insist(pledger, () => owner.read(ref, { generation: 'all' }));
+        const { sessions } = await insist(pledger, () => owner.listSessions({ prefix: ref }));
+        return `${events.length} events, listed ${sessions.filter((each) => each.ref === ref).length} times`;
+      });
+    },
+  };
+
+  const lookAt = async (pledge: Pledge) => void pledge.found.push(await looks.get(pledge)());
+  const until = async (pauseMs: number, step: () => Promise<unknown>) => {
+    while (await sleep(pauseMs, true, { signal: stopping }).catch(() => false)) await step();
+  };
+  const lookAtOne = () =>
+    pledges.length > 0 && lookAt(random.pick(random.chance(0.7) ? pledges.slice(-RECENT) : pledges));
+
+  return {
+    running: Promise.all([
+      until(700, async () => ripening.length < 6 && plant()),
+      until(500, () => random.pick(Object.values(kinds))()),
+      ...[1, 2].map(() => until(100, async () => lookAtOne())),
+    ]),
+    pledgeEachKind: () => Promise.all(Object.values(kinds).map((kind) => kind())),
+    async lookAtAll() {
+      for (const pledge of [...pledges]) await lookAt(pledge);
+    },
+  };
+}

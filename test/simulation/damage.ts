@@ -1,0 +1,44 @@
+import type { World } from './world';
+import type { Step } from './writes';
+
+/** The broker crashes, and comes back with less. Nobody is told which sessions that has hit. */
+const ofBroker =
+  (harm: (world: World) => void): Step =>
+  async (world) => {
+    await world.mender.settle();
+    world.stream.late.length = 0;
+    harm(world);
+    world.guard.era += 1;
+    world.mender.takeStock();
+  };
+
+export const saveStores: Step = async ({ mender, stream, mark, projection }) =>
+  (mender.saved = { messages: [...stream.messages], end: stream.end, mark, tables: projection.copy() });
+
+export const damageBlock = ofBroker(({ stream, random }) => {
+  stream.messages.splice(random.int(0, stream.messages.length), random.int(1, 20));
+});
+
+export const loseLog = ofBroker((world) => {
+  [world.stream.messages, world.stream.end, world.mark] = [[], 0, 0];
+});
+
+export const olderLog = ofBroker((world) => {
+  const { saved } = world.mender;
+  if (saved) [world.stream.messages, world.stream.end, world.mark] = [[...saved.messages], saved.end, saved.mark];
+});
+
+export const olderProjection: Step = async ({ mender, projection }) => {
+  await mender.settle();
+  if (!mender.saved) return;
+  projection.tables = mender.saved.tables;
+  mender.saved.tables = projection.copy();
+  mender.takeStock();
+};
+
+export const mend: Step = ({ mender }, _, { key }) => mender.mend(key);
+
+export const fillLog: Step = async (world) => (world.full = true);
+export const freeLog: Step = async (world) => (world.full = false);
+
+export const silence: Step = async (world) => (world.silentFor = world.random.int(1, 6));
