@@ -135,9 +135,12 @@ export class Bucket<Value extends object> {
       let message = await this.stream.last(subjectOf(this.name, key));
       if (this.second && !entryOf(key, message?.bytes)) {
         // It may have been lost since the last check.
-        if (message) await this.reconcile();
-        else await (this.checking ?? Promise.resolve()).then(() => this.check());
-        if (message || forgotten !== this.forgotten) message = await this.stream.last(subjectOf(this.name, key));
+        const checked = (this.checking ?? Promise.resolve()).then(() => this.check());
+        // NATS counts an entry that fails its checksum, but does not give it.
+        const [, count] = await Promise.all([checked, this.stream.countMessages(subjectOf(this.name, key))]);
+        if (count > 0 && !entryOf(key, (await this.stream.last(subjectOf(this.name, key)))?.bytes))
+          await this.reconcile();
+        if (count > 0 || forgotten !== this.forgotten) message = await this.stream.last(subjectOf(this.name, key));
       }
       // NATS's own tools delete a key by storing an empty value.
       if (!message?.bytes.length) return { value: null, version: 0, position: message?.position ?? 0 };

@@ -136,6 +136,7 @@ class Meter {
   private levels: Level[] | null = null;
   private measuredAtMs = -Infinity;
   private measuring: Promise<Level[]> | null = null;
+  private takenBytes = 0;
   private refused = { bytes: 0, atMs: -Infinity };
 
   constructor(private readonly read: () => Promise<Level[]>) {}
@@ -154,6 +155,7 @@ class Meter {
       throw new NoRoom(describeFull(full));
     }
     for (const level of levels) level.bytes -= bytes;
+    this.takenBytes += bytes;
   }
 
   /** The levels that have no room for a small write, or for one that was refused a moment ago. */
@@ -164,8 +166,13 @@ class Meter {
   }
 
   measure(): Promise<Level[]> {
+    const { takenBytes } = this;
     this.measuring ??= this.read()
-      .then((levels) => (this.levels = levels))
+      // What was let through meanwhile may not be in the figures yet.
+      .then(
+        (levels) =>
+          (this.levels = levels.map((level) => ({ ...level, bytes: level.bytes - this.takenBytes + takenBytes }))),
+      )
       .finally(() => ([this.measuredAtMs, this.measuring] = [performance.now(), null]));
     return this.measuring;
   }

@@ -1,7 +1,7 @@
 import { Client } from 'pg';
 import { DAY_MS as DAY, digest } from '#domain';
 import { eventually } from '../../support';
-import { ok, refusal, sql } from '../../support/api';
+import { ok, refusal } from '../../support/api';
 import { storedCommits, withNats } from '../../support/stored';
 import { useTimedStack } from '../../support/timed-stack';
 import { claims, keeping, lost, retained } from './shorthand';
@@ -49,7 +49,7 @@ it("answers unknown and deletes nothing while a tenant's policy is unreadable, a
   await withNats(timed.stack, async (connection) => {
     const bucket = await connection.jetstream().views.kv('sessionlog_policies');
     const { value } = await bucket.get(key);
-    await bucket.put(key, '{"format":');
+    await bucket.put(key, JSON.stringify({ format: 2, version: Number.MAX_SAFE_INTEGER }));
     await eventually(() => expectUnknown(broken.alice, 'boundary_unavailable'));
     timed.advance(5 * DAY);
     await timed.swept();
@@ -59,18 +59,15 @@ it("answers unknown and deletes nothing while a tenant's policy is unreadable, a
   await eventually(async () => expect(await claims(broken.alice)).toEqual(retained(1)));
 });
 
-it('does not fall back to the default when the whole bucket is gone', async () => {
+it('takes a policy that is damaged in its bucket from Postgres, and does not fall back to the default', async () => {
   const { name, alice } = await timed.tenant(keeping(null));
   await ok(alice.append('main', ['one'], { durability: 'projected' }));
   await withNats(timed.stack, async (connection) =>
-    (await connection.jetstreamManager()).streams.delete('KV_sessionlog_policies'),
+    (await connection.jetstream().views.kv('sessionlog_policies')).put(`tenant.${digest(name)}`, '{"format":'),
   );
 
-  await eventually(() => expectUnknown(alice, 'boundary_unavailable'));
   timed.advance(5 * DAY);
-  const sinceMs = timed.now();
-  await eventually(
-    async () => (await sql(timed.stack, 'SELECT FROM sweeps WHERE started_at > $1', [sinceMs])).length > 0,
-  );
+  await timed.swept();
+  expect(await claims(alice)).toEqual(retained(1));
   expect(await storedCommits(timed.stack, name, 'main')).toEqual({ log: 1, postgres: 1 });
 });

@@ -15,7 +15,6 @@ export async function underLoad(deployment: Deployment, seed: number, disturb: (
     await workload.progress();
     await disturb(workload);
     await deployment.ready();
-    await settled(deployment);
     await workload.progress();
     await workload.finish();
   } finally {
@@ -39,6 +38,12 @@ export async function underLoad(deployment: Deployment, seed: number, disturb: (
 export async function inflictAll(deployment: Deployment, workload: Workload, faults: Fault[], seed: number) {
   const random = new Random(seed);
   const memory = {};
+  let rotten = false;
+  const mended = async () => {
+    await settled(deployment);
+    // If NATS still counts the damaged message, only the scrub finds it, in its own time.
+    if (rotten) expect(await deployment.cli('repair')).toMatchObject({ code: 0 });
+  };
   for (const rest = [...faults]; rest.length > 0;) {
     const [next] = rest;
     if (process.env.FAULT_LOGS)
@@ -47,8 +52,9 @@ export async function inflictAll(deployment: Deployment, workload: Workload, fau
         `${new Date().toISOString()} ${JSON.stringify(rest.slice(0, 2))}\n`,
       );
     if ('damage' in next) {
-      await settled(deployment);
+      await mended();
       await DAMAGES[next.damage]({ deployment, workload, random, memory });
+      rotten = next.damage === 'damagedBlock';
       rest.shift();
       continue;
     }
@@ -60,6 +66,7 @@ export async function inflictAll(deployment: Deployment, workload: Workload, fau
     else await Promise.all([strike(0), strike(1)]);
     await workload.progress(workload.records.length / 2);
   }
+  await mended();
 }
 
 function figuresOf({ records, pledges, tally }: Workload) {

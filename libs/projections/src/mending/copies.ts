@@ -43,6 +43,11 @@ export interface LoggedSession {
   /** The positions of its last tombstone and of its last message, or 0. */
   readonly tombstone: number;
   readonly end: number;
+  /**
+   * A later message fails NATS's own checksum. NATS passes over such a one, and if it is a subject's last, answers
+   * and checks conditions as if the subject were empty.
+   */
+  readonly endsInRot: boolean;
 }
 
 /** What Postgres has of one session, at one moment. */

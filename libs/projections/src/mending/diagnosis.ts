@@ -68,6 +68,8 @@ export function diagnose(logged: LoggedSession, stored: StoredSession): Verdict 
     const problem = lost ? `the log lacks commit ${lost.commit}, which Postgres has` : 'the log has it out of order';
     return { kind: 'lost', ...truth, problem };
   }
+  if (tip && logged.endsInRot)
+    return { kind: 'broken', problem: 'NATS cannot read its last commit, and Postgres does not have it' };
   return judgeRows(truth, logged, stored, rowsEnded);
 }
 

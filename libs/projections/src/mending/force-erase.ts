@@ -22,7 +22,7 @@ export async function wreckOf(deployment: Deployment, address: SessionAddress): 
   return {
     profiles: [inLog, stored.row?.profile].filter((profile) => profile !== null && profile !== undefined),
     async forget() {
-      await appendTombstone({ log, room, checkOwnership: () => undefined }, address, logged.end);
+      await appendTombstone({ log, room, checkOwnership: () => undefined }, address, logged);
       // The projector does not pass a commit of a later format, so no disposal would ever get to it.
       for (const { position, laterFormat } of logged.undecodable) {
         if (laterFormat !== null) await log.locate(address).stream.erase(position);

@@ -20,5 +20,5 @@ export async function readLogged(log: Log, address: SessionAddress): Promise<Log
     else if (commit.isTombstone) tombstone = position;
     else commits.push(place(commit, position, before));
   }
-  return { commits, undecodable, tombstone, end };
+  return { commits, undecodable, tombstone, end, endsInRot: end > 0 && !(await stream.last(subject)) };
 }

@@ -78,7 +78,7 @@ export async function mendSession(
     let span: Pick<Span, 'first' | 'last'> = { first: null, last: logged.end };
     let { tombstone } = logged;
     if (verdict.history === null) {
-      tombstone = await appendTombstone(context, address, logged.end);
+      tombstone = await appendTombstone(context, address, logged);
       span = { first: null, last: tombstone };
       outcome = { ...outcome, commits: outcome.commits + 1 };
     } else if (verdict.history.length > 0) {

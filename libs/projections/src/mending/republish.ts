@@ -19,6 +19,8 @@ export interface Republishing {
   checkOwnership(): void;
 }
 
+const conditionOf = ({ end, endsInRot }: LoggedSession) => (endsInRot ? 0 : end);
+
 /** Appends to the session's subject what it lacks of the history. Returns where the history then lies. */
 export async function republish(
   context: Republishing,
@@ -27,7 +29,7 @@ export async function republish(
   { history, inLog }: Truth,
 ): Promise<{ first: number; last: number }> {
   const positions = new Map(logged.commits.map(({ hash, position }) => [hash, position]));
-  let [first, last] = [inLog[0]?.position, logged.end];
+  let [first, last] = [inLog[0]?.position, conditionOf(logged)];
   let snapshotPosition = inLog.findLast(({ profile }) => profile)?.position ?? 0;
 
   for (const placed of history.slice(inLog.length)) {
@@ -48,8 +50,12 @@ export async function republish(
 }
 
 /** Returns its position. */
-export function appendTombstone(context: Omit<Republishing, 'storedBytes'>, address: SessionAddress, after: number) {
-  return append(context, address, Commit.tombstone(Date.now()).bytes, after);
+export function appendTombstone(
+  context: Omit<Republishing, 'storedBytes'>,
+  address: SessionAddress,
+  logged: LoggedSession,
+) {
+  return append(context, address, Commit.tombstone(Date.now()).bytes, conditionOf(logged));
 }
 
 async function append(

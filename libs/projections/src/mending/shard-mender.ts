@@ -78,7 +78,7 @@ export class ShardMender implements Doubts {
     await Promise.all([
       this.repeat(signal, 0, TICK_MS, () => this.surveyIfWanted()),
       this.repeat(signal, RETRY_MS, RETRY_MS, () => this.reviewSetAside()),
-      scrubMs !== null && this.repeat(signal, scrubMs, scrubMs, () => this.scrub(scrubMs * SCRUB_SHARE)),
+      scrubMs !== null && this.repeat(signal, scrubMs, scrubMs, () => this.scrub(scrubMs * SCRUB_SHARE, signal)),
     ]);
     subscription.unsubscribe();
     this.options.onSuspects?.(this.shard, 0);
@@ -148,7 +148,7 @@ export class ShardMender implements Doubts {
   }
 
   /** Reads every byte of both copies in the end, which alone finds damage that leaves the number of commits as it was. */
-  private async scrub(forMs: number): Promise<void> {
+  private async scrub(forMs: number, signal: AbortSignal): Promise<void> {
     const untilMs = performance.now() + forMs;
     let after = this.projector.checkpoint.scrubbed_through;
     do {
@@ -174,6 +174,8 @@ export class ShardMender implements Doubts {
       await client.query('UPDATE checkpoints SET scrubbed_through = $2 WHERE shard = $1', [this.shard, after]);
       this.projector.checkpoint.scrubbed_through = after;
     });
+    // A long session takes as long as it takes, and the pause grows with it.
+    await sleep(Math.max(0, performance.now() - untilMs) / SCRUB_SHARE, undefined, { signal });
   }
 
   private async work(): Promise<void> {
