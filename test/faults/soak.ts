@@ -10,7 +10,7 @@ const seed = Number(process.env.SOAK_SEED ?? randomInt(1e9));
 const total = Number(process.env.SOAK_FAULTS ?? 200);
 const onCluster = Math.round(total * Number(process.env.SOAK_CLUSTER_SHARE ?? 0.28));
 /** A lost log is written again whole, so a run on one deployment would get slower and slower. */
-const FAULTS_PER_DEPLOYMENT = 72;
+const FAULTS_PER_DEPLOYMENT = 36;
 
 jest.setTimeout(total * 30_000 + 300_000);
 

@@ -81,8 +81,9 @@ export class MemoryProjection implements MendedRows {
     };
   }
 
-  async storedBytes({ sessionHash }: SessionAddress, { hash }) {
-    return this.rowsOf(sessionHash).commits.find(({ commit }) => commit.hash === hash)?.commit.bytes;
+  async *storedBytes({ sessionHash }: SessionAddress, from) {
+    for (const { commit } of this.rowsOf(sessionHash).commits)
+      if (commit.progress.commit >= from.commit) yield commit.bytes;
   }
 
   async setAside({ sessionHash }: SessionAddress, kind: DivergenceKind) {

@@ -103,9 +103,10 @@ export class Heads {
     const askedAtMs = performance.now();
     const projected = await this.ask(address, shard, known !== undefined);
     if (isBeyondMending(projected?.divergence ?? null)) throw new BeyondMending();
+    if (projected?.divergence) throw new Diverged();
     const head = await this.log.head(address);
     if (projected) {
-      if (projected.divergence || !agrees(projected, head)) throw new Diverged();
+      if (!agrees(projected, head)) throw new Diverged();
       this.guard.noteCheckpoint(shard, projected.checkpoint);
     } else if (head.position < (known?.head.position ?? 0)) {
       // Only a session that was forgotten steps back, and only Postgres could say so.

@@ -19,7 +19,8 @@ export async function ownShards(deployment: Deployment, options: MendingOptions,
     while (!signal.aborted) {
       try {
         // A copy that is cut off from NATS must leave the lock to one that is not.
-        if (log.bus.connected) await database.exclusively(shard, { wait: signal }, (client) => own(client, shard));
+        if (log.bus.connected)
+          await database.exclusively(shard, { wait: signal, heartbeat: true }, (client) => own(client, shard));
       } catch (error) {
         if (error instanceof CheckpointMoved) continue;
         if (String(error) !== lastComplaint)

@@ -94,9 +94,9 @@ export function keepPledges(pledger: Pledger) {
 
   return {
     running: Promise.all([
-      until(700, async () => ripening.length < 6 && plant()),
-      until(500, () => random.pick(Object.values(kinds))()),
-      ...[1, 2].map(() => until(100, async () => lookAtOne())),
+      until(1000, async () => ripening.length < 6 && plant()),
+      until(1000, () => random.pick(Object.values(kinds))()),
+      ...[1, 2].map(() => until(300, async () => lookAtOne())),
     ]),
     pledgeEachKind: () => Promise.all(Object.values(kinds).map((kind) => kind())),
     async lookAtAll() {

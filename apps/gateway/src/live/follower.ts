@@ -13,7 +13,7 @@ import {
   unpack,
 } from '#contracts';
 import { asOf, cursorAt, nextDueAtMs, Outage, Refused, type Session, type SessionKey } from '#domain';
-import { type Chain, extend, follows } from '#log';
+import { type Chain, extend, follows, repeats } from '#log';
 import type { HttpCall } from '../http/http-call';
 import { asProblem } from '../http/problems';
 import type { Services } from '../services';
@@ -87,6 +87,7 @@ export class Follower {
       return;
     }
     if (live && live.position <= chain.position) return;
+    if (live && repeats(chain, live.commit)) return void (this.chain = extend(chain, live.position, live.commit));
     const next = live && chain.session && follows(chain, live.commit) && extend(chain, live.position, live.commit);
     const expired = nowMs >= this.admitted.caller.expiresAtMs;
     if (!live || !next || !next.session || expired || this.response.congested) return this.catchUp();

@@ -13,8 +13,8 @@ export class Overtaken extends Outage {
 export interface Republishing {
   readonly log: Log;
   readonly room: Room;
-  /** The commit's bytes, if Postgres has it. */
-  storedBytes(address: SessionAddress, placed: Placed): Promise<Buffer | undefined>;
+  /** The commits that Postgres has from this one on, in order. */
+  storedBytes(address: SessionAddress, from: Placed): AsyncIterable<Buffer>;
   /** Throws unless this process still owns the shard. */
   checkOwnership(): void;
 }
@@ -28,25 +28,37 @@ export async function republish(
   logged: LoggedSession,
   { history, inLog }: Truth,
 ): Promise<{ first: number; last: number }> {
-  const positions = new Map(logged.commits.map(({ hash, position }) => [hash, position]));
   let [first, last] = [inLog[0]?.position, conditionOf(logged)];
   let snapshotPosition = inLog.findLast(({ profile }) => profile)?.position ?? 0;
 
-  for (const placed of history.slice(inLog.length)) {
-    const position = positions.get(placed.hash);
-    const bytes = position
-      ? (await context.log.commitAt(address, position))?.bytes
-      : await context.storedBytes(address, placed);
-    const commit = bytes && Commit.tryDecode(bytes);
-    if (commit?.hash !== placed.hash) throw new Overtaken();
-
-    const copy = commit.copied(snapshotPosition, { last: placed === history.at(-1) });
+  for await (const commit of commitsOf(context, address, logged, history.slice(inLog.length))) {
+    const copy = commit.copied(snapshotPosition, { last: commit.hash === history.at(-1)?.hash });
     await context.room.take('mending', copy.length);
     last = await append(context, address, copy, last);
     first ??= last;
     if (commit.profile) snapshotPosition = last;
   }
   return { first: first ?? last, last };
+}
+
+/** Each from Postgres, which gives many at a time, or else from where the log has it. */
+async function* commitsOf(context: Republishing, address: SessionAddress, logged: LoggedSession, wanted: Placed[]) {
+  if (!wanted[0]) return;
+  const positions = new Map(logged.commits.map(({ hash, position }) => [hash, position]));
+  const rows = context.storedBytes(address, wanted[0])[Symbol.asyncIterator]();
+  let stored: Commit | null = null;
+  for (const { hash, commit: number } of wanted) {
+    while ((stored?.progress.commit ?? 0) < number) {
+      const row = await rows.next();
+      if (row.done) break;
+      stored = Commit.tryDecode(row.value);
+    }
+    const position = positions.get(hash);
+    const commit: Commit | null =
+      stored?.hash === hash ? stored : position ? await context.log.commitAt(address, position) : null;
+    if (commit?.hash !== hash) throw new Overtaken();
+    yield commit;
+  }
 }
 
 /** Returns its position. */

@@ -9,8 +9,8 @@ import type { Span } from './mend-session';
 import { Overtaken } from './republish';
 
 const BATCH_BYTES = 4 * 1024 * 1024;
-/** Few enough that the transaction is never taken for a silent one. */
-const BATCH_COMMITS = 500;
+/** However slow the log is, the transaction must not be taken for a silent one. */
+const BATCH_MS = 1000;
 
 // The disposals that are dropped name commits which may have moved. Projecting those again brings them back.
 const CLEAR = `
@@ -43,16 +43,16 @@ export function leftoverDisposals(address: SessionAddress, shard: number, span: 
 async function projectSpan(client: ClientBase, log: Log, address: SessionAddress, first: number, last: number) {
   const { shard, stream, subject } = log.locate(address);
   let projected: Projected = { chain: emptyChain(), bytes: 0 };
-  let [batch, commits, bytes] = [new Batch(shard), 0, 0];
+  let [batch, bytes, dueAtMs] = [new Batch(shard), 0, performance.now() + BATCH_MS];
 
   for await (const message of stream.walk(subject, first - 1)) {
     batch.add(message, address, projected);
     if (batch.setAside.size > 0 || message.position > last) break;
     bytes += message.bytes.length;
-    if (message.position < last && ++commits < BATCH_COMMITS && bytes < BATCH_BYTES) continue;
+    if (message.position < last && bytes < BATCH_BYTES && performance.now() < dueAtMs) continue;
 
     projected = (await storeRows(client, batch, null)).get(address.sessionHash) ?? projected;
-    [batch, commits, bytes] = [new Batch(shard), 0, 0];
+    [batch, bytes, dueAtMs] = [new Batch(shard), 0, performance.now() + BATCH_MS];
     if (message.position === last) break;
   }
   if (projected.chain.position !== last || !projected.chain.session || !isWhole(projected.chain)) throw new Overtaken();

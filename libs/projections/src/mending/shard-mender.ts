@@ -43,6 +43,7 @@ export class ShardMender implements Doubts {
   private readonly rows: ShardRows;
   private readonly waiting = new Map<string, SessionAddress>();
   private readonly mending = new Map<string, Promise<boolean>>();
+  private readonly doubtedAgain = new Set<string>();
   private readonly failed = new LRUCache<string, true>({ max: MOST_WAITING, ttl: RETRY_MS });
   private workers = 0;
   private surveysWanted = 1;
@@ -183,8 +184,7 @@ export class ShardMender implements Doubts {
     for (const [sessionHash, address] of this.waiting) {
       this.waiting.delete(sessionHash);
       // A mend that is under way may have looked before the cause of this doubt.
-      const underWay = this.mending.get(sessionHash);
-      if (underWay) void underWay.then(() => this.ofSession(address));
+      if (this.mending.has(sessionHash)) this.doubtedAgain.add(sessionHash);
       else if (!this.stopped && !this.failed.has(sessionHash)) await this.mend(address);
     }
     this.workers -= 1;
@@ -202,11 +202,15 @@ export class ShardMender implements Doubts {
           () => true,
           (err: unknown) => {
             this.failed.set(sessionHash, true);
-            if (!this.stopped) this.deployment.logger.warn({ subject, err }, 'A mend failed, and will be tried again');
+            if (!this.stopped && this.deployment.log.bus.connected)
+              this.deployment.logger.warn({ subject, err }, 'A mend failed, and will be tried again');
             return false;
           },
         )
-        .finally(() => this.mending.delete(sessionHash));
+        .finally(() => {
+          this.mending.delete(sessionHash);
+          if (this.doubtedAgain.delete(sessionHash)) this.ofSession(address);
+        });
       this.mending.set(sessionHash, mending);
     }
     return mending;

@@ -4,7 +4,13 @@ import { ownerAddress, type SessionAddress, sessionHashOf } from '#domain';
 import { type Chain, Commit, type DivergenceKind, emptyChain, isWhole } from '#log';
 import type { Database } from '../database';
 import { Batch } from '../projector/batch';
-import { type CheckpointRow, CommitRow, type GenerationRow, type LeaseRow, type SessionRow } from '../schema/entities';
+import {
+  type CheckpointRow,
+  type CommitRow,
+  type GenerationRow,
+  type LeaseRow,
+  type SessionRow,
+} from '../schema/entities';
 import { chainOf, profileColumns, progressColumns } from '../session-row';
 import { tagsOf } from '../tags';
 import { place, type Placed, type StoredSession } from './copies';
@@ -63,13 +69,18 @@ export function readStored(
   });
 }
 
-export async function storedBytes({ dataSource }: Database, { sessionHash }: SessionAddress, placed: Placed) {
-  const where = { session_hash: sessionHash, last_seq: placed.lastSeq, commit: placed.commit };
-  return (await dataSource.manager.findOneBy(CommitRow, where))?.bytes;
+/** The bytes of the session's rows, from this commit on. */
+export async function* storedBytes({ dataSource }: Database, { sessionHash }: SessionAddress, from: Placed) {
+  for await (const { bytes } of commitRows(dataSource.manager, sessionHash, [from.lastSeq, from.commit - 1]))
+    yield bytes;
 }
 
-async function* commitRows(manager: EntityManager, sessionHash: string): AsyncGenerator<CommitRow> {
-  for (let after = [Number.MIN_SAFE_INTEGER, 0]; ;) {
+async function* commitRows(
+  manager: EntityManager,
+  sessionHash: string,
+  after = [Number.MIN_SAFE_INTEGER, 0],
+): AsyncGenerator<CommitRow> {
+  for (;;) {
     const rows = await manager.query<CommitRow[]>(PAGE, [sessionHash, ...after]);
     const last = rows.at(-1);
     if (!last) return;
