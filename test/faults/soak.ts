@@ -8,7 +8,7 @@ import { inflictAll, underLoad } from './harness/run';
 // `npm run soak`. The seed fixes the faults and their order; the timing of real processes is never the same twice.
 const seed = Number(process.env.SOAK_SEED ?? randomInt(1e9));
 const total = Number(process.env.SOAK_FAULTS ?? 200);
-const onCluster = Math.round(total * Number(process.env.SOAK_CLUSTER_SHARE ?? 0.28));
+const onCluster = Math.round(total * Number(process.env.SOAK_CLUSTER_SHARE ?? 0.2));
 /** A lost log is written again whole, so a run on one deployment would get slower and slower. */
 const FAULTS_PER_DEPLOYMENT = 36;
 

@@ -17,6 +17,7 @@ export * from './quota';
 export * from './removal-marks';
 export * from './room';
 export * from './session-writer';
+export * from './shard-size';
 export { type StoredMessage, Stream } from './stream';
 export * from './subjects';
 export * from './write-guard';

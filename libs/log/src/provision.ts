@@ -2,10 +2,12 @@ import { DiscardPolicy, type JetStreamManager, type Msg, nanos, NatsError, Stora
 import { DAY_MS, limits, SECOND_MS } from '#domain';
 import type { Bus } from './bus';
 import { LAYOUT_FORMAT, Misconfigured, readLayout, refuseUnusable, writeLayout } from './layout';
+import { noteShardSize, shardSizeOf } from './shard-size';
 import {
   AUDIT_STREAM,
   AUDIT_SUBJECTS,
   buckets,
+  isLogStream,
   liveSubjects,
   logStreamName,
   readySubject,
@@ -157,13 +159,19 @@ async function ensureStream(
   const existing = await infoOf(manager, fixed.name);
   if (!existing) {
     const common = { storage: StorageType.File, discard: DiscardPolicy.New, duplicate_window: nanos(SECOND_MS) };
-    await manager.streams.add({ ...common, ...fixed, ...adjustable }).catch(explainSize);
+    const noted = adjustable.num_replicas > 1 && adjustable.max_bytes && noteShardSize(adjustable.max_bytes, {});
+    await manager.streams.add({ ...common, ...fixed, ...adjustable, ...noted }).catch(explainSize);
     return;
   }
   const { config, state } = existing;
-  const { num_replicas, max_bytes: wanted = config.max_bytes } = adjustable;
+  const { num_replicas, max_bytes: wanted = shardSizeOf(config) } = adjustable;
   if (num_replicas < config.num_replicas) {
     throw new Misconfigured(`SESSIONLOG_REPLICAS is ${num_replicas}, but ${fixed.name} has ${config.num_replicas}.`);
+  }
+  if (num_replicas > 1 && wanted > 0 && isLogStream(fixed.name)) {
+    if (num_replicas === config.num_replicas && config.max_bytes <= 0 && wanted === shardSizeOf(config)) return;
+    await manager.streams.update(fixed.name, { num_replicas, ...noteShardSize(wanted, config.metadata) });
+    return;
   }
   // NATS would drop the oldest messages to fit a smaller size. Until they fit, `Room` alone enforces it.
   const shrinks = wanted > 0 && (config.max_bytes <= 0 || wanted < config.max_bytes);

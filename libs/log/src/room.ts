@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { JetStreamAccountStats } from 'nats';
 import { MINUTE_MS, Outage } from '#domain';
 import type { Log } from './log';
+import { shardSizeOf } from './shard-size';
 import { BrokerFull } from './stream';
 
 /**
@@ -104,7 +105,7 @@ export class Room {
 
   private async ofShard(shard: number): Promise<Level[]> {
     const { config, state } = await this.log.stream(shard).info();
-    const size = this.settings.maxBytes ?? config.max_bytes;
+    const size = this.settings.maxBytes ?? shardSizeOf(config);
     return size > 0 ? [{ limit: 'shard', shard, ...under(size, state.bytes) }] : [];
   }
 

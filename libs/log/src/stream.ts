@@ -1,4 +1,4 @@
-import { type ApiError, type MsgHdrs, type StreamInfo } from 'nats';
+import { type ApiError, type Msg, type MsgHdrs, type StreamInfo } from 'nats';
 import { Outage } from '#domain';
 import { asBuffer, type Bus } from './bus';
 
@@ -21,6 +21,16 @@ const FILLERS_AT_ONCE = 500;
 
 function isConflict(error: ApiError | undefined): boolean {
   return WRONG_LAST_SEQUENCE.includes(error?.err_code ?? 0);
+}
+
+type ApiAnswer = { readonly error?: ApiError } & Pick<StreamInfo, 'cluster'>;
+
+/**
+ * For some seconds after its start, a follower may describe its own copy, which would pass for a log that has lost its
+ * tail. Whoever answers lists the other replicas.
+ */
+function isFromFollower({ cluster }: ApiAnswer): boolean {
+  return cluster?.replicas?.some(({ name }) => !cluster.leader || name === cluster.leader) ?? false;
 }
 
 /** The broker has no room for a message: the stream is at its size, or else the account or the server is. */
@@ -176,8 +186,19 @@ export class Stream {
   }
 
   private async api<Answer>(verb: string, request: object, timeoutMs?: number): Promise<Answer> {
-    const reply = await this.bus.request(`$JS.API.STREAM.${verb}.${this.name}`, JSON.stringify(request), { timeoutMs });
-    const answer = reply.json<Answer & { error?: ApiError }>();
+    const answer = await new Promise<Answer & ApiAnswer>((resolve, onFailure) => {
+      const onReply = (reply: Msg) => {
+        const given = reply.json<Answer & ApiAnswer>();
+        if (verb === 'INFO' && isFromFollower(given)) return false;
+        resolve(given);
+        return true;
+      };
+      this.bus.requestMany(`$JS.API.STREAM.${verb}.${this.name}`, JSON.stringify(request), {
+        timeoutMs,
+        onReply,
+        onFailure,
+      });
+    });
     if (answer.error) throw new Outage(`The stream ${this.name} failed: ${answer.error.description}.`, answer.error);
     return answer;
   }

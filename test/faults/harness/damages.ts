@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { buckets, logStreamName } from '#log';
+import { buckets, logStreamName, noteShardSize } from '#log';
 import type { Random } from '../../simulation/random';
 import { eventually } from '../../support';
 import type { Deployment } from './deployment';
@@ -81,7 +81,11 @@ export const DAMAGES = {
       withNats(deployment.natsUrl, async ({ streams }) => {
         for (let shard = 0; shard < deployment.shape.shards; shard++) {
           const { state } = await streams.info(logStreamName(shard));
-          await streams.update(logStreamName(shard), { max_bytes: sizeOf(state.bytes) });
+          const max_bytes = sizeOf(state.bytes);
+          await streams.update(
+            logStreamName(shard),
+            deployment.shape.brokers > 1 ? noteShardSize(max_bytes, {}) : { max_bytes },
+          );
         }
       });
     await whileProjected(deployment, () => eventually(() => resize((bytes) => bytes + 1)));

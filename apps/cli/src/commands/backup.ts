@@ -22,6 +22,8 @@ interface Manifest extends Dump {
 }
 
 const MANIFEST = 'backup.json';
+/** Format 1 has the same layout, but only commits that 0.1.0 can read. */
+const MANIFEST_FORMAT = 2;
 
 export async function backup(target: string, options: GlobalOptions): Promise<void> {
   const folder = resolve(target);
@@ -42,7 +44,7 @@ export async function backup(target: string, options: GlobalOptions): Promise<vo
     const natsCallers = existsSync(layout.secrets) ? (await readSecrets(layout)).natsCallers : [];
     return { createdAt, ...dump, keys, natsCallers } satisfies Manifest;
   });
-  await writeJsonFile(join(folder, MANIFEST), manifest);
+  await writeJsonFile(join(folder, MANIFEST), { format: MANIFEST_FORMAT, ...manifest });
   printResult(
     options,
     summary(folder, manifest),
@@ -64,7 +66,7 @@ async function mendBeforeBackup(deployment: Deployment): Promise<void> {
 
 export async function restore(source: string, options: GlobalOptions): Promise<void> {
   const folder = resolve(source);
-  const manifest = await readJsonFile<Manifest>(join(folder, MANIFEST));
+  const manifest = await readJsonFile<Manifest>(join(folder, MANIFEST), [1, MANIFEST_FORMAT]);
   if (!manifest) throw new Error(`${folder} is not a finished backup: it has no ${MANIFEST}.`);
   const keys = parseKeyring(JSON.stringify(manifest.keys));
   await checkDump(manifest, folder);

@@ -3,11 +3,11 @@ import { open, readFile, rename } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { codeOf, messageOf } from '../output';
 
-/** The format of every JSON file that this release keeps in a data directory or a backup. */
+/** The format of the JSON files that this release writes, unless one's content names another. */
 export const FORMAT = 1;
 
 /** Reads a file that `writeJsonFile` wrote, or gives undefined if there is none. */
-export async function readJsonFile<T>(path: string): Promise<T | undefined> {
+export async function readJsonFile<T>(path: string, formats: readonly unknown[] = [FORMAT]): Promise<T | undefined> {
   let content: (T & { format?: unknown }) | null;
   try {
     content = JSON.parse(await readFile(path, 'utf8')) as typeof content;
@@ -17,8 +17,10 @@ export async function readJsonFile<T>(path: string): Promise<T | undefined> {
     const reason = error instanceof SyntaxError ? 'it is not valid JSON' : messageOf(error);
     throw new Error(`Cannot read ${path}: ${reason}`, { cause: error });
   }
-  if (content?.format !== FORMAT) {
-    throw new Error(`${path} has format ${JSON.stringify(content?.format)}, and this release reads format ${FORMAT}`);
+  if (!content || !formats.includes(content.format)) {
+    throw new Error(
+      `${path} has format ${JSON.stringify(content?.format)}, and this release reads format ${formats.join(' or ')}`,
+    );
   }
   return content;
 }

@@ -1,0 +1,19 @@
+import type { StreamConfig } from 'nats';
+
+type Sized = Pick<StreamConfig, 'max_bytes' | 'metadata'>;
+
+const SIZE = 'sessionlog_max_bytes';
+
+/** -1 if the shard has no size. */
+export function shardSizeOf({ max_bytes, metadata }: Sized): number {
+  return max_bytes > 0 ? max_bytes : Number(metadata?.[SIZE] ?? -1);
+}
+
+/**
+ * Each replica enforces `max_bytes` by itself, and hears of a new one at a time of its own. Once they are at it, one
+ * stores what another refuses, and from there on they have different messages. So a replicated shard only has its size
+ * noted, and `Room` alone enforces it.
+ */
+export function noteShardSize(bytes: number, metadata: Sized['metadata']): Sized {
+  return { max_bytes: -1, metadata: { ...metadata, [SIZE]: String(bytes) } };
+}
