@@ -8,6 +8,7 @@ import { ok, refusal, sessionPath, Tenant } from '../support/api';
 import { withOperatorPort } from '../support/operator';
 import { without } from '../support/stored';
 import { newDeployment, SINGLE } from './harness/deployment';
+import { isProjected } from './harness/projection';
 import { withNats } from './harness/nats';
 
 jest.setTimeout(300_000);
@@ -125,6 +126,44 @@ it("keeps a reserve under the account's limit, without any setting", async () =>
     expect(await eventually(() => ok(alice.append('big', ['x'.repeat(100_000)])))).toMatchObject({
       first_seq: stored + 1,
     });
+  } finally {
+    await deployment.destroy();
+  }
+});
+
+it('starts no mend that does not fit, mends a small session in the reserve, and lets the large one be forgotten', async () => {
+  const config = join(tempDir(), 'nats.conf');
+  writeFileSync(config, readFileSync(join(__dirname, '../../deploy/nats/nats.conf'), 'utf8').replace('1TB', '4MB'));
+  const deployment = await newDeployment({ ...SINGLE, natsConfig: config });
+  try {
+    await deployment.start();
+    const tenant = new Tenant({ url: deployment.urls[0], token: deployment.token } as never);
+    const [alice, admin] = await Promise.all([tenant.user(), tenant.admin()]);
+    for (const ref of ['small', 'big', 'held', 'small']) await ok(alice.append(ref, ['first']));
+    await ok(alice.append('held', ['x'.repeat(600_000)]));
+    await ok(admin.put('/v1/admin/sessions/held/hold', { reason: 'a dispute' }, { principal: 'alice' }));
+    await fill(alice);
+    await eventually(() => isProjected(deployment));
+
+    const bytes = () =>
+      withNats(deployment.natsUrl, async ({ streams }) => (await streams.info(logStreamName(0))).state.bytes);
+    const before = await bytes();
+    await withNats(deployment.natsUrl, async ({ streams }) => {
+      for (const position of [1, 2, 3]) await streams.deleteMessage(logStreamName(0), position);
+    });
+    await deployment.member('replay-1').kill();
+    await deployment.member('replay-1').start();
+    await eventually(() => /Mended a session/.test(deployment.member('replay-1').output()));
+    await ok(admin.put('/v1/admin/sessions/small/hold', { reason: 'a dispute' }, { principal: 'alice' }));
+    await eventually(() => /A mend failed/.test(deployment.member('replay-1').output()));
+    expect((await bytes()) - before).toBeLessThan(10_000);
+
+    expect(await refusal(alice.erase('big'))).toMatchObject({ detail: expect.stringContaining('with forget') });
+    expect(await ok(admin.delete('/v1/admin/principals/alice'))).toEqual({ erased: 1, held: 2 });
+    await eventually(() => ok(alice.append('big', ['x'.repeat(100_000)])));
+    expect(await alice.data('big')).toHaveLength(1);
+    expect(await deployment.cli('repair')).toMatchObject({ code: 0 });
+    expect(await alice.data('held')).toHaveLength(2);
   } finally {
     await deployment.destroy();
   }

@@ -2,6 +2,7 @@ import { eventually, newTenant } from '../support';
 import { ok, sql, User } from '../support/api';
 import { storedCommits, tablesHolding } from '../support/stored';
 import { newDeployment, SINGLE } from './harness/deployment';
+import { withNats } from './harness/nats';
 import { saveFolder } from './harness/stores';
 
 jest.setTimeout(300_000);
@@ -77,6 +78,46 @@ it('serves nothing that was erased, pruned or revoked since, at any moment, and 
     expect([await inLog(tenant, 'forgotten'), await inLog(tenant, 'reborn')]).toEqual([0, 1]);
     expect(await sql(deployment, "SELECT FROM bucket_entries WHERE bucket LIKE '%revocations'")).toHaveLength(1);
     expect(await deployment.cli('verify')).toMatchObject({ code: 0 });
+  } finally {
+    await deployment.destroy();
+  }
+});
+
+it('forgets again what it had missed, though the removal mark had gone back to an older one before', async () => {
+  const deployment = await newDeployment(SINGLE);
+  try {
+    await deployment.start();
+    const tenant = newTenant();
+    const alice = new User(
+      { url: deployment.urls[0] } as never,
+      await deployment.token({ tenant, principal: 'alice' }),
+    );
+    await ok(alice.append('forgotten', ['top-secret'], { durability: 'projected' }));
+    const [postgres, [nats]] = [deployment.member('postgres'), deployment.brokers];
+    await postgres.stop();
+    const putBack = saveFolder(postgres.store);
+    await postgres.start();
+
+    await eventually(() => ok(alice.erase('forgotten', { forget: true })));
+    await eventually(async () => (await storedCommits(deployment as never, tenant, 'forgotten')).log === 0);
+    await eventually(() =>
+      sql(deployment, 'DELETE FROM disposals WHERE done RETURNING 1').then((rows) => rows.length > 0),
+    );
+    const mark = '$KV.sessionlog_meta.removed.0';
+    await withNats(deployment.natsUrl, (manager) => manager.jetstream().publish(mark, '{"format":1,"position":0}'));
+    await nats.kill();
+    await nats.start();
+    await eventually(() =>
+      withNats(deployment.natsUrl, async ({ streams }) => {
+        const message = await streams.getMessage('KV_sessionlog_meta', { last_by_subj: mark });
+        return message.json<{ position: number }>().position > 0;
+      }),
+    );
+
+    await postgres.kill();
+    putBack();
+    await postgres.start();
+    expect(await eventually(() => alice.data('forgotten'))).toEqual([]);
   } finally {
     await deployment.destroy();
   }

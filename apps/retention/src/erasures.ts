@@ -1,13 +1,18 @@
 import { Injectable } from '@nestjs/common';
 import { type Caller, sessionOf } from '#auth';
-import { erase, isRefusal, type OwnerKey, Refused, type SessionAddress, type SessionKey } from '#domain';
+import { erase, isRefusal, onHold, type OwnerKey, Refused, type SessionAddress, type SessionKey } from '#domain';
 import { awaitingMend, BeyondMending, Diverged } from '#log';
-import { SessionLists, wreckOf } from '#projections';
+import { awaitingRoom, SessionLists, wreckOf } from '#projections';
 import { Platform, Storage } from '#runtime';
 
 const ERASURES_AT_ONCE = 32;
 
 type Fate = 'erased' | 'held' | 'damaged' | 'gone';
+
+function fateOf(error: unknown): Fate {
+  if (!(error instanceof Refused)) throw error;
+  return error.refusal.code === 'ON_HOLD' ? 'held' : 'gone';
+}
 
 /** Only records erasures, which makes sessions unreadable. `Disposals` destroys the bytes. */
 @Injectable()
@@ -19,11 +24,18 @@ export class Erasures {
 
   async erase(caller: Caller, key: SessionKey, forget: boolean): Promise<void> {
     let audited: Promise<void> | undefined;
-    await this.storage.writer.decide(key, async (session, { nowMs }) => {
-      const decision = erase(session, { nowMs, forget });
-      if (!isRefusal(decision)) await (audited ??= this.platform.audit.record(caller, 'session.erase', key, 'reserve'));
-      return decision;
-    });
+    try {
+      await this.storage.writer.decide(key, async (session, { nowMs }) => {
+        const decision = erase(session, { nowMs, forget });
+        if (!isRefusal(decision))
+          await (audited ??= this.platform.audit.record(caller, 'session.erase', key, 'reserve'));
+        return decision;
+      });
+    } catch (error) {
+      if (!(error instanceof Diverged)) throw error;
+      if (!forget) throw new Diverged(`${error.message} An erasure with forget need not wait for the mend.`);
+      await this.forgetUnmended(caller, key, key, error);
+    }
   }
 
   /** Forgets a session whose state, and so whose hold, cannot be known. False if it is not such a one. */
@@ -45,9 +57,7 @@ export class Erasures {
     const action = held ? 'session.erase.forced_despite_hold' : 'session.erase.forced';
     await this.platform.audit.record(caller, action, target, 'reserve');
     await wreck.forget();
-    // The tombstone decides. The wait only lets the caller's next request find the ref free.
-    const mended = () => this.storage.heads.load(address).catch(() => Promise.reject(new Diverged()));
-    await awaitingMend(mended, () => this.platform.log.suspect(address)).catch(() => undefined);
+    await this.untilFree(address);
     return true;
   }
 
@@ -87,8 +97,30 @@ export class Erasures {
       await this.erase(caller, sessionOf(owner, head.session.profile.ref), true);
       return 'erased';
     } catch (error) {
-      if (!(error instanceof Refused)) throw error;
-      return error.refusal.code === 'ON_HOLD' ? 'held' : 'gone';
+      if (error instanceof Diverged)
+        return this.forgetUnmended(caller, owner, address, error).then(() => 'erased', fateOf);
+      return fateOf(error);
     }
+  }
+
+  /** Its mend may be waiting for the very room that this makes. Throws `diverged` unless its state is known. */
+  private async forgetUnmended(
+    caller: Caller,
+    { principal }: { principal: string },
+    address: SessionAddress,
+    diverged: Diverged,
+  ): Promise<void> {
+    const session = await awaitingRoom(this.storage.deployment, address);
+    if (!session) throw diverged;
+    if (session.profile.hold) throw new Refused(onHold);
+    await this.platform.audit.record(caller, 'session.erase', { principal, ref: session.profile.ref }, 'reserve');
+    await session.forget();
+    await this.untilFree(address);
+  }
+
+  /** The tombstone decides. The wait only lets the caller's next request find the ref free. */
+  private async untilFree(address: SessionAddress): Promise<void> {
+    const mended = () => this.storage.heads.load(address).catch(() => Promise.reject(new Diverged()));
+    await awaitingMend(mended, () => this.platform.log.suspect(address)).catch(() => undefined);
   }
 }

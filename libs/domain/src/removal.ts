@@ -5,7 +5,7 @@ import { DAY_MS } from './limits';
 import { noSuchSession, type Refusal } from './refusal';
 import type { Oldest, Profile, Session } from './session';
 
-const onHold: Refusal = { code: 'ON_HOLD', detail: 'The session is under a legal hold.' };
+export const onHold: Refusal = { code: 'ON_HOLD', detail: 'The session is under a legal hold.' };
 
 const FREEING_OR_PROTECTING = new Set<Fact['fact']>(['pruned', 'erased', 'erasure_done', 'forgotten', 'hold_changed']);
 

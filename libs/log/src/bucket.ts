@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { isRecord, Outage, type UnknownReason } from '#domain';
-import { differences, entryOf, reconcile, type SecondCopy, subjectOf } from './bucket-copy';
+import { type BucketEntry, differences, entryOf, reconcile, type SecondCopy, subjectOf } from './bucket-copy';
 import type { Bus, Logger } from './bus';
 import { Stream } from './stream';
 import { notices } from './subjects';
@@ -32,7 +32,7 @@ const mayHaveLost = (before: Sighting | null, now: Sighting) =>
   before.lastPosition > now.lastPosition ||
   before.messages > now.messages;
 
-export type CopiedBucket = Pick<Bucket<object>, 'name' | 'keepSecondCopy' | 'upkeep' | 'reconcile' | 'countLost'>;
+export type CopiedBucket = Pick<Bucket<object>, 'name' | 'keepSecondCopy' | 'upkeep' | 'reconcile' | 'differences'>;
 
 /** A key-value bucket of JSON records, cached so that a change is in force everywhere within a second. */
 export class Bucket<Value extends object> {
@@ -123,9 +123,9 @@ export class Bucket<Value extends object> {
     this.announce();
   }
 
-  /** How many entries it lacks that the second copy has. */
-  async countLost(): Promise<number> {
-    return this.second ? (await differences(this.bus, this.stream, this.name, this.second.copy)).lost.length : 0;
+  /** The entries that it lacks and the second copy has, and those that only it has. */
+  async differences(): Promise<{ lost: BucketEntry[]; unsaved: BucketEntry[] }> {
+    return this.second ? differences(this.bus, this.stream, this.name, this.second.copy) : { lost: [], unsaved: [] };
   }
 
   private async entry(key: string): Promise<{ value: Value | null; version: number; position: number }> {

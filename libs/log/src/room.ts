@@ -34,10 +34,10 @@ const MEASUREMENT_LASTS_MS = 1000;
 const PATIENCE_MS = 250;
 const RESERVE_SHARE = 0.1;
 const MOST_DISK_RESERVE_BYTES = 512 * 2 ** 20;
-/** An admin must still be able to look for what to erase, and each look is audited. */
-const AUDIT_SHARE_OF_RESERVE = 0.2;
+/** An admin must still be able to look for what to erase, and a damaged session must be mended before it can be held. */
+const SHARE_OF_RESERVE = { ordinary: 0, audit: 0.2, mending: 0.5 };
 /** What JetStream stores beside a message: its subject, the condition header and a record header. */
-const STORED_OVERHEAD_BYTES = 200;
+export const STORED_OVERHEAD_BYTES = 200;
 const SMALL_WRITE_BYTES = 2048;
 const WIDEN_BY_BYTES = 256 * 1024;
 
@@ -69,7 +69,7 @@ export class Room {
     const needed = bytes + STORED_OVERHEAD_BYTES;
     // A mend puts back what the shard has held before.
     if (shard !== undefined && claim !== 'mending') await this.meterOf(shard).take(needed, 0);
-    await this.shared.take(needed, claim === 'audit' ? AUDIT_SHARE_OF_RESERVE : 0);
+    await this.shared.take(needed, SHARE_OF_RESERVE[claim]);
   }
 
   /** A stream can be at its very size, as after that was lowered. It then grows for what frees or mends it. */

@@ -7,7 +7,7 @@ export { countDivergences, projectedHead } from './divergences';
 export * from './housekeeping';
 export type { LinkWatch } from './link-watch';
 export { locks } from './locks';
-export { wreckOf } from './mending/force-erase';
+export { awaitingRoom, wreckOf } from './mending/force-erase';
 export * from './own-shards';
 export * from './pairing';
 export * from './projection-progress';

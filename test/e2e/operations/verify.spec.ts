@@ -1,4 +1,7 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { eventually, runCli, startStack, tempDir } from '../../support';
+import { ok, Tenant } from '../../support/api';
 import { append, call, read } from './http';
 import { command, hashOf, sql, withStreams } from './inside';
 
@@ -144,4 +147,20 @@ it('does not take a mistyped folder for an empty deployment', async () => {
     code: 1,
     stderr: expect.stringContaining('There is no data'),
   });
+});
+
+it('does not call an empty Postgres in agreement with the log', async () => {
+  const own = await startStack();
+  await ok((await new Tenant(own).user()).append('main', ['one']));
+  await own.stop();
+  rmSync(join(own.dataDir, 'postgres'), { recursive: true });
+  const cli = (command: string) => runCli([command], { dataDir: own.dataDir });
+
+  const { code, stdout } = await cli('verify');
+  expect([code, stdout]).toEqual([
+    1,
+    expect.stringMatching(/Shard 0 has commits that Postgres lacks[^]*Postgres lacks 1 of/),
+  ]);
+  expect(await cli('repair')).toMatchObject({ code: 0 });
+  expect(await cli('verify')).toMatchObject({ code: 0 });
 });

@@ -35,14 +35,35 @@ const describeBehind = (shard: number) => `Shard ${shard} of the log is behind P
 const describeBucket = ({ bucket, entries }: { bucket: string; entries: number }) =>
   `The bucket ${bucket} lacks ${entries} of the entries that Postgres has. ${MENDED}`;
 
+const describeUnprojected = (shard: number) =>
+  `Shard ${shard} has commits that Postgres lacks, and is not being projected. ${MENDED}`;
+
+const describeUnsaved = ({ bucket, entries }: { bucket: string; entries: number }) =>
+  `Postgres lacks ${entries} of the entries of the bucket ${bucket}. ${MENDED}`;
+
 export async function verifyCommand(options: GlobalOptions): Promise<void> {
-  const { sessions, findings, shardsBehind, bucketsBehind } = await withDeployment(options.dataDir, (deployment) =>
-    withProgress((onProgress) => verify(deployment, onProgress)),
+  const { sessions, findings, shardsBehind, bucketsBehind, unprojected, unsaved } = await withDeployment(
+    options.dataDir,
+    (deployment) => withProgress((onProgress) => verify(deployment, onProgress)),
   );
-  const faults = [...shardsBehind.map(describeBehind), ...bucketsBehind.map(describeBucket), ...findings.map(describe)];
+  const faults = [
+    ...shardsBehind.map(describeBehind),
+    ...bucketsBehind.map(describeBucket),
+    ...unprojected.map(describeUnprojected),
+    ...unsaved.map(describeUnsaved),
+    ...findings.map(describe),
+  ];
   const ok = faults.length === 0;
   const verdict = `Checked ${count(sessions, 'session')}: ${ok ? 'the log and Postgres agree' : count(faults.length, 'fault')}.`;
-  const result = { ok, sessions, shards_behind: shardsBehind, buckets_behind: bucketsBehind, findings };
+  const result = {
+    ok,
+    sessions,
+    shards_behind: shardsBehind,
+    buckets_behind: bucketsBehind,
+    shards_unprojected: unprojected,
+    buckets_unsaved: unsaved,
+    findings,
+  };
   printResult(options, result, [...faults, verdict].join('\n'));
   if (!ok) process.exitCode = 1;
 }

@@ -23,7 +23,7 @@ export async function standingBy<T>(deployment: Deployment, work: () => Promise<
 }
 
 /** Returns once Postgres has what the log has now, and all that is known to need mending has been mended. */
-export async function catchUp({ database, log, marks }: Deployment, onProgress: OnProgress): Promise<void> {
+export async function catchUp({ database, log, marks, room }: Deployment, onProgress: OnProgress): Promise<void> {
   const ends = await Promise.all(log.streams.map((stream) => stream.lastPosition()));
   const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
 
@@ -45,7 +45,8 @@ export async function catchUp({ database, log, marks }: Deployment, onProgress: 
     const state = JSON.stringify([checkpoints.map((checkpoint) => checkpoint?.position), mending]);
     if (state !== seen) [seen, seenAtMs] = [state, performance.now()];
     if (performance.now() - seenAtMs > GIVE_UP_MS) {
-      throw new Error('The shards are not being projected or mended. The log of the replay service says why.');
+      const reasons = [...(await room.complaints()), 'The log of the replay service says more.'];
+      throw new Error(`The shards are not being projected or mended. ${reasons.join(' ')}`);
     }
   }
 }

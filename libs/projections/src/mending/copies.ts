@@ -8,6 +8,7 @@ export interface Placed {
   readonly previousHash: string;
   readonly commit: number;
   readonly lastSeq: number;
+  readonly bytes: number;
   /** Present for a snapshot. */
   readonly profile: Profile | null;
   /** That of the last snapshot that it follows. Null if there is none. */
@@ -27,6 +28,7 @@ export function place(commit: Commit, position: number, before: Placed | undefin
     previousHash,
     commit: progress.commit,
     lastSeq,
+    bytes: commit.bytes.length,
     profile,
     life,
     isCopy,

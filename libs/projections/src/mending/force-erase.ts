@@ -1,9 +1,15 @@
 import type { Profile, SessionAddress } from '#domain';
 import { isBeyondMending, notices } from '#log';
 import type { Deployment } from '../deployment';
+import type { LoggedSession } from './copies';
 import { compare } from './mend-session';
 import { appendTombstone } from './republish';
 import { readRows } from './shard-rows';
+
+export interface Awaiting {
+  readonly profile: Profile;
+  forget(): Promise<void>;
+}
 
 /** A session that neither copy has whole. */
 export interface Wreck {
@@ -12,23 +18,35 @@ export interface Wreck {
   forget(): Promise<void>;
 }
 
+/**
+ * A session that is whole in Postgres, and waits to be put back into the log, perhaps for room. It can be forgotten
+ * without that. Null for any other.
+ */
+export async function awaitingRoom(deployment: Deployment, address: SessionAddress): Promise<Awaiting | null> {
+  const { logged, verdict } = await compare(deployment.log, { read: (of) => readRows(deployment, of) }, address);
+  const profile = verdict.kind === 'lost' && verdict.history.findLast((commit) => commit.profile)?.profile;
+  return profile ? { profile, forget: () => forget(deployment, address, logged) } : null;
+}
+
 /** Null unless the session is beyond mending. */
 export async function wreckOf(deployment: Deployment, address: SessionAddress): Promise<Wreck | null> {
-  const { log, room } = deployment;
+  const { log } = deployment;
   const { logged, stored, verdict } = await compare(log, { read: (of) => readRows(deployment, of) }, address);
   if (verdict.kind === 'sound' || !isBeyondMending(verdict.kind)) return null;
 
   const inLog = logged.commits.findLast(({ profile, position }) => profile && position > logged.tombstone)?.profile;
   return {
     profiles: [inLog, stored.row?.profile].filter((profile) => profile !== null && profile !== undefined),
-    async forget() {
-      await appendTombstone({ log, room, checkOwnership: () => undefined }, address, logged);
-      // The projector does not pass a commit of a later format, so no disposal would ever get to it.
-      for (const { position, laterFormat } of logged.undecodable) {
-        if (laterFormat !== null) await log.locate(address).stream.erase(position);
-      }
-      log.bus.notify(notices.setAside, address.sessionHash);
-      log.suspect(address);
-    },
+    forget: () => forget(deployment, address, logged),
   };
+}
+
+async function forget({ log, room }: Deployment, address: SessionAddress, logged: LoggedSession): Promise<void> {
+  await appendTombstone({ log, room, checkOwnership: () => undefined }, address, logged);
+  // The projector does not pass a commit of a later format, so no disposal would ever get to it.
+  for (const { position, laterFormat } of logged.undecodable) {
+    if (laterFormat !== null) await log.locate(address).stream.erase(position);
+  }
+  log.bus.notify(notices.setAside, address.sessionHash);
+  log.suspect(address);
 }

@@ -1,5 +1,5 @@
 import { Outage, type SessionAddress } from '#domain';
-import { Commit, type Log, type Room } from '#log';
+import { Commit, type Log, type Room, STORED_OVERHEAD_BYTES } from '#log';
 import type { LoggedSession, Placed } from './copies';
 import type { Truth } from './diagnosis';
 
@@ -31,7 +31,12 @@ export async function republish(
   let [first, last] = [inLog[0]?.position, conditionOf(logged)];
   let snapshotPosition = inLog.findLast(({ profile }) => profile)?.position ?? 0;
 
-  for await (const commit of commitsOf(context, address, logged, history.slice(inLog.length))) {
+  // A mend that stopped halfway would have taken the room of sound sessions for nothing.
+  const wanted = history.slice(inLog.length);
+  const bytes = wanted.reduce((sum, commit) => sum + commit.bytes + STORED_OVERHEAD_BYTES, 0);
+  if (wanted.length > 0) await context.room.take('mending', bytes);
+
+  for await (const commit of commitsOf(context, address, logged, wanted)) {
     const copy = commit.copied(snapshotPosition, { last: commit.hash === history.at(-1)?.hash });
     await context.room.take('mending', copy.length);
     last = await append(context, address, copy, last);

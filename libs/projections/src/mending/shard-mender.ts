@@ -117,7 +117,9 @@ export class ShardMender implements Doubts {
 
     const { marks, logger } = this.deployment;
     const logWasBehind = checkpoint.log_kept_through !== null;
-    if (logWasBehind || (await marks.current(this.shard)) === null) await marks.raise(this.shard, checkpoint.position);
+    // The mark has no second copy, and may have been lost or put back with its bucket. A higher one is never wrong.
+    if (((await marks.current(this.shard)) ?? -1) < checkpoint.position)
+      await marks.raise(this.shard, checkpoint.position);
     await this.projector.inTurn(async (client) => {
       this.surveysWanted -= wanted;
       if (this.surveysWanted > 0 || (!logWasBehind && checkpoint.missed_through === 0)) return;
