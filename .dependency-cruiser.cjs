@@ -21,6 +21,12 @@ module.exports = {
       to: { pathNot: ['^libs/domain/', '^(node:)?crypto$', 'node_modules/(@types/)?(luxon|lru-cache)/'] },
     },
     {
+      name: 'shares-know-nothing-of-sessions',
+      severity: 'error',
+      from: { path: '^libs/shares/' },
+      to: { path: '^libs/', pathNot: '^libs/shares/' },
+    },
+    {
       name: 'the-sdk-needs-no-server-code',
       severity: 'error',
       from: { path: '^libs/client/', pathNot: '\\.spec\\.ts$' },

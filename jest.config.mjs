@@ -1,14 +1,18 @@
+import { availableParallelism } from 'node:os';
+
 const shared = {
   testEnvironment: 'node',
   transform: { '\\.ts$': '@swc/jest' },
   moduleNameMapper: {
-    '^#(auth|client|contracts|domain|log|projections|runtime|transcripts)$': '<rootDir>/libs/$1/src/index.ts',
+    '^#(auth|client|contracts|domain|log|projections|runtime|shares|transcripts)$': '<rootDir>/libs/$1/src/index.ts',
   },
   modulePathIgnorePatterns: ['<rootDir>/dist'],
 };
 
 export default {
   testTimeout: 60_000,
+  // Most of the time a test waits for its servers, so two cores have room for two.
+  maxWorkers: Math.max(2, availableParallelism() - 1),
   projects: [
     { ...shared, displayName: 'unit', testMatch: ['<rootDir>/{apps,libs}/**/*.spec.ts'] },
     {

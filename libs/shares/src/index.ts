@@ -1,0 +1,5 @@
+export * from './coalesced';
+export * from './fair-cache';
+export * from './in-turns';
+export * from './shares';
+export * from './turns';
