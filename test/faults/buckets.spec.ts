@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { DAY_MS } from '#domain';
+import { DAY_MS, digest } from '#domain';
 import { buckets } from '#log';
 import { eventually, runCli } from '../support';
 import { ok, Tenant, User } from '../support/api';
@@ -65,6 +65,20 @@ it.each([
     async () => (await alice().nats('binding.resolve', { ref: 'main', provider: 'cli' })).data ?? false,
   );
   expect(resolved).toEqual({ decision: 'none', reason: 'missing' });
+});
+
+it('notices the loss of an entry that is purged right after it was written', async () => {
+  const { name, admin } = await timed.tenant(NEVER_PRUNE);
+  await withNats(timed.stack.natsUrl, async ({ streams }) => {
+    for (const principal of ['first', 'second', 'third']) {
+      const revoked = await new Tenant(timed.stack, name).user(principal, 'read', 1e9);
+      await ok(admin.post('/v1/admin/tokens/revoke', { principal }));
+      await streams.purge(`KV_${buckets.revocations}`, {
+        filter: `$KV.${buckets.revocations}.principal.${digest(name, principal)}`,
+      });
+      expect([401, 503]).toContain((await revoked.list()).status);
+    }
+  });
 });
 
 it('has verify name a bucket that lacks entries, and repair fill it', async () => {

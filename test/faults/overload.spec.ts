@@ -1,9 +1,6 @@
-import { once } from 'node:events';
-import { request } from 'node:http';
 import { connect } from 'nats';
 import { eventually, freePort, startStack, type Stack } from '../support';
 import { ok, pauseProjector, Tenant, type User } from '../support/api';
-import { answerOf } from '../support/http';
 
 jest.setTimeout(300_000);
 
@@ -78,35 +75,6 @@ describe('a reader that stops reading', () => {
 });
 
 describe('a flood of appends', () => {
-  it('is refused past the bytes that the gateway holds, which are free again afterwards', async () => {
-    const alice = await new Tenant(stack).user();
-    const body = Buffer.from(
-      JSON.stringify({ expected_seq: 1, events: [{ type: 'blob', data: 'x'.repeat(6 * MIB) }] }),
-    );
-    const headers = { authorization: `Bearer ${alice.token}`, 'content-length': body.length };
-
-    // Each request keeps back its last byte until all have sent the rest, so that all are in hand at once.
-    const uploads = [];
-    while (uploads.length < 32) {
-      const upload = request(`${stack.url}/v1/sessions/main/events`, { method: 'POST', headers });
-      await new Promise((resolve) => upload.write(body.subarray(0, -1), resolve));
-      uploads.push(upload);
-    }
-    const answers = [];
-    for (const upload of uploads) {
-      const [response] = await once(upload.end(body.subarray(-1)), 'response');
-      answers.push((await answerOf(response)).body);
-    }
-
-    const taken = answers.filter(({ code }) => code === 'SEQ_CONFLICT');
-    const refused = answers.filter(
-      ({ retryable, detail }) => retryable && /overloaded. Nothing was stored/.test(detail),
-    );
-    expect(taken.length + refused.length).toBe(uploads.length);
-    expect(refused.length).toBeGreaterThan(0);
-    expect(await ok(alice.append('main', ['x'.repeat(6 * MIB)]))).toMatchObject({ first_seq: 1 });
-  });
-
   it('is refused past the requests that ingest holds, and each request gets its own true answer', async () => {
     const alice = await new Tenant(stack).user();
     const pattern = 'sessionlog.v1.events.append';

@@ -18,7 +18,16 @@ export function newCopy(world: World) {
   };
   const heads = new Heads(log, guard, { reachable: true, projectedHead: (of) => projection.projectedHead(of) });
   const observer = { onConflict() {}, onFailure() {} };
-  const writer = new SessionWriter(log, guard, heads, room as never, policies as never, new Quota(log), observer);
+  const writer = new SessionWriter(
+    log,
+    guard,
+    heads,
+    room as never,
+    policies as never,
+    new Quota(log),
+    { take: async () => null },
+    observer,
+  );
   const platform = { log, policies, bus: { connected: true } } as never;
   const storage = { guard, heads, writer, histories: projection.histories, deployment: { marks } } as never;
   const disposals = new Disposals(platform, storage, projection.housekeeping as never);

@@ -1,5 +1,5 @@
 import type { World } from './world';
-import type { Step } from './writes';
+import { dispose, forget, type Step } from './writes';
 
 /** The broker crashes, and comes back with less. Nobody is told which sessions that has hit. */
 const ofBroker =
@@ -34,6 +34,15 @@ export const olderProjection: Step = async ({ mender, projection }) => {
   projection.tables = mender.saved.tables;
   mender.saved.tables = projection.copy();
   mender.takeStock();
+};
+
+/** Left to chance, these steps would seldom come in this order. */
+export const missRemoval: Step = async (world, ...rest) => {
+  for (const step of [saveStores, forget, dispose, dispose, olderProjection]) {
+    await world.mender.settle();
+    world.nowMs += 5000;
+    await step(world, ...rest);
+  }
 };
 
 export const mend: Step = ({ mender }, _, { key }) => mender.mend(key);

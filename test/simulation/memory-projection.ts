@@ -15,6 +15,7 @@ import { place } from '../../libs/projections/src/mending/copies';
 import type { MendedRows, Span } from '../../libs/projections/src/mending/mend-session';
 import { leftoverDisposals } from '../../libs/projections/src/mending/rewrite-rows';
 import { Batch, type PlacedCommit } from '../../libs/projections/src/projector/batch';
+import { fetchingAsNeeded, LogTail } from '../../libs/projections/src/reads/log-tail';
 import { readOn } from '../../libs/projections/src/reads/unprojected';
 import type { MemoryStream } from './memory-stream';
 
@@ -128,19 +129,22 @@ export class MemoryProjection implements MendedRows {
   readonly histories = {
     read: (key: SessionKey, work) =>
       awaitingMend(
-        () => this.histories.readOnce(key, work),
+        () => {
+          const tail = new LogTail(this.log, this.marks, key);
+          return fetchingAsNeeded(() => this.histories.readOnce(key, tail, work));
+        },
         () => this.log.suspect(key),
       ),
-    readOnce: async (key: SessionKey, work) => {
+    readOnce: async (key: SessionKey, tail: LogTail, work) => {
       const projected = this.rowsOf(key.sessionHash);
       const end = { ...(await this.projectedHead(key)), chain: projected.chain, missed: this.tables.missedThrough > 0 };
-      const unprojected = await readOn(this.log, this.marks, key, end);
+      const unprojected = readOn(tail, end);
       const { chain, startedOver } = unprojected;
       if (!chain.session) return work(null, chain);
       const { firstCommit } = chain.session.profile.removed;
       const commits = projected.commits.map(({ commit }) => commit);
       const rows = projected.chain.commit >= firstCommit && !startedOver ? queriesOn(commits, firstCommit) : null;
-      return work(new History(this.log, key, chain.session, rows as never, unprojected, Date.now()), chain);
+      return work(new History(tail, key, chain.session, rows as never, unprojected, Date.now()), chain);
     },
     projectedReceipts: async (key: SessionKey) => {
       const { chain, commits } = this.rowsOf(key.sessionHash);
@@ -174,8 +178,10 @@ export class MemoryProjection implements MendedRows {
       const { chain } = this.rowsOf(address.sessionHash);
       batch.add(message, address, { chain, bytes: 0, setAside: isSetAside(address.sessionHash) });
     }
-    for (const [sessionHash, { chain, dropBefore, added }] of batch.sessions) {
-      const kept = this.rowsOf(sessionHash).commits.filter(({ commit }) => commit.progress.commit >= dropBefore);
+    for (const [sessionHash, { chain, dropBefore, replaced, added }] of batch.sessions) {
+      const kept = this.rowsOf(sessionHash).commits.filter(
+        ({ commit }) => commit.progress.commit >= dropBefore && commit.progress.commit !== replaced?.commit,
+      );
       sessions.set(sessionHash, { chain, commits: [...kept, ...added] });
     }
     for (const sessionHash of batch.setAside.keys())

@@ -76,6 +76,10 @@ export class MemoryStream {
     this.remove((each) => each.position === position);
   }
 
+  drop(position: number) {
+    return this.erase(position);
+  }
+
   private remove(goes: (message: StoredMessage) => boolean): void {
     if (this.network.interrupts()) throw new Outage('NATS gave no answer in time.');
     this.messages = this.messages.filter((each) => !goes(each));

@@ -13,6 +13,8 @@ export interface Model {
   /** Why each lease ended, by epoch from 1. The last is null while it is held. */
   leaseEnds: (string | null)[];
   held: boolean;
+  /** Erased, and neither appended to nor leased since. */
+  vacant: boolean;
   removedThrough: number;
   erasedThrough: number;
 }
@@ -41,6 +43,7 @@ export const newModel = (): Model => ({
   lease: null,
   leaseEnds: [],
   held: false,
+  vacant: false,
   removedThrough: 0,
   erasedThrough: 0,
 });
@@ -70,8 +73,9 @@ export function advance(model: Model, nowMs: number): Model {
 
 export function renew(model: Model, epoch: number): Answer {
   if (model.lease && epoch === model.leaseEnds.length) {
+    const unchanged = model.lease.expiresAtMs === model.clockMs + model.lease.ttlMs;
     model.lease.expiresAtMs = model.clockMs + model.lease.ttlMs;
-    return {};
+    return { unchanged };
   }
   const ended = model.leaseEnds.length - (model.lease ? 1 : 0);
   const reason = epoch > ended - REMEMBERED_LEASES ? model.leaseEnds[epoch - 1] : 'new_holder';
@@ -82,6 +86,7 @@ export function acquire(model: Model, { ttlMs, force, exclusive }): Answer {
   if (model.lease && !force) return { code: 'LEASE_HELD' };
   endLease(model, 'new_holder');
   advance(model, model.clockMs);
+  model.vacant = false;
   model.lease = { ttlMs, exclusive, expiresAtMs: model.clockMs + ttlMs };
   return { epoch: model.leaseEnds.push(null), generation: model.generation };
 }
@@ -111,12 +116,15 @@ export function append(model: Model, { voice, data, key, epoch, expectedSeq }: A
   if ((expectedSeq ?? events.length) !== events.length) return { code: 'SEQ_CONFLICT', last_seq: events.length };
 
   if (voice !== 'system') Object.assign(model, { activeSinceMs: model.activeSinceMs ?? clockMs, activeAtMs: clockMs });
+  model.vacant = false;
   for (const each of data) events.push({ seq: events.length + 1, generation, atMs: clockMs, data: each, key });
   return { replayed: false, first_seq: events.length - data.length + 1, generation };
 }
 
 export function erase(model: Model): Answer {
   if (model.held) return { code: 'ON_HOLD' };
+  if (model.vacant) return { unchanged: true };
+  model.vacant = true;
   roll(model, 'erased');
   model.removedThrough = model.erasedThrough = model.events.length;
   return {};

@@ -26,7 +26,7 @@ const mishaps: Record<string, writes.Step> = {
 };
 const steps = { ...writes, ...reads, ...mishaps, ...damage };
 
-const WRITES = { append: 24, repeat: 8, acquire: 5, renew: 2, release: 2, reset: 2, erase: 1, hold: 1, lift: 4 };
+const WRITES = { append: 24, repeat: 8, acquire: 5, renew: 8, release: 2, reset: 2, erase: 1, hold: 1, lift: 4 };
 const ALL = { ...WRITES, forget: 1, prune: 5, recordReset: 2, dispose: 5, read: 8, resume: 5 };
 const MISHAPS = { rebuild: 1, crash: 2, deliverLate: 5, tick: 12, jumpClock: 2, changeWindow: 1 };
 const DAMAGE = {
@@ -35,6 +35,7 @@ const DAMAGE = {
   loseLog: 1,
   olderLog: 1,
   olderProjection: 1,
+  missRemoval: 1,
   mend: 2,
   fillLog: 1,
   freeLog: 4,
@@ -46,11 +47,12 @@ export async function simulate(seed: number, length: number, tamper?: (world: Wo
   const random = new Random(seed);
   const world = new World(random);
   const trail: string[] = [];
+  const damaging = seed % 2 === 0;
   // In some runs the projection keeps up, and in others it falls far behind.
   const weights = {
     ...ALL,
     ...MISHAPS,
-    ...(seed % 2 === 0 && DAMAGE),
+    ...(damaging && DAMAGE),
     project: random.pick([1, 8, 30]),
     forget: random.int(0, 1),
   };
@@ -84,6 +86,8 @@ export async function simulate(seed: number, length: number, tamper?: (world: Wo
     await take('rebuild', world.copies[0]);
     expect(await contents()).toEqual(before);
     for (const subject of world.subjects) await take('read', world.copies[0], subject);
+    // A mend would hide the damage that the code itself does.
+    if (!damaging) expect(world.seen).not.toHaveProperty(['mended lost']);
     return world.seen;
   } catch (cause) {
     const where = `Seed ${seed} failed at step ${trail.length}, after: ${trail.slice(-12).join(', ')}`;

@@ -84,7 +84,12 @@ const useLease =
     );
   };
 
-export const renew = useLease(model.renew, rules.renewLease);
+const renewNow = useLease(model.renew, rules.renewLease);
+/** A renewal at the instant of the last write changes nothing. */
+export const renew: Step = (world, ...rest) => (
+  (world.nowMs += world.random.pick([0, 5000, 5000])),
+  renewNow(world, ...rest)
+);
 export const release = useLease(model.release, rules.releaseLease);
 
 const decide =

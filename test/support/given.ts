@@ -1,3 +1,4 @@
+import { outline } from '#contracts';
 import {
   acquireLease,
   append,
@@ -60,7 +61,9 @@ export function policy(reset: Partial<ResetPolicy>): Step {
 export function appends(atMs: number, events: NewEvent | NewEvent[] = userTurn, more = {}): Step {
   return (world) => {
     const opened = open(world.session, contextAt(atMs, world));
-    return isRefusal(opened) ? opened : append(opened, { events: [events].flat(), ...more }, world.resetPolicy, 7);
+    return isRefusal(opened)
+      ? opened
+      : append(opened, { events: [events].flat(), outline, ...more }, world.resetPolicy, 7);
   };
 }
 

@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import { statSync } from 'node:fs';
-import { isRef, isTag } from '#domain';
+import { isName, isRef, isTag } from '#domain';
 import { codeOf } from './output';
 
 export const REF_RULE = '1 to 255 characters without control characters, and not "." or ".."';
@@ -11,6 +11,7 @@ const checked = (accepts: (text: string) => boolean, rule: string) => (text: str
 };
 
 export const parseRef = checked(isRef, `be ${REF_RULE}`);
+export const parseName = checked(isName, 'be 1 to 255 characters without control characters');
 export const parseTag = checked(isTag, 'be 1 to 255 characters');
 
 /** An empty name, as from an unset shell variable, would stand for the working folder. */

@@ -10,7 +10,7 @@ async function send(appends: object[], body = Buffer.from('{}')) {
   const statuses: number[][] = appends.map(() => []);
   appends.forEach((fields, index) => {
     const append = { token: 'token', requestId: 'id', ref: 'main', bodyBytes: body.length, ...fields };
-    batcher.add(append, body, (status) => statuses[index].push(status));
+    batcher.add('tenant', append, body, (status) => statuses[index].push(status));
   });
   await nextTurn();
   return { statuses, batches: requestMany.mock.calls.map(([, message, handlers]) => ({ message, ...handlers })) };

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { type BatchedAnswer, type BatchedAppend, decodeReply, internal, pack, problemFor, unpack } from '#contracts';
-import { asBuffer } from '#log';
+import { asBuffer, type Bus } from '#log';
 import { Platform } from '#runtime';
 import { SERVICE_TIMEOUT_MS } from './services';
 
@@ -12,13 +12,26 @@ const FULL_APPENDS = 128;
 
 const lengthOf = (value: unknown) => (value === undefined ? 0 : JSON.stringify(value).length);
 
-// While this many batches are unanswered, the next one gathers for a moment. An idle gateway never waits.
+// While this many batches are unanswered, the next one gathers for a moment. An idle tenant never waits.
 const BUSY_BATCHES = 2;
 const GATHER_MS = 2;
 
-/** Sends the appends that arrive together to ingest as one message: a tick's worth, and more under load. */
+/** Sends a tenant's appends that arrive together to ingest as one message: a tick's worth, and more under load. */
 @Injectable()
 export class AppendBatcher {
+  private readonly lines = new Map<string, Line>();
+
+  constructor(private readonly platform: Platform) {}
+
+  add(shareKey: string, append: BatchedAppend, body: Buffer, onAnswer: OnAnswer): void {
+    let line = this.lines.get(shareKey);
+    if (!line)
+      this.lines.set(shareKey, (line = new Line(this.platform.bus, shareKey, () => this.lines.delete(shareKey))));
+    line.add(append, body, onAnswer);
+  }
+}
+
+class Line {
   private appends: BatchedAppend[] = [];
   private bodies: Buffer[] = [];
   private callbacks: OnAnswer[] = [];
@@ -26,7 +39,11 @@ export class AppendBatcher {
   private unansweredBatches = 0;
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly platform: Platform) {}
+  constructor(
+    private readonly bus: Bus,
+    private readonly shareKey: string,
+    private readonly onIdle: () => void,
+  ) {}
 
   add(append: BatchedAppend, body: Buffer, onAnswer: OnAnswer): void {
     // Nothing has been validated yet, so any of these may be as long as a request's headers.
@@ -53,6 +70,7 @@ export class AppendBatcher {
 
     const answered = () => {
       if (--this.unansweredBatches < BUSY_BATCHES) this.flush();
+      if (this.unansweredBatches === 0) this.onIdle();
       return true;
     };
     const failAll = (problem: { status: number }) => {
@@ -60,8 +78,9 @@ export class AppendBatcher {
       for (const onAnswer of waiting.values()) onAnswer(problem.status, body);
       return answered();
     };
-    this.platform.bus.requestMany(internal.appendBatch, message, {
+    this.bus.requestMany(internal.appendBatch, message, {
       timeoutMs: SERVICE_TIMEOUT_MS,
+      tenant: this.shareKey,
       onFailure: (outage) => failAll(problemFor(outage, false)),
       onReply({ data }) {
         const reply = decodeReply(asBuffer(data));

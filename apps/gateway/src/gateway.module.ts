@@ -1,5 +1,7 @@
 import { Module } from '@nestjs/common';
 import { AppendBatcher } from './append-batcher';
+import { GatewayShares } from './gateway-shares';
+import { Intake } from './http/intake';
 import { LiveStreams } from './live/live-streams';
 import { AdminController } from './routes/admin.controller';
 import { DashboardController } from './routes/dashboard.controller';
@@ -10,6 +12,6 @@ import { Services } from './services';
 
 @Module({
   controllers: [EventsController, SessionsController, AdminController, HealthController, DashboardController],
-  providers: [Services, AppendBatcher, LiveStreams],
+  providers: [Services, GatewayShares, Intake, AppendBatcher, LiveStreams],
 })
 export class GatewayModule {}

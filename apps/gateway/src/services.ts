@@ -5,7 +5,7 @@ import { decodeReply, GATEWAY_REQUEST_ID, operationSubject, problemFor } from '#
 import { Refused } from '#domain';
 import { asBuffer } from '#log';
 import { Platform } from '#runtime';
-import type { HttpCall } from './http/http-call';
+import type { Credentials, HttpCall } from './http/http-call';
 import { ProblemAnswer, sendProblem } from './http/problems';
 
 /** Longer than any service waits for a dependency, so that the caller hears which one failed. */
@@ -16,21 +16,25 @@ export const SERVICE_TIMEOUT_MS = 15_000;
 export class Services {
   constructor(private readonly platform: Platform) {}
 
-  async ask(call: HttpCall, timeoutMs = SERVICE_TIMEOUT_MS): Promise<Buffer> {
-    if (call.tokenInUrl) await this.identify(call);
-    return this.request(operationSubject(call.operation), envelopeOf(call), timeoutMs);
+  ask(call: HttpCall, timeoutMs = SERVICE_TIMEOUT_MS): Promise<Buffer> {
+    return this.request(operationSubject(call.operation), envelopeOf(call), call.shareKey, timeoutMs);
   }
 
   /**
    * `ask` for a read whose answer is large, and goes straight out. A promise that has waited long would keep those
    * bytes until the next full garbage collection, and under load these came to a fifth of a page's cost.
    */
-  async relay(call: HttpCall, reply: FastifyReply): Promise<void> {
-    if (call.tokenInUrl) await this.identify(call);
+  relay(call: HttpCall, reply: FastifyReply): void {
+    const finish = reply.request.exchange.prolong();
     this.platform.bus.requestMany(operationSubject(call.operation), envelopeOf(call), {
       timeoutMs: SERVICE_TIMEOUT_MS,
-      onFailure: (outage) => sendProblem(reply, problemFor(outage, true)),
+      tenant: call.shareKey,
+      onFailure(outage) {
+        finish();
+        sendProblem(reply, problemFor(outage, true));
+      },
       onReply({ data }) {
+        finish();
         const answer = decodeReply(asBuffer(data));
         if (Buffer.isBuffer(answer)) void reply.send(answer);
         else sendProblem(reply, answer);
@@ -39,14 +43,21 @@ export class Services {
     });
   }
 
-  async request(subject: string, payload: Buffer | string, timeoutMs = SERVICE_TIMEOUT_MS): Promise<Buffer> {
-    const answer = decodeReply(asBuffer((await this.platform.bus.request(subject, payload, { timeoutMs })).data));
+  async request(
+    subject: string,
+    payload: Buffer | string,
+    tenant: string,
+    timeoutMs = SERVICE_TIMEOUT_MS,
+  ): Promise<Buffer> {
+    const answer = decodeReply(
+      asBuffer((await this.platform.bus.request(subject, payload, { timeoutMs, tenant })).data),
+    );
     if (Buffer.isBuffer(answer)) return answer;
     throw new ProblemAnswer(answer);
   }
 
   /** A URL ends up in histories and proxies' logs, so only a token that can do next to nothing may travel in one. */
-  async identify({ token, tokenInUrl }: HttpCall) {
+  async identify({ token, tokenInUrl }: Credentials) {
     const caller = await this.platform.authenticator.identify(token);
     if (!tokenInUrl || caller.readGrant) return caller;
     throw new Refused({ code: 'UNAUTHENTICATED', detail: 'Only a read token is accepted as access_token.' });

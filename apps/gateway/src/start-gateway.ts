@@ -8,7 +8,9 @@ import { problemOf } from '#contracts';
 import { invalid } from '#domain';
 import { nestLogger, type Platform, requestIdOf, type RunningService, withShared } from '#runtime';
 import { GatewayModule } from './gateway.module';
-import { bodyReader } from './http/body-reader';
+import { addHooks } from './http/hooks';
+import { Intake } from './http/intake';
+import { acceptEveryMethod } from './http/methods';
 import { ProblemFilter, sendProblem } from './http/problems';
 import { LiveStreams } from './live/live-streams';
 import { serveOpenApi } from './openapi/serve-openapi';
@@ -16,6 +18,7 @@ import { DASHBOARD_ROOT } from './routes/dashboard.controller';
 
 /** Room for a long token, and for filters of 255 emoji each. */
 const MOST_HEADER_BYTES = 64 * 1024;
+const HEADERS_TIMEOUT_MS = 20_000;
 const REQUEST_TIMEOUT_MS = 120_000;
 const DRAIN_MS = 10_000;
 
@@ -27,21 +30,19 @@ export async function startGateway(platform: Platform): Promise<RunningService> 
     abortOnError: false,
   });
   const fastify: FastifyInstance = app.getHttpAdapter().getInstance();
-  // To Fastify no method has a body, so it leaves each to our reader.
-  for (const method of ['POST', 'PUT', 'DELETE'])
-    fastify.addHttpMethod(method, { hasBody: false, overrideExisting: true });
-  fastify.addHook('preParsing', bodyReader());
-  addHooks(fastify, platform);
+  const problems = new ProblemFilter(logger);
+  acceptEveryMethod(fastify);
+  addHooks(fastify, app.get(Intake), problems, platform);
 
   if (settings.corsOrigins.length > 0) {
     app.enableCors({
       origin: settings.corsOrigins.includes('*') ? '*' : [...settings.corsOrigins],
-      methods: ['GET', 'POST', 'PUT', 'DELETE'],
+      methods: ['GET', 'HEAD', 'POST', 'PUT', 'DELETE'],
       exposedHeaders: ['Retry-After', 'X-Request-Id'],
       maxAge: 600,
     });
   }
-  app.useGlobalFilters(new ProblemFilter(logger));
+  app.useGlobalFilters(problems);
   app.useStaticAssets({ root: DASHBOARD_ROOT, serve: false, cacheControl: false });
   serveOpenApi(app);
   await app.listen(settings.port, settings.host);
@@ -72,31 +73,15 @@ function createAdapter(): FastifyAdapter {
   let requests = 0;
   return new FastifyAdapter({
     skipMiddie: true,
-    exposeHeadRoutes: false,
+    exposeHeadRoutes: true,
     return503OnClosing: false,
     forceCloseConnections: 'idle',
     requestTimeout: REQUEST_TIMEOUT_MS,
-    http: { maxHeaderSize: MOST_HEADER_BYTES },
+    http: { maxHeaderSize: MOST_HEADER_BYTES, headersTimeout: HEADERS_TIMEOUT_MS, connectionsCheckingInterval: 1000 },
     // A name that is too long must reach the validator, which says so. The router would only fail to find a route.
     routerOptions: { maxParamLength: MOST_HEADER_BYTES },
     genReqId: ({ headers }: IncomingMessage) => requestIdOf(headers['x-request-id']) ?? `${prefix}-${++requests}`,
     frameworkErrors: (_error: unknown, _request: unknown, reply: FastifyReply) =>
       sendProblem(reply, problemOf(invalid('The path is not valid percent-encoded UTF-8.'))),
-  });
-}
-
-function addHooks(fastify: FastifyInstance, { logger }: Platform): void {
-  fastify.addHook('onRequest', (request, reply, next) => {
-    void reply.header('x-request-id', request.id).header('cache-control', 'no-store');
-    next();
-  });
-  if (!logger.isLevelEnabled('debug')) return;
-  fastify.addHook('onResponse', ({ id, method, routeOptions }, { statusCode, elapsedTime }, next) => {
-    // The route's pattern, never the URL: that holds names, and may hold a token.
-    logger.debug(
-      { request_id: id, method, route: routeOptions.url, status: statusCode, ms: elapsedTime },
-      'Answered over HTTP',
-    );
-    next();
   });
 }

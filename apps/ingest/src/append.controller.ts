@@ -1,9 +1,9 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
-import { Observable } from 'rxjs';
 import {
   type BatchedAnswer,
   type BatchedAppend,
+  Failure,
   internal,
   pack,
   parseKeepingRaw,
@@ -12,7 +12,7 @@ import {
   unpack,
   Verbatim,
 } from '#contracts';
-import { Admission, type Call, GatewayOperation, Operation, type Trace } from '#runtime';
+import { Admission, type Arrival, type Call, type GatewayMessage, GatewayOperation, Operation } from '#runtime';
 import { Appends } from './appends';
 
 @Controller()
@@ -29,42 +29,36 @@ export class AppendController {
 
   /** Each append is admitted and answered by itself. The answers that are ready in one tick go out together. */
   @GatewayOperation(internal.appendBatch, 'events.append')
-  appendBatch(@Payload() bytes: Buffer): Observable<Verbatim> {
-    const { header: appends, payload } = unpack<BatchedAppend[]>(bytes);
-    return new Observable((subscriber) => {
-      let ready: BatchedAnswer[] = [];
-      let unanswered = appends.length;
-      const flush = () => {
-        subscriber.next(new Verbatim(pack(ready, [])));
-        unanswered -= ready.length;
-        ready = [];
-        if (unanswered === 0) subscriber.complete();
+  async appendBatch(@Payload() message: GatewayMessage): Promise<void> {
+    const { header: appends, payload } = unpack<BatchedAppend[]>(message.bytes);
+    const ready: BatchedAnswer[] = [];
+    const flush = (shareKey: string) =>
+      void message.answer(new Verbatim(pack(ready.splice(0), [])), shareKey).catch(() => undefined);
+
+    let at = 0;
+    const serving = appends.map((append, index) => {
+      const body = payload.subarray(at, (at += append.bodyBytes));
+      const arrival: Arrival<'events.append'> = {
+        operation: 'events.append',
+        requestId: append.requestId,
+        token: append.token,
+        bytes: body.length,
+        fields: () => fieldsOf(append, body),
+        answer(result, shareKey) {
+          const [status, json] = result instanceof Failure ? [result.problem.status, result.problem] : [200, result];
+          if (ready.push([index, status, JSON.stringify(json)]) === 1) process.nextTick(flush, shareKey);
+        },
       };
-
-      let at = 0;
-      appends.forEach((append, index) => {
-        const body = payload.subarray(at, (at += append.bodyBytes));
-        void this.answer(index, append, body).then((answer) => ready.push(answer) === 1 && process.nextTick(flush));
-      });
+      return this.admission.serve(arrival, (call) => this.append(call));
     });
+    await Promise.all(serving);
   }
+}
 
-  private async answer(index: number, append: BatchedAppend, body: Buffer): Promise<BatchedAnswer> {
-    const trace: Trace = { operation: 'events.append', requestId: append.requestId, startedAtMs: performance.now() };
-    const readFields = () => {
-      const fields = refuseEnvelopeFields(parseKeepingRaw(body, RAW_DATA_PATH));
-      fields.ref = append.ref;
-      if (append.principal !== undefined) fields.principal = append.principal;
-      if (append.key !== undefined) fields.idempotency_key = append.key;
-      return fields;
-    };
-    try {
-      const receipt = await this.append(await this.admission.admit('events.append', append.token, readFields));
-      this.admission.succeeded(trace);
-      return [index, 200, JSON.stringify(receipt)];
-    } catch (error) {
-      const problem = this.admission.failed(trace, error);
-      return [index, problem.status, JSON.stringify(problem)];
-    }
-  }
+function fieldsOf({ ref, principal, key }: BatchedAppend, body: Buffer): Record<string, unknown> {
+  const fields = refuseEnvelopeFields(parseKeepingRaw(body, RAW_DATA_PATH));
+  fields.ref = ref;
+  if (principal !== undefined) fields.principal = principal;
+  if (key !== undefined) fields.idempotency_key = key;
+  return fields;
 }

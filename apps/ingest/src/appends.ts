@@ -1,12 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import type { AppendRequest } from '#contracts';
-import { limits, Outage, type SessionKey } from '#domain';
+import { limits, Outage, Refused, type SessionKey } from '#domain';
 import { hashIdempotencyKey, InFlight } from '#log';
 import { Platform, Storage } from '#runtime';
 import { type AppendReceipt, planCommit, type Waiting } from './plan-commit';
 import { RecentKeys } from './recent-keys';
 
 interface Queued extends Waiting {
+  /** `Infinity` for one that is to have a commit of its own. */
   readonly bytes: number;
   readonly resolve: (receipt: AppendReceipt | Promise<AppendReceipt>) => void;
   readonly reject: (error: unknown) => void;
@@ -47,7 +48,10 @@ export class Appends {
       try {
         queue.unshift(...(await this.commit(key, group)));
       } catch (error) {
-        for (const { reject } of group) reject(error);
+        // A quota refuses the whole commit, though some of these may fit, or have been stored before.
+        if (error instanceof Refused && group.length > 1)
+          queue.unshift(...group.map((each) => ({ ...each, bytes: Infinity })));
+        else for (const { reject } of group) reject(error);
       }
     }
     this.queues.delete(key.sessionHash);
@@ -56,7 +60,7 @@ export class Appends {
   /** Answers those of the group that it can, and returns the rest, which need a commit of their own. */
   private async commit(key: SessionKey, group: Queued[]): Promise<Queued[]> {
     const written = await this.storage.writer.write(key, (head, context) =>
-      planCommit(key, head, context, group, (keyHash) => this.keys.find(key, head, keyHash)),
+      planCommit(key, head, context, group, (keyHashes) => this.keys.find(key, head, keyHashes)),
     );
     const { outcomes, receipts } = written.result;
     this.keys.noteWrite(key, written, receipts);

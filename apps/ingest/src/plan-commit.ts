@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { type AppendRequest, sameEvents } from '#contracts';
+import { type AppendRequest, outline, quoteKey, sameEvents } from '#contracts';
 import {
   append,
   type Change,
@@ -12,7 +12,7 @@ import {
   type SessionKey,
   sessionIdOf,
 } from '#domain';
-import type { Commit, Context, Head, Plan, Receipt } from '#log';
+import { type Commit, type Context, hashIdempotencyKey, type Head, type Plan, type Receipt } from '#log';
 
 export interface Waiting {
   readonly request: AppendRequest;
@@ -49,7 +49,7 @@ export async function planCommit(
   head: Head,
   context: Context,
   group: readonly Waiting[],
-  findEarlier: (keyHash: string) => Promise<EarlierAppend | null>,
+  findEarlier: (keyHashes: readonly string[]) => Promise<EarlierAppend[]>,
 ): Promise<Plan<{ outcomes: Outcome[]; receipts: Receipt[] }>> {
   const mark = randomInt(1, MOST_MARK);
   const outcomes: Outcome[] = [];
@@ -62,8 +62,9 @@ export async function planCommit(
     if (keyHash !== null && receipts.some((receipt) => receipt.keyHash === keyHash)) break;
     if (keyHash !== null && head.session) {
       const { life } = head.session.profile;
-      const outcome = await findEarlier(keyHash).then(
-        (earlier) => earlier && replay(key, life, earlier, request),
+      const quotedHash = hashIdempotencyKey(quoteKey(request.idempotency_key ?? ''));
+      const outcome = await findEarlier([keyHash, quotedHash]).then(
+        (found) => (found.length > 0 ? replay(key, life, found, request) : null),
         (error: unknown) => ({ error }),
       );
       if (outcome) {
@@ -73,7 +74,7 @@ export async function planCommit(
     }
 
     const { lease, expected_seq: expectedSeq, expected_generation: expectedGeneration } = request;
-    const command = { events: request.events, lease, expectedSeq, expectedGeneration };
+    const command = { events: request.events, outline, lease, expectedSeq, expectedGeneration };
     const opened: ReturnType<typeof open> = change ?? open(head.session, context, request.create);
     const decision: typeof opened = isRefusal(opened) ? opened : append(opened, command, context.resetPolicy, mark);
     if (isRefusal(decision)) {
@@ -95,17 +96,13 @@ export async function planCommit(
 }
 
 /** The events are compared only when a key comes again, which is rare, so no append pays for a fingerprint. */
-function replay(
-  key: SessionKey,
-  life: string,
-  { position, commit, receipt }: EarlierAppend,
-  request: AppendRequest,
-): Outcome {
-  const { firstIndex, count } = receipt;
-  if (!sameEvents(commit.events().slice(firstIndex, firstIndex + count), request.events)) {
-    return { error: new Refused({ code: 'IDEMPOTENCY_KEY_REUSED', detail: 'This key has stored other events.' }) };
+function replay(key: SessionKey, life: string, found: readonly EarlierAppend[], { events }: AppendRequest): Outcome {
+  for (const { position, commit, receipt } of found) {
+    const { firstIndex, count } = receipt;
+    if (!sameEvents(commit.events().slice(firstIndex, firstIndex + count), events)) continue;
+    return { position, receipt: receiptOf(key, life, commit.progress, commit.firstSeq + firstIndex, count, true) };
   }
-  return { position, receipt: receiptOf(key, life, commit.progress, commit.firstSeq + firstIndex, count, true) };
+  return { error: new Refused({ code: 'IDEMPOTENCY_KEY_REUSED', detail: 'This key has stored other events.' }) };
 }
 
 function receiptOf(

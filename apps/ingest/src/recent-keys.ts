@@ -1,8 +1,8 @@
 import { Injectable } from '@nestjs/common';
-import { LRUCache } from 'lru-cache';
 import { Outage, type Session, type SessionKey } from '#domain';
 import { Commit, type Head, readReceipts, type Receipt, type Written } from '#log';
 import { Platform, Storage } from '#runtime';
+import { FairCache } from '#shares';
 import { KeyIndex } from './key-index';
 import type { EarlierAppend } from './plan-commit';
 
@@ -14,29 +14,33 @@ const LONGEST_WALK = 5000;
 /** Finds what an idempotency key stored before, whichever copy of the service stored it. */
 @Injectable()
 export class RecentKeys {
-  private readonly indexes = new LRUCache<string, KeyIndex>({ maxSize: CACHE_BYTES });
+  private readonly indexes = new FairCache<KeyIndex>(CACHE_BYTES);
 
   constructor(
     private readonly platform: Platform,
     private readonly storage: Storage,
   ) {}
 
-  async find(key: SessionKey, head: Head, keyHash: string): Promise<EarlierAppend | null> {
+  async find(key: SessionKey, head: Head, keyHashes: readonly string[]): Promise<EarlierAppend[]> {
     const { session } = head;
-    if (!session?.profile.oldest) return null;
+    if (!session?.profile.oldest) return [];
 
     let index = this.cached(key, session);
     if (!index || index.position < head.position) {
       index = await this.catchUp(key, session, head.position, index);
       this.remember(key, index);
     }
-    const position = index.positionOf(keyHash);
-    if (position === undefined) return null;
 
-    const commit = await this.platform.log.commitAt(key, position);
-    const receipt = commit?.receipts().find((candidate) => candidate.keyHash === keyHash);
-    const retained = commit && commit.progress.lastSeq > session.profile.removed.throughSeq;
-    return retained && receipt ? { position, commit, receipt } : null;
+    const found: EarlierAppend[] = [];
+    for (const keyHash of keyHashes) {
+      const position = index.positionOf(keyHash);
+      if (position === undefined) continue;
+      const commit = await this.platform.log.commitAt(key, position);
+      const receipt = commit?.receipts().find((candidate) => candidate.keyHash === keyHash);
+      const retained = commit && commit.progress.lastSeq > session.profile.removed.throughSeq;
+      if (retained && receipt) found.push({ position, commit, receipt });
+    }
+    return found;
   }
 
   /** Keeps an index current through this process's own writes. Those of others are read when a key is next looked up. */
@@ -58,9 +62,7 @@ export class RecentKeys {
   }
 
   private remember(key: SessionKey, index: KeyIndex): void {
-    // The cache does not weigh a value again that it already holds.
-    this.indexes.delete(key.sessionHash);
-    this.indexes.set(key.sessionHash, index, { size: index.bytes });
+    this.indexes.set(key.tenantHash, key.sessionHash, index, index.bytes);
   }
 
   /** Takes in every commit that was missed, since any of them may hold the key. */
@@ -79,6 +81,10 @@ export class RecentKeys {
     }
     if ((projected || missed <= LONGEST_WALK) && (await this.walk(key, index, headPosition, LONGEST_WALK)))
       return index;
+    // The walk may have stopped at a mend's copies, which only one from the start gets past.
+    index = fresh();
+    const retained = progress.commit - profile.removed.firstCommit + 1;
+    if (retained <= LONGEST_WALK && (await this.walk(key, index, headPosition, 2 * LONGEST_WALK))) return index;
     this.indexes.delete(key.sessionHash);
     throw new Outage(
       "The session's idempotency keys cannot be loaded until Postgres has caught up. Nothing was stored.",
@@ -94,7 +100,8 @@ export class RecentKeys {
       const commit = Commit.tryDecode(bytes);
       // The head is sound, so a mend has superseded this message.
       if (!commit) continue;
-      if (commit.progress.commit <= index.commit) {
+      const replacesLast = commit.progress.renewalOnly && commit.progress.commit === index.commit;
+      if (commit.progress.commit <= index.commit && !replacesLast) {
         // A mend has moved commits that the index names.
         if (commit.isCopy && !fromTheStart) return false;
         // What came before a new life's first commit is another session's.

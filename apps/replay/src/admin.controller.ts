@@ -2,8 +2,8 @@ import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import { timeOf } from '#contracts';
 import { DAY_MS, limits } from '#domain';
-import { AuditIndex, SessionLists, Statistics } from '#projections';
-import { type Call, Operation, Platform, Storage } from '#runtime';
+import { SessionLists, Statistics } from '#projections';
+import { type AuditedCall, type Call, Operation, Platform, Storage } from '#runtime';
 import { ListCursor } from './list-cursor';
 import { PrincipalExport } from './principal-export';
 import { SessionListing } from './session-listing';
@@ -30,18 +30,31 @@ export class AdminController {
 
   @Operation('admin.stats')
   async stats(@Payload() { grant, request: { hours = 24 } }: Call<'admin.stats'>) {
-    const { progress, database } = this.storage;
+    const { progress, database, byteQuota } = this.storage;
     const { retention } = await this.platform.policies.of(grant.caller);
     const stale = !(await progress.caughtUp());
-    const shards = await progress.lags();
-    const { sessions, activity, topPrincipals, lastSweep } = await new Statistics(database).of(
-      grant.tenant,
-      retention,
-      hours,
-      Date.now(),
+    const lags = await progress.lags();
+    const {
+      sessions,
+      activity,
+      topPrincipals,
+      shards: stored,
+      lastSweep,
+    } = await new Statistics(database).of(grant.tenant, retention, hours, Date.now());
+    // The log's own positions would tell how much other tenants write, so these count the tenant's commits.
+    const shards = await Promise.all(
+      lags.map(async ({ shard, position: checkpoint, rebuilding, mending }) => {
+        const position = stored.find((each) => each.shard === shard)?.commits ?? 0;
+        const lag = stale ? await this.platform.log.countAfter(grant.tenant, shard, checkpoint) : 0;
+        return { shard, position, log_position: position + lag, lag, rebuilding, mending };
+      }),
     );
     return {
       sessions,
+      usage: {
+        bytes: stored.reduce((sum, { bytes }) => sum + bytes, 0),
+        max_bytes: await byteQuota.limitOf(grant.tenant),
+      },
       activity: {
         bucket_seconds: activity.bucketSeconds,
         points: activity.points.map(({ at, events, bytes }) => ({ at: timeOf(at), events, bytes })),
@@ -67,17 +80,17 @@ export class AdminController {
   }
 
   @Operation('admin.principal.export')
-  export(@Payload() { grant, request }: Call<'admin.principal.export'>) {
-    return this.exporter.page(grant.owner, request.after);
+  export(@Payload() call: AuditedCall<'admin.principal.export'>) {
+    return this.exporter.page(call);
   }
 
   @Operation('admin.audit')
-  async audit(@Payload() { grant, request }: Call<'admin.audit'>) {
-    const { bus, audit, settings } = this.platform;
+  async audit(@Payload() { grant, request, audit }: AuditedCall<'admin.audit'>) {
+    const { settings } = this.platform;
     const { principal, ref, action, since, limit = limits.defaultPageItems } = request;
     const sinceMs = Math.floor(Math.max(since ? Date.parse(since) : 0, Date.now() - settings.auditTtlDays * DAY_MS));
     const query = { principal, ref, action, sinceMs, limit: limit + 1, after: auditCursors.decode(request.after) };
-    const found = await new AuditIndex(this.storage.database, bus, audit).search(grant.tenant, query);
+    const found = await this.storage.auditIndex.search(grant.tenant, query);
     const { items, ...paging } = auditCursors.page(found, limit, ({ at, position }) => [at, position]);
     const entries = items.map((row) => ({
       at: timeOf(row.at),
@@ -85,6 +98,10 @@ export class AdminController {
       action: row.action,
       principal: row.principal,
       ref: row.ref,
+      token_id: row.token_id,
+      outcome: row.outcome ?? (row.id === audit.id ? 'ok' : 'unknown'),
+      code: row.code,
+      details: JSON.parse(row.details ?? '{}') as object,
     }));
     return { entries, ...paging };
   }

@@ -2,9 +2,9 @@ import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import {
   commaSeparated,
-  Failure,
   foldedFrame,
   type FollowAnswer,
+  type FollowPosition,
   type FollowRequest,
   internal,
   pack,
@@ -16,7 +16,7 @@ import {
 } from '#contracts';
 import { invalid, limits, Refused } from '#domain';
 import type { History } from '#projections';
-import { Admission, type Call, GatewayOperation, Operation, type Trace } from '#runtime';
+import { Admission, type Call, type GatewayMessage, GatewayOperation, Operation } from '#runtime';
 import { type Page, Pages } from './pages';
 
 /** A slow reader holds one such page in the gateway. */
@@ -40,20 +40,23 @@ export class EventsController {
   }
 
   @GatewayOperation(internal.follow, 'events.read')
-  async follow(@Payload() bytes: Buffer) {
-    const { header } = unpack<FollowRequest>(bytes);
-    const trace: Trace = { operation: 'events.read', requestId: header.requestId, startedAtMs: performance.now() };
-    try {
-      const page = await this.streamPage(header);
-      this.admission.succeeded(trace);
-      return page;
-    } catch (error) {
-      return new Failure(this.admission.failed(trace, error));
-    }
+  follow(@Payload() { bytes, answer }: GatewayMessage) {
+    const { token, requestId, fields, ...position } = unpack<FollowRequest>(bytes).header;
+    return this.admission.serve(
+      {
+        operation: 'events.read',
+        requestId,
+        token,
+        bytes: bytes.length,
+        fields: () => fields,
+        uncharged: true,
+        answer,
+      },
+      (call) => this.streamPage(call, position),
+    );
   }
 
-  private async streamPage({ token, fields, fromGeneration, announced }: FollowRequest) {
-    const { grant, request } = await this.admission.admit('events.read', token, fields, false);
+  private async streamPage({ grant, request }: Call<'events.read'>, { fromGeneration, announced }: FollowPosition) {
     if (request.order === 'desc') throw new Refused(invalid('order must be "asc" on a live stream.'));
 
     // A stream goes on across resets, unless it names one generation by its number.

@@ -20,11 +20,16 @@ export class ListCursor<const Parts extends readonly Part[]> {
 
   decode(text: string | undefined): Values<Parts> | undefined {
     if (!text) return undefined;
+    const values = this.tryDecode(text);
+    if (values) return values;
+    throw new Refused(invalid('after is not a cursor of this list.'));
+  }
+
+  tryDecode(text: string): Values<Parts> | null {
     const [format, kind, ...values] = parse(text);
     const fits = (part: Part, index: number) =>
       part === 'number' ? Number.isSafeInteger(values[index]) : isPlainText(values[index], limits.nameCodePoints);
-    if (format === FORMAT && kind === this.kind && this.parts.every(fits)) return values as Values<Parts>;
-    throw new Refused(invalid('after is not a cursor of this list.'));
+    return format === FORMAT && kind === this.kind && this.parts.every(fits) ? (values as Values<Parts>) : null;
   }
 
   /** `found` is up to one more than `limit`, which is how it is known whether there are more. */

@@ -3,15 +3,12 @@ import { sessionOf } from '#auth';
 import { commaSeparated, type Piece, RawJson, sessionView } from '#contracts';
 import { limits, type OwnerKey, parseCursor } from '#domain';
 import { SessionLists } from '#projections';
-import { Platform, Storage } from '#runtime';
+import { type AuditedCall, Platform, Storage } from '#runtime';
+import { ExportCursors, type ExportPlace } from './export-cursors';
 import { ALL_GENERATIONS } from './generation-span';
-import { ListCursor } from './list-cursor';
 import { readPage } from './pages';
 
-/** The session that the last page ended in, and the cursor of its last event, or '' if it was exported to its end. */
-const cursors = new ListCursor('export', ['string', 'string']);
-
-// Pages are large because each is audited. With these, the largest event still fits in the same message.
+// With these, the largest event still fits in the same message.
 const MOST_SESSIONS = 500;
 const FULL_BYTES = 512 * 1024;
 const MOST_EVENTS = 10_000;
@@ -25,16 +22,30 @@ export class PrincipalExport {
     private readonly lists: SessionLists,
   ) {}
 
-  async page(owner: OwnerKey, after: string | undefined): Promise<RawJson> {
-    const [afterRef = '', afterEvent = ''] = cursors.decode(after) ?? [];
+  async page({ grant: { caller, owner }, request, audit }: AuditedCall<'admin.principal.export'>): Promise<RawJson> {
+    const cursors = new ExportCursors(this.platform.keyring, caller, owner);
+    const { place, entry } = cursors.decode(request.after);
+    const counts = { sessions: entry?.sessions ?? 0, events: entry?.events ?? 0 };
+    await audit
+      .note({ ...counts, complete: false })
+      .begin(entry ? { id: entry.id, atMs: entry.atMs, progress: entry.sessions + entry.events } : {});
+
+    const { records, sessions, next } = await this.read(owner, place);
+    counts.sessions += sessions;
+    counts.events += records.length - sessions;
+    audit.note({ ...counts, complete: next === null });
+    return answer(records, next && cursors.encode(next, { id: audit.id, atMs: audit.atMs, ...counts }));
+  }
+
+  private async read(owner: OwnerKey, after: ExportPlace | null) {
     if (!after) await this.storage.progress.requireCaughtUp();
     const policy = await this.platform.policies.of(owner);
-    const following = await this.lists.refsOf(owner, afterRef, MOST_SESSIONS);
+    const following = await this.lists.refsOf(owner, after?.ref ?? '', MOST_SESSIONS);
 
     const records: Piece[] = [];
-    let bytes = 0;
-    for (const ref of afterEvent ? [afterRef, ...following] : following) {
-      const from = ref === afterRef ? parseCursor(afterEvent) : null;
+    let [bytes, sessions] = [0, 0];
+    for (const ref of after?.event ? [after.ref, ...following] : following) {
+      const from = ref === after?.ref ? parseCursor(after.event) : null;
       const unfinished = await this.storage.histories.read(sessionOf(owner, ref), async (history) => {
         if (!history || (from && from.life !== history.session.profile.life)) return '';
         const reading = { purpose: 'look_back', generations: ALL_GENERATIONS, mostBytes: limits.pageBytes } as const;
@@ -42,6 +53,7 @@ export class PrincipalExport {
         const view = from
           ? []
           : [Buffer.from(JSON.stringify(sessionView(history.session, policy, history.nowMs, true)))];
+        sessions += view.length;
         for (const record of [...view, ...events]) {
           records.push(record);
           bytes += record.length;
@@ -49,9 +61,10 @@ export class PrincipalExport {
         return (tail.has_more && tail.next_cursor) || '';
       });
       const endOfBatch = following.length === MOST_SESSIONS && ref === following.at(-1);
-      if (unfinished || bytes >= FULL_BYTES || endOfBatch) return answer(records, cursors.encode([ref, unfinished]));
+      if (unfinished || bytes >= FULL_BYTES || endOfBatch)
+        return { records, sessions, next: { ref, event: unfinished } };
     }
-    return answer(records, null);
+    return { records, sessions, next: null };
   }
 }
 

@@ -6,8 +6,10 @@ import { BindingVault } from '#log';
 import { addressOf, type DisposalRow, FIRST_DUE_AT, Housekeeping, TOMBSTONE_STAYS_MS } from '#projections';
 import { type Leave, Platform, Storage } from '#runtime';
 
-/** Overwriting takes up to 20 ms a message, so a long session takes turns with the others. */
-const ERASED_PER_TURN = 200;
+/** Overwriting takes up to 30 ms a message, so a long session takes turns with the others. */
+const TURN_MS = 200;
+/** What has become due meanwhile waits no longer than this for its place in the line. */
+const BATCH_MS = 500;
 const RETRY_MS = 2000;
 /** Longer than a broker takes to sync by default. Until it has, a crash can bring deleted messages back. */
 const RECHECK_MS = 3 * 60_000;
@@ -33,8 +35,13 @@ export class Disposals {
   async disposeDue(signal: AbortSignal, leave: Leave): Promise<void> {
     let busyMs = 0;
     const due = await this.housekeeping.dueDisposals(Date.now());
+    const endAtMs = performance.now() + BATCH_MS;
+    const served = new Set<string>();
     for (const disposal of due) {
       signal.throwIfAborted();
+      // Every tenant in the batch gets its turn, since the next batch may begin with the same ones.
+      if (served.has(disposal.tenant_hash) && performance.now() > endAtMs) return;
+      served.add(disposal.tenant_hash);
       const startedAtMs = performance.now();
       const outcome = await this.dispose(disposal, due).catch((error: unknown) => {
         if (!this.platform.bus.connected) throw error;
@@ -93,11 +100,11 @@ export class Disposals {
   private async erase(address: SessionAddress, disposal: DisposalRow): Promise<Outcome> {
     const { log } = this.platform;
     const { stream, subject } = log.locate(address);
-    let erased = 0;
+    const endAtMs = performance.now() + TURN_MS;
     for await (const { position } of stream.walk(subject, 0)) {
       if (position >= disposal.position) break;
       await stream.erase(position);
-      if (++erased >= ERASED_PER_TURN) return 'more';
+      if (performance.now() > endAtMs) return 'more';
     }
 
     const { session } = await this.storage.heads.load(address);

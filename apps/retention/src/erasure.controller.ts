@@ -1,7 +1,7 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import { denied, invalid, Refused, setHold } from '#domain';
-import { type Call, decideAndView, Operation, Platform, Storage } from '#runtime';
+import { type AuditedCall, type Call, decideAndView, Operation, Platform, Storage } from '#runtime';
 import { Erasures } from './erasures';
 
 @Controller()
@@ -13,19 +13,19 @@ export class ErasureController {
   ) {}
 
   @Operation('session.erase')
-  async eraseSession(@Payload() { grant: { caller, session }, request }: Call<'session.erase'>) {
+  async eraseSession(@Payload() { grant: { caller, session }, request, audit }: AuditedCall<'session.erase'>) {
     const { forget = false, force = false, despite_hold: despiteHold = false } = request;
     if (despiteHold && !force) throw new Refused(invalid('despite_hold goes only with force.'));
     if (force && !caller.scopes.has('admin')) throw new Refused(denied('force needs the "admin" scope.'));
 
-    const forced = force && (await this.erasures.force(caller, session, session, { despiteHold }));
-    if (!forced) await this.erasures.erase(caller, session, forget);
+    const forced = force && (await this.erasures.force(audit, session, { despiteHold }));
+    if (!forced) await this.erasures.erase(audit, session, forget);
     return { erasure: 'pending' };
   }
 
   @Operation('admin.principal.erase')
-  erasePrincipal(@Payload() { grant: { caller, owner }, request }: Call<'admin.principal.erase'>) {
-    return this.erasures.eraseAll(caller, owner, request.force ?? false);
+  erasePrincipal(@Payload() { grant: { caller, owner }, request, audit }: AuditedCall<'admin.principal.erase'>) {
+    return this.erasures.eraseAll(audit, caller, owner, request.force ?? false);
   }
 
   @Operation('admin.hold.put')
@@ -36,9 +36,10 @@ export class ErasureController {
   }
 
   @Operation('admin.hold.delete')
-  liftHold(@Payload() { grant }: Call<'admin.hold.delete'>) {
-    return decideAndView(this.platform, this.storage, grant, (session, { nowMs }) =>
-      setHold(session, { nowMs, hold: null }),
-    );
+  liftHold(@Payload() { grant, audit }: AuditedCall<'admin.hold.delete'>) {
+    return decideAndView(this.platform, this.storage, grant, (session, { nowMs }) => {
+      audit.note({ reason: session?.profile.hold?.reason ?? null });
+      return setHold(session, { nowMs, hold: null });
+    });
   }
 }

@@ -1,9 +1,10 @@
 import { Injectable } from '@nestjs/common';
-import { type Caller, sessionOf } from '#auth';
+import { type Caller, sessionOf, type Target } from '#auth';
+import { problemFor } from '#contracts';
 import { erase, isRefusal, onHold, type OwnerKey, Refused, type SessionAddress, type SessionKey } from '#domain';
 import { awaitingMend, BeyondMending, Diverged } from '#log';
 import { awaitingRoom, SessionLists, wreckOf } from '#projections';
-import { Platform, Storage } from '#runtime';
+import { AuditRecord, Platform, Storage } from '#runtime';
 
 const ERASURES_AT_ONCE = 32;
 
@@ -22,27 +23,26 @@ export class Erasures {
     private readonly storage: Storage,
   ) {}
 
-  async erase(caller: Caller, key: SessionKey, forget: boolean): Promise<void> {
-    let audited: Promise<void> | undefined;
+  async erase(audit: AuditRecord, key: SessionKey, forget: boolean): Promise<void> {
     try {
       await this.storage.writer.decide(key, async (session, { nowMs }) => {
         const decision = erase(session, { nowMs, forget });
-        if (!isRefusal(decision))
-          await (audited ??= this.platform.audit.record(caller, 'session.erase', key, 'reserve'));
+        if (!session || isRefusal(decision)) return decision;
+        audit.note({ forget, events: session.progress.lastSeq - session.profile.removed.throughSeq });
+        if (decision.facts.length > 0) await audit.begin();
         return decision;
       });
     } catch (error) {
       if (!(error instanceof Diverged)) throw error;
       if (!forget) throw new Diverged(`${error.message} An erasure with forget need not wait for the mend.`);
-      await this.forgetUnmended(caller, key, key, error);
+      await this.forgetUnmended(audit, key, error);
     }
   }
 
   /** Forgets a session whose state, and so whose hold, cannot be known. False if it is not such a one. */
   async force(
-    caller: Caller,
+    audit: AuditRecord,
     address: SessionAddress,
-    names: { principal: string; ref?: string },
     { despiteHold }: { despiteHold: boolean },
   ): Promise<boolean> {
     const wreck = await wreckOf(this.storage.deployment, address);
@@ -53,15 +53,14 @@ export class Erasures {
       throw new Refused({ code: 'ON_HOLD', detail });
     }
 
-    const target = { principal: names.principal, ref: names.ref ?? wreck.profiles[0]?.ref };
     const action = held ? 'session.erase.forced_despite_hold' : 'session.erase.forced';
-    await this.platform.audit.record(caller, action, target, 'reserve');
+    await audit.note({ forget: true }).begin({ action, ...(wreck.profiles[0] && { ref: wreck.profiles[0].ref }) });
     await wreck.forget();
     await this.untilFree(address);
     return true;
   }
 
-  async eraseAll(caller: Caller, owner: OwnerKey, force: boolean) {
+  async eraseAll(audit: AuditRecord, caller: Caller, owner: OwnerKey, force: boolean) {
     // Postgres may lag, and would then miss the newest. The log may have lost some.
     const found = await Promise.all([
       this.platform.log.sessionsOf(owner),
@@ -81,8 +80,9 @@ export class Erasures {
       }
     };
     await Promise.all(Array.from({ length: ERASURES_AT_ONCE }, eraseEach));
-    if (failures.length > 0) throw failures[0];
     const { erased, held, damaged } = counts;
+    audit.note({ erased, held, damaged });
+    if (failures.length > 0) throw failures[0];
     return { erased, held, ...(damaged > 0 && { damaged }) };
   }
 
@@ -91,29 +91,30 @@ export class Erasures {
       const head = await this.storage.heads.load(address).catch((error: unknown) => {
         if (!(error instanceof BeyondMending)) throw error;
       });
-      if (!head)
-        return force && (await this.force(caller, address, owner, { despiteHold: false })) ? 'erased' : 'damaged';
+      if (!head) {
+        const forced =
+          force && (await this.audited(caller, owner, (audit) => this.force(audit, address, { despiteHold: false })));
+        return forced ? 'erased' : 'damaged';
+      }
       if (!head.session) return 'gone';
-      await this.erase(caller, sessionOf(owner, head.session.profile.ref), true);
+      const key = sessionOf(owner, head.session.profile.ref);
+      await this.audited(caller, key, (audit) => this.erase(audit, key, true));
       return 'erased';
     } catch (error) {
-      if (error instanceof Diverged)
-        return this.forgetUnmended(caller, owner, address, error).then(() => 'erased', fateOf);
-      return fateOf(error);
+      if (!(error instanceof Diverged)) return fateOf(error);
+      return this.audited(caller, owner, (audit) => this.forgetUnmended(audit, address, error)).then(
+        () => 'erased',
+        fateOf,
+      );
     }
   }
 
   /** Its mend may be waiting for the very room that this makes. Throws `diverged` unless its state is known. */
-  private async forgetUnmended(
-    caller: Caller,
-    { principal }: { principal: string },
-    address: SessionAddress,
-    diverged: Diverged,
-  ): Promise<void> {
+  private async forgetUnmended(audit: AuditRecord, address: SessionAddress, diverged: Diverged): Promise<void> {
     const session = await awaitingRoom(this.storage.deployment, address);
     if (!session) throw diverged;
     if (session.profile.hold) throw new Refused(onHold);
-    await this.platform.audit.record(caller, 'session.erase', { principal, ref: session.profile.ref }, 'reserve');
+    await audit.note({ forget: true }).begin({ ref: session.profile.ref });
     await session.forget();
     await this.untilFree(address);
   }
@@ -122,5 +123,17 @@ export class Erasures {
   private async untilFree(address: SessionAddress): Promise<void> {
     const mended = () => this.storage.heads.load(address).catch(() => Promise.reject(new Diverged()));
     await awaitingMend(mended, () => this.platform.log.suspect(address)).catch(() => undefined);
+  }
+
+  /** Each session that goes with its principal gets an entry of its own. */
+  private async audited<T>(caller: Caller, target: Target, work: (audit: AuditRecord) => Promise<T>): Promise<T> {
+    const audit = new AuditRecord(this.platform.audit, caller, 'session.erase', target, 'reserve');
+    const working = work(audit);
+    const problem = await working.then(
+      () => null,
+      (error: unknown) => problemFor(error, false),
+    );
+    if (audit.hasBegun) await audit.finish(problem);
+    return working;
   }
 }

@@ -2,7 +2,7 @@ import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import { retentionView } from '#contracts';
 import { Statistics } from '#projections';
-import { type Call, Operation, Platform, Storage } from '#runtime';
+import { type AuditedCall, type Call, Operation, Platform, Storage } from '#runtime';
 import { RetentionSweeps } from './retention-sweeps';
 
 @Controller()
@@ -25,21 +25,28 @@ export class PolicyController {
   }
 
   @Operation('admin.sweep')
-  sweep() {
-    this.sweeps.hasten();
+  sweep(@Payload() { grant }: Call<'admin.sweep'>) {
+    this.sweeps.request(grant.tenant);
     return {};
   }
 
   @Operation('admin.policy.put')
-  async put(@Payload() { grant, request }: Call<'admin.policy.put'>) {
-    const { policies, audit } = this.platform;
+  async put(@Payload() { grant, request, audit }: AuditedCall<'admin.policy.put'>) {
+    const { policies } = this.platform;
     const { dry_run, ...patch } = request;
     const { retention } = await policies.preview(grant.tenant, patch);
-    if (dry_run) await audit.record(grant.caller, 'admin.policy.dry_run', {}, 'audit');
-    else await audit.record(grant.caller, 'admin.policy.put', {}, 'reserve');
-    if (!dry_run) return policies.patch(grant.tenant, patch);
+    audit.note({ requested: patch });
+    if (!dry_run) {
+      await audit.begin();
+      const changed = await policies.patch(grant.tenant, patch);
+      audit.note(changed);
+      return changed.after;
+    }
 
+    await audit.begin({ action: 'admin.policy.dry_run' }, 'audit');
     await this.storage.progress.requireCaughtUp();
-    return new Statistics(this.storage.database).outside(grant.tenant, retention, Date.now());
+    const impact = await new Statistics(this.storage.database).outside(grant.tenant, retention, Date.now());
+    audit.note(impact);
+    return impact;
   }
 }

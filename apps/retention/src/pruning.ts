@@ -2,7 +2,8 @@ import { Injectable } from '@nestjs/common';
 import { housekeepingKey } from '#auth';
 import { cutoffMs, DAY_MS, forgetIfDue, prune, type SessionNames } from '#domain';
 import { Housekeeping, oldestColumn, type SweepRow } from '#projections';
-import { type Leave, pacedBatch, Platform, Storage } from '#runtime';
+import { type Leave, pacedBatch, Platform, Storage, sweepArrivals } from '#runtime';
+import { inTurns } from '#shares';
 
 type Tenant = { readonly tenantHash: string; readonly atMs: number };
 type Tally = Pick<SweepRow, 'sessions_pruned' | 'events_pruned' | 'sessions_forgotten'>;
@@ -21,31 +22,60 @@ export class Pruning {
     private readonly housekeeping: Housekeeping,
   ) {}
 
-  async sweep(signal: AbortSignal, leave: Leave): Promise<void> {
+  /**
+   * Sweeps every tenant if `all`, and those that are `wanted` in any case. A sweep of all that outlasts its period takes
+   * in the tenants that have become due meanwhile.
+   */
+  async sweep(all: boolean, wanted: Set<string>, signal: AbortSignal, leave: Leave): Promise<void> {
     const started_at = Date.now();
-    const tallies = new Map<string, Tally>();
-    const steps = [
-      ['oldest_event_at', this.pruneTenant.bind(this)],
-      ['ledger_since', this.forgetInTenant.bind(this)],
-    ] as const;
+    const earliest = { events: new Map<string, number>(), ledgers: new Map<string, number>() };
+    const arrivals = sweepArrivals(this.platform, signal, async () => {
+      earliest.events = await this.housekeeping.tenantsBy('oldest_event_at');
+      earliest.ledgers = await this.housekeeping.tenantsBy('ledger_since');
+      return [...earliest.events.keys(), ...earliest.ledgers.keys()];
+    });
+    const asked = new Set<string>();
 
-    for (const [column, step] of steps) {
-      for (const tenant of await this.housekeeping.tenantsBy(column)) {
-        const tally = tallies.get(tenant.tenantHash) ?? nothingDone();
-        // A tenant whose policy cannot be read loses nothing, and holds up no other.
-        await step(tenant, tally, signal, leave).catch((error: unknown) => signal.aborted || leave(error));
-        signal.throwIfAborted();
-        if (Object.values(tally).some(Boolean)) tallies.set(tenant.tenantHash, tally);
-      }
-    }
-    const finished_at = Date.now();
-    const rows = [...tallies, ['', nothingDone()] as const];
-    await this.housekeeping.recordSweep(
-      rows.map(([tenant_hash, tally]) => ({ tenant_hash, started_at, finished_at, ...tally })),
+    await inTurns(
+      async () => {
+        const newlyAsked = [...wanted];
+        wanted.clear();
+        for (const tenantHash of newlyAsked) asked.add(tenantHash);
+        return all ? [...(await arrivals()), ...newlyAsked] : newlyAsked;
+      },
+      (tenantHash) => {
+        const isAsked = asked.delete(tenantHash);
+        const since = (times: Map<string, number>) => ({
+          tenantHash,
+          atMs: isAsked ? 0 : (times.get(tenantHash) ?? Infinity),
+        });
+        return this.sweepTenant(since(earliest.events), since(earliest.ledgers), isAsked, signal, leave);
+      },
     );
+    if (all)
+      await this.housekeeping.recordSweep({ tenant_hash: '', started_at, finished_at: Date.now(), ...nothingDone() });
   }
 
-  private async pruneTenant(tenant: Tenant, tally: Tally, signal: AbortSignal, leave: Leave): Promise<void> {
+  private async *sweepTenant(events: Tenant, ledgers: Tenant, asked: boolean, signal: AbortSignal, leave: Leave) {
+    const [started_at, tally] = [Date.now(), nothingDone()];
+    try {
+      yield* this.pruneTenant(events, tally, signal, leave);
+      yield* this.forgetInTenant(ledgers, tally, signal, leave);
+    } catch (error) {
+      signal.throwIfAborted();
+      // A tenant whose policy cannot be read loses nothing, and holds up no other.
+      leave(error);
+    }
+    if (!asked && !Object.values(tally).some(Boolean)) return;
+    await this.housekeeping.recordSweep({
+      tenant_hash: events.tenantHash,
+      started_at,
+      finished_at: Date.now(),
+      ...tally,
+    });
+  }
+
+  private async *pruneTenant(tenant: Tenant, tally: Tally, signal: AbortSignal, leave: Leave) {
     const { policies } = this.platform;
     const { retention } = await policies.of(tenant);
     if (tenant.atMs >= (cutoffMs(retention, Date.now()) ?? 0)) return;
@@ -68,10 +98,11 @@ export class Pruning {
         tally.events_pruned += pruned.after.profile.removed.throughSeq - pruned.before.profile.removed.throughSeq;
       };
       await pacedBatch(due, signal, pruneSession, leave);
+      yield;
     }
   }
 
-  private async forgetInTenant(tenant: Tenant, tally: Tally, signal: AbortSignal, leave: Leave): Promise<void> {
+  private async *forgetInTenant(tenant: Tenant, tally: Tally, signal: AbortSignal, leave: Leave) {
     const { policies } = this.platform;
     const beforeMs = Math.floor(Date.now() - (await policies.of(tenant)).retention.ledger_ttl_days * DAY_MS);
     if (tenant.atMs >= beforeMs) return;
@@ -85,6 +116,7 @@ export class Pruning {
         if (forgotten) tally.sessions_forgotten += 1;
       };
       await pacedBatch(due, signal, forgetSession, leave);
+      yield;
     }
   }
 }

@@ -1,7 +1,7 @@
 import { type BeforeApplicationShutdown, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
-import { DAY_MS, Outage, SECOND_MS } from '#domain';
+import { DAY_MS, Outage, SECOND_MS, type TenantKey } from '#domain';
 import { notices, setAuditTtl, type Subscription } from '#log';
-import { AuditIndex, Housekeeping, locks } from '#projections';
+import { Housekeeping, locks } from '#projections';
 import { type Leave, Platform, Storage, Sweeper, waitFor } from '#runtime';
 import { Disposals } from './disposals';
 import { Pruning } from './pruning';
@@ -13,7 +13,10 @@ const DISPOSAL_PAUSE_MS = 1000;
 @Injectable()
 export class RetentionSweeps implements OnApplicationBootstrap, BeforeApplicationShutdown {
   private sweepers: Sweeper[] = [];
-  private subscription: Subscription | undefined;
+  private subscriptions: Subscription[] = [];
+  /** The tenants whose admins have asked for a sweep. */
+  private readonly wanted = new Set<string>();
+  private allDueAtMs = 0;
 
   constructor(
     private readonly platform: Platform,
@@ -24,7 +27,7 @@ export class RetentionSweeps implements OnApplicationBootstrap, BeforeApplicatio
   ) {}
 
   onApplicationBootstrap(): void {
-    const { bus, logger, metrics, policies } = this.platform;
+    const { bus, logger, metrics, policies, settings } = this.platform;
     metrics.report('sessionlog_oldest_pending_erasure_seconds', async () => {
       const sinceMs = await this.housekeeping.oldestPendingErasureMs();
       return [{ value: sinceMs === null ? 0 : Math.max(0, Date.now() - sinceMs) / SECOND_MS }];
@@ -36,7 +39,13 @@ export class RetentionSweeps implements OnApplicationBootstrap, BeforeApplicatio
         await policies.recordDeploymentDefault();
         return true;
       });
-      await this.exclusively(locks.sweep, signal, (held) => this.sweep(held, leave));
+      const all = performance.now() >= this.allDueAtMs;
+      try {
+        // The copy that holds the lock has heard of the same tenants.
+        if (!(await this.exclusively(locks.sweep, signal, (held) => this.sweep(all, held, leave)))) this.wanted.clear();
+      } finally {
+        if (all) this.allDueAtMs = performance.now() + settings.sweepSeconds * SECOND_MS;
+      }
     };
     const dispose = async (signal: AbortSignal, leave: Leave) => {
       // The lock is taken for each batch, so that a rebuild can get its turn.
@@ -45,25 +54,35 @@ export class RetentionSweeps implements OnApplicationBootstrap, BeforeApplicatio
       }
     };
 
-    const disposer = new Sweeper('disposals', this.platform, dispose, DISPOSAL_PAUSE_MS);
-    this.sweepers = [new Sweeper('retention', this.platform, sweep), disposer];
-    this.subscription = bus.subscribe(notices.disposalsDue, () => disposer.nudge());
+    const untilAllAreDue = () => Math.max(0, this.allDueAtMs - performance.now()) + 1;
+    const pruner = new Sweeper('retention', this.platform, sweep, untilAllAreDue);
+    const disposer = new Sweeper('disposals', this.platform, dispose, () => DISPOSAL_PAUSE_MS);
+    this.sweepers = [pruner, disposer];
+    this.subscriptions = [
+      bus.subscribe(notices.disposalsDue, () => disposer.nudge()),
+      bus.subscribe(notices.sweepWanted, (tenantHash) => {
+        this.wanted.add(tenantHash.toString());
+        pruner.nudge();
+      }),
+    ];
   }
 
-  hasten(): void {
-    for (const sweeper of this.sweepers) sweeper.nudge();
+  /** Has this tenant alone swept now, by whichever copy can. */
+  request({ tenantHash }: TenantKey): void {
+    this.platform.bus.notify(notices.sweepWanted, tenantHash);
   }
 
   async beforeApplicationShutdown(): Promise<void> {
-    this.subscription?.unsubscribe();
+    for (const subscription of this.subscriptions) subscription.unsubscribe();
     await Promise.all(this.sweepers.map((sweeper) => sweeper.stop()));
   }
 
-  private async sweep(signal: AbortSignal, leave: Leave): Promise<void> {
-    const { bus, audit, settings } = this.platform;
-    await this.pruning.sweep(signal, leave);
+  private async sweep(all: boolean, signal: AbortSignal, leave: Leave): Promise<void> {
+    const { bus, settings } = this.platform;
+    await this.pruning.sweep(all, this.wanted, signal, leave);
+    if (!all) return;
     await setAuditTtl(bus, settings.auditTtlDays);
-    await new AuditIndex(this.storage.database, bus, audit).catchUp();
+    await this.storage.auditIndex.catchUp();
     await this.housekeeping.dropOldRecords(Date.now(), Math.floor(Date.now() - settings.auditTtlDays * DAY_MS));
   }
 

@@ -1,17 +1,24 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
+import type { RequestOf } from '#contracts';
 import {
   asOf,
   bindingIdOf,
   clearBinding,
+  currentLease,
+  haveSameMembers,
+  isRefusal,
   noSuchSession,
   putBinding,
   Refused,
   type Resolution,
   resolveBinding,
+  type Session,
+  type SessionKey,
 } from '#domain';
 import { BindingVault } from '#log';
 import { type Call, Operation, Platform, Storage } from '#runtime';
+import { UnnamedBindings } from './unnamed-bindings';
 
 @Controller()
 export class BindingsController {
@@ -19,16 +26,20 @@ export class BindingsController {
     private readonly platform: Platform,
     private readonly storage: Storage,
     private readonly vault: BindingVault,
+    private readonly unnamed: UnnamedBindings,
   ) {}
 
   /** The binding is sealed first and named by a commit second. One that is never named counts for nothing. */
   @Operation('binding.put')
   async put(@Payload() { grant, request }: Call<'binding.put'>) {
     const key = grant.session;
-    const seen = (await this.storage.heads.load(key)).session?.profile;
-    if (!seen) throw new Refused(noSuchSession);
+    const { session: current } = await this.storage.heads.load(key);
+    if (!current) throw new Refused(noSuchSession);
+    if (await this.isBoundAlready(key, current, request)) return {};
 
+    const seen = current.profile;
     const entry = await this.vault.store(key, request.binding, this.platform.room);
+    this.unnamed.include(key);
     const command = { provider: request.provider, lease: request.lease, bindingId: entry.id, seen };
     try {
       await this.storage.writer.decide(key, (session, context) => putBinding(session, { ...context, ...command }));
@@ -60,5 +71,18 @@ export class BindingsController {
       clearBinding(session, { ...context, provider }),
     );
     return {};
+  }
+
+  /** A put that would be refused is not, so that it gets its refusal. */
+  private async isBoundAlready(
+    key: SessionKey,
+    stored: Session,
+    { provider, lease, binding }: RequestOf<'binding.put'>,
+  ) {
+    const session = asOf(stored, Date.now());
+    const id = bindingIdOf(session, provider);
+    if (!id || (lease !== undefined && isRefusal(currentLease(session, lease)))) return false;
+    const bound = await this.vault.load(key, id).catch(() => null);
+    return bound !== null && haveSameMembers(bound, binding);
   }
 }

@@ -6,11 +6,13 @@ import { LeasesController } from './leases.controller';
 import { LifecycleSweeps } from './lifecycle-sweeps';
 import { SessionsController } from './sessions.controller';
 import { TokensController } from './tokens.controller';
+import { UnnamedBindings } from './unnamed-bindings';
 
 @Module({
   controllers: [SessionsController, LeasesController, BindingsController, TokensController],
   providers: [
     LifecycleSweeps,
+    UnnamedBindings,
     {
       provide: BindingVault,
       inject: [Platform],

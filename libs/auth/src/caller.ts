@@ -23,7 +23,12 @@ export interface Caller extends Issue {
   readonly tenant: string;
   readonly tenantHash: string;
   readonly ownerHash: string;
+  /** Whose share of each resource it spends. A tenant's read tokens have one of their own, since anybody may hold them. */
+  readonly shareKey: string;
   readonly scopes: ReadonlySet<Scope>;
   readonly expiresAtMs: number;
   readonly readGrant: ReadGrant | null;
 }
+
+/** Whose rate and streams it uses up. A read token's are its own, and not those of the session's owner. */
+export const limitKeyOf = ({ readGrant, jti, ownerHash }: Caller) => (readGrant ? `${ownerHash}.${jti}` : ownerHash);

@@ -6,7 +6,7 @@ export interface Revocation {
 }
 
 export interface RevocationStore {
-  get(key: string): Promise<Revocation | null>;
+  get(key: string, tenantHash: string): Promise<Revocation | null>;
   edition(): Promise<number>;
   update(key: string, change: (current: Revocation | null) => Revocation): Promise<unknown>;
 }
@@ -16,14 +16,16 @@ const keyOf = (tenant: string, kind: 'jti' | 'principal', name: string) => `${ki
 export class Revocations {
   /** For each caller: the entries to look at, and the time of issue to hold against each. */
   private readonly probes = new WeakMap<Caller, [key: string, issuedAtSeconds: number][]>();
+  /** The edition in which a caller was last found not to be revoked. */
+  private readonly clearedIn = new WeakMap<Caller, number>();
 
   constructor(private readonly store: RevocationStore) {}
 
   async revoke(tenant: string, kind: 'jti' | 'principal', name: string): Promise<void> {
     const nowSeconds = Math.floor(Date.now() / SECOND_MS);
-    await this.store.update(keyOf(tenant, kind, name), (current) => ({
-      atSeconds: Math.max(nowSeconds, current?.atSeconds ?? 0),
-    }));
+    await this.store.update(keyOf(tenant, kind, name), (current) =>
+      current && (kind === 'jti' || current.atSeconds >= nowSeconds) ? current : { atSeconds: nowSeconds },
+    );
   }
 
   /** Changes whenever a token may have been revoked. */
@@ -32,10 +34,13 @@ export class Revocations {
   }
 
   async covers(caller: Caller): Promise<boolean> {
+    const edition = await this.store.edition();
+    if (this.clearedIn.get(caller) === edition) return false;
     for (const [key, issuedAtSeconds] of this.probesOf(caller)) {
-      const revocation = await this.store.get(key);
+      const revocation = await this.store.get(key, caller.tenantHash);
       if (revocation && issuedAtSeconds <= revocation.atSeconds) return true;
     }
+    this.clearedIn.set(caller, edition);
     return false;
   }
 

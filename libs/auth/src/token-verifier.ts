@@ -6,8 +6,8 @@ import {
   jwtVerify,
   type JWTVerifyGetKey,
 } from 'jose';
-import { LRUCache } from 'lru-cache';
 import { isName, limits, Outage, ownerAddress, Refused, SECOND_MS } from '#domain';
+import { FairCache } from '#shares';
 import { type Caller, type ReadGrant, SCOPES } from './caller';
 import { type Keyring, secretOf } from './keyring';
 import type { KeyringSource } from './keyring-file';
@@ -19,6 +19,12 @@ export interface OidcSettings {
   readonly audience: string;
   readonly tenantClaim: string;
   readonly scopeClaim: string;
+}
+
+interface Verdict {
+  readonly caller: Caller;
+  readonly keyring: Keyring;
+  readonly untilMs: number;
 }
 
 // Only asymmetric ones: a provider's public key must never serve as an HMAC secret.
@@ -34,12 +40,7 @@ export const unauthenticated = (detail: string) => new Refused({ code: 'UNAUTHEN
 
 /** Checks a token's signature once, and its expiry every time. */
 export class TokenVerifier {
-  private readonly verified = new LRUCache<string, { caller: Caller; keyring: Keyring }>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: (_, token) => 2 * token.length + 512,
-    ttl: VERDICT_MS,
-    ttlResolution: SECOND_MS,
-  });
+  private readonly verified = new FairCache<Verdict>(CACHE_BYTES);
   private readonly provider: (OidcSettings & { getKey: JWTVerifyGetKey }) | null;
 
   constructor(
@@ -51,14 +52,23 @@ export class TokenVerifier {
 
   async verify(token: unknown): Promise<Caller> {
     if (typeof token !== 'string' || token === '') throw unauthenticated('A bearer token is required.');
-    const keyring = this.keyring();
-    let known = this.verified.get(token);
-    if (known?.keyring !== keyring) {
-      known = { caller: await this.check(token, keyring), keyring };
-      this.verified.set(token, known);
+    let known = this.verdictOn(token);
+    if (!known) {
+      const keyring = this.keyring();
+      known = { caller: await this.check(token, keyring), keyring, untilMs: performance.now() + VERDICT_MS };
+      this.verified.set(known.caller.tenantHash, token, known, 2 * token.length + 512);
     }
     if (known.caller.expiresAtMs <= Date.now()) throw unauthenticated('The token has expired.');
     return known.caller;
+  }
+
+  knows(token: unknown): boolean {
+    return typeof token === 'string' && this.verdictOn(token) !== undefined;
+  }
+
+  private verdictOn(token: string): Verdict | undefined {
+    const known = this.verified.get(token);
+    return known?.keyring === this.keyring() && performance.now() < known.untilMs ? known : undefined;
   }
 
   private async check(token: string, keyring: Keyring): Promise<Caller> {
@@ -108,10 +118,12 @@ function callerOf(claims: JWTPayload, tenantClaim: string, scopeClaim: string, r
   if (exp === undefined) throw badClaim('exp');
 
   const named: unknown[] = typeof scope === 'string' ? scope.split(' ') : Array.isArray(scope) ? scope : [];
+  const address = ownerAddress(tenant, sub);
   return {
     tenant,
     principal: sub,
-    ...ownerAddress(tenant, sub),
+    ...address,
+    shareKey: readGrant ? `${address.tenantHash}.read` : address.tenantHash,
     scopes: new Set(SCOPES.filter((known) => named.includes(known))),
     issuedAtSeconds: Math.floor(iat),
     expiresAtMs: exp * SECOND_MS,

@@ -8,6 +8,7 @@ interface ProblemMembers {
   UNAUTHENTICATED: unknown;
   PERMISSION_DENIED: unknown;
   NOT_FOUND: unknown;
+  METHOD_NOT_ALLOWED: unknown;
   SEQ_CONFLICT: { last_seq: number; generation: number };
   IDEMPOTENCY_KEY_REUSED: unknown;
   LEASE_EXPIRED: unknown;
@@ -16,12 +17,15 @@ interface ProblemMembers {
   SESSION_TAKEN_OVER: { reason: TakeoverReason };
   DATA_LOSS: { missing: SeqRange | null; resume_cursor: string | null };
   TOO_LARGE: { limit?: number };
+  UNSUPPORTED_MEDIA_TYPE: unknown;
   QUOTA_EXCEEDED: unknown;
   RATE_LIMITED: unknown;
+  /** A bug in the server. Trying again will not help. */
+  INTERNAL: unknown;
   /** Also stands for a network error or a timeout, which is then the `cause`. */
   UNAVAILABLE: { availability?: 'unknown'; reason?: Reason };
-  /** The SDK's own code for an answer that the API does not define, such as a proxy's login page. */
-  BAD_RESPONSE: unknown;
+  /** The SDK's own code for an answer that the API does not define, such as a proxy's login page, or for a path that it does not have. */
+  BAD_RESPONSE: { reason?: 'no_such_route' };
 }
 
 export type ErrorCode = keyof ProblemMembers;
@@ -99,6 +103,8 @@ export function refusal(body: unknown, status?: number, retryAfterMs?: number): 
     detail: status === undefined ? 'The server refused without a reason' : `The server answered HTTP ${status}`,
     retryable: code === 'UNAVAILABLE' || code === 'RATE_LIMITED',
     ...given,
+    // Callers take NOT_FOUND to say that a session is not there, and so that it has been erased.
+    ...(given.reason === 'no_such_route' && { code: 'BAD_RESPONSE' }),
   };
   return new SessionlogError<ErrorCode>(problem as Problem, { retryAfterMs });
 }

@@ -1,4 +1,5 @@
 export * from './internal';
+export * from './json/outline';
 export * from './json/parse';
 export * from './json/same-events';
 export * from './operations';
@@ -11,3 +12,4 @@ export * from './requests/append';
 export { type FieldSpec, fieldsOf, mustBe, type Schema, schemaOf, validate } from './requests/field';
 export * from './views';
 export * from './requests/http-body';
+export { quoteKey } from './requests/idempotency-key';

@@ -9,7 +9,11 @@ import * as sessions from './requests/sessions';
 export interface OperationSpec {
   readonly access: Access;
   readonly request: Dto;
-  /** The handler writes the audit entry, because every such call is recorded, but only if it is carried out. */
+  /** Its answer is a page, which may have megabytes. */
+  readonly paged?: true;
+  /** The fields of the request that its audit entry keeps. */
+  readonly audited?: readonly string[];
+  /** Its handler begins the audit entry, because only that can tell what the entry is to say. */
   readonly auditsItself?: true;
   /** It frees or protects history, so its audit entry may use the reserve of a full log. */
   readonly usesReserve?: true;
@@ -27,16 +31,22 @@ const ADMIN: Access = { scope: 'admin' };
 /** Everything that a caller can ask for. A request reaches a handler only through its entry here. */
 export const operations = {
   'events.append': { access: WRITE, request: AppendRequest },
-  'events.read': { access: READ_EVENTS, request: sessions.ReadRequest },
-  'messages.read': { access: READ_EVENTS, request: sessions.ReadRequest },
+  'events.read': { access: READ_EVENTS, request: sessions.ReadRequest, paged: true },
+  'messages.read': { access: READ_EVENTS, request: sessions.ReadRequest, paged: true },
 
-  'sessions.list': { access: READ, request: sessions.ListRequest },
+  'sessions.list': { access: READ, request: sessions.ListRequest, paged: true },
   'session.get': { access: READ, request: SessionRequest },
-  'session.generations': { access: READ, request: SessionPageRequest },
-  'session.leases': { access: READ, request: SessionPageRequest },
+  'session.generations': { access: READ, request: SessionPageRequest, paged: true },
+  'session.leases': { access: READ, request: SessionPageRequest, paged: true },
   'session.put': { access: WRITE, request: sessions.PutSessionRequest },
-  'session.reset': { access: WRITE_OR_ADMIN, request: sessions.ResetRequest },
-  'session.erase': { access: WRITE_OR_ADMIN, request: sessions.EraseRequest, auditsItself: true },
+  'session.reset': { access: WRITE_OR_ADMIN, request: sessions.ResetRequest, audited: ['keep_bindings'] },
+  'session.erase': {
+    access: WRITE_OR_ADMIN,
+    request: sessions.EraseRequest,
+    audited: ['forget', 'force', 'despite_hold'],
+    auditsItself: true,
+    usesReserve: true,
+  },
   'read-token.create': { access: { scope: 'read' }, request: sessions.ReadTokenRequest },
 
   'lease.acquire': { access: WRITE, request: sessions.AcquireLeaseRequest },
@@ -49,18 +59,29 @@ export const operations = {
 
   'policy.get': { access: { scope: 'any' }, request: EmptyRequest },
 
-  'admin.sessions.list': { access: ADMIN, request: admin.AdminListRequest },
+  'admin.sessions.list': { access: ADMIN, request: admin.AdminListRequest, paged: true },
   'admin.stats': { access: ADMIN, request: admin.StatsRequest },
   'admin.policy.get': { access: ADMIN, request: EmptyRequest },
-  'admin.policy.put': { access: ADMIN, request: admin.PutPolicyRequest, auditsItself: true },
-  'admin.hold.put': { access: ADMIN, request: admin.PlaceHoldRequest, usesReserve: true },
+  'admin.policy.put': { access: ADMIN, request: admin.PutPolicyRequest, auditsItself: true, usesReserve: true },
+  'admin.hold.put': { access: ADMIN, request: admin.PlaceHoldRequest, audited: ['reason'], usesReserve: true },
   'admin.hold.delete': { access: ADMIN, request: admin.LiftHoldRequest, usesReserve: true },
   'admin.principal.get': { access: ADMIN, request: admin.PrincipalRequest },
-  'admin.principal.erase': { access: ADMIN, request: admin.ErasePrincipalRequest, usesReserve: true },
-  'admin.principal.export': { access: ADMIN, request: admin.ExportRequest },
-  'admin.tokens.revoke': { access: ADMIN, request: admin.RevokeRequest, inBody: 'principal', usesReserve: true },
+  'admin.principal.erase': {
+    access: ADMIN,
+    request: admin.ErasePrincipalRequest,
+    audited: ['force'],
+    usesReserve: true,
+  },
+  'admin.principal.export': { access: ADMIN, request: admin.ExportRequest, paged: true, auditsItself: true },
+  'admin.tokens.revoke': {
+    access: ADMIN,
+    request: admin.RevokeRequest,
+    inBody: 'principal',
+    audited: ['jti', 'principal'],
+    usesReserve: true,
+  },
   'admin.sweep': { access: ADMIN, request: EmptyRequest, usesReserve: true },
-  'admin.audit': { access: ADMIN, request: admin.AuditRequest },
+  'admin.audit': { access: ADMIN, request: admin.AuditRequest, paged: true },
 } satisfies Record<string, OperationSpec>;
 
 export type OperationName = keyof typeof operations;

@@ -6,6 +6,7 @@ export const statusOf = {
   UNAUTHENTICATED: 401,
   PERMISSION_DENIED: 403,
   NOT_FOUND: 404,
+  METHOD_NOT_ALLOWED: 405,
   SEQ_CONFLICT: 409,
   IDEMPOTENCY_KEY_REUSED: 409,
   LEASE_EXPIRED: 409,
@@ -14,8 +15,10 @@ export const statusOf = {
   SESSION_TAKEN_OVER: 409,
   DATA_LOSS: 410,
   TOO_LARGE: 413,
+  UNSUPPORTED_MEDIA_TYPE: 415,
   QUOTA_EXCEEDED: 429,
   RATE_LIMITED: 429,
+  INTERNAL: 500,
   UNAVAILABLE: 503,
 } satisfies Record<ErrorCode, number>;
 
@@ -33,9 +36,12 @@ export function problemOf(refusal: Refusal): Problem {
   return { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, ...refusal, retryable };
 }
 
-/** Whatever is not a refusal is an outage to the caller. Only the message of an `Outage` is fit for it to see. */
+/** Whatever is neither a refusal nor an outage is a bug, whose message is not fit for the caller to see. */
 export function problemFor(error: unknown, reading: boolean): Problem {
   if (error instanceof Refused) return problemOf(error.refusal);
-  const { message, reason } = error instanceof Outage ? error : new Outage('The service failed unexpectedly.');
+  if (!(error instanceof Outage)) {
+    return problemOf({ code: 'INTERNAL', detail: "The service failed unexpectedly. Its log has this request's id." });
+  }
+  const { message, reason } = error;
   return problemOf({ code: 'UNAVAILABLE', detail: message, ...(reading && { availability: 'unknown', reason }) });
 }

@@ -26,7 +26,7 @@ describe('a reply', () => {
 describe('a failure', () => {
   it('that nobody expected tells the caller nothing of its cause', () => {
     const problem = problemFor(new Error('password=secret'), false);
-    expect(problem).toMatchObject({ status: 503, code: 'UNAVAILABLE', retryable: true });
+    expect(problem).toMatchObject({ status: 500, code: 'INTERNAL', retryable: false });
     expect(JSON.stringify(problem)).not.toContain('secret');
   });
 

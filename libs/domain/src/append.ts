@@ -1,6 +1,6 @@
 import { type Change, type Decision, endLease, record } from './change';
 import { replan } from './deadlines';
-import { classify, type NewEvent } from './fence';
+import { classify, type NewEvent, type Outline } from './fence';
 import { extendLease, leaseHeld } from './lease';
 import type { ResetPolicy } from './policy';
 import { isRefusal } from './refusal';
@@ -8,6 +8,7 @@ import { reopen } from './settings';
 
 export interface Append {
   readonly events: readonly NewEvent[];
+  readonly outline: Outline;
   readonly lease?: string;
   readonly expectedSeq?: number;
   readonly expectedGeneration?: number;
@@ -38,11 +39,11 @@ export function append(change: Change, command: Append, resetPolicy: ResetPolicy
 }
 
 /** An append without the lease. */
-function passFence(change: Change, { events }: Append, resetPolicy: ResetPolicy): Decision {
+function passFence(change: Change, { events, outline }: Append, resetPolicy: ResetPolicy): Decision {
   const { lease } = change.session.profile;
   if (!lease) return change;
 
-  const intrusion = classify(events);
+  const intrusion = classify(events, outline);
   if (intrusion === 'system') return change;
   if (intrusion !== 'user_turn' && lease.exclusive) return leaseHeld(change.session, lease);
   if (intrusion === 'runner_entries') return change;

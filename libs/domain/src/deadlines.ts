@@ -49,6 +49,7 @@ export function begin(session: Session, nowMs: number): Change {
   const atMs = Math.max(nowMs, session.progress.atMs);
   const { session: elapsed, facts } = elapse(unchanged(session), atMs);
   const progress = { ...elapsed.progress, commit: elapsed.progress.commit + 1, atMs };
+  if (progress.renewalOnly) delete progress.renewalOnly;
   return { session: { profile: elapsed.profile, progress }, facts };
 }
 

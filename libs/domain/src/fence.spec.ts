@@ -1,5 +1,8 @@
+import { outline } from '#contracts';
 import { acquires, appends, event, given, heartbeat, leaseEnded, tokenOf, userTurn } from '../../../test/support/given';
-import { classify } from './fence';
+import { classify as classifyBy, type NewEvent } from './fence';
+
+const classify = (events: NewEvent[]) => classifyBy(events, outline);
 
 const bodies = {
   assistant: { content: 'Done' },

@@ -12,6 +12,16 @@ export interface NewEvent {
 /** What a batch without the lease is, from the holder's point of view. */
 export type Intrusion = 'user_turn' | 'system' | 'runner_entries' | 'foreign_write';
 
+/**
+ * Reads an event's data, of which it need only give the members with these names, two objects deep, and arrays without
+ * their items. Building all of a large value would take seconds.
+ */
+export type Outline = (data: Buffer, names: ReadonlySet<string>) => unknown;
+
+const MEMBERS = new Set(
+  'message role content toolCallId toolName isError command output cancelled truncated'.split(' '),
+);
+
 const isFilled = (value: unknown) => typeof value === 'string' && value.trim() !== '';
 
 const wellFormed = new Map<string | undefined, (message: Record<string, unknown>) => boolean>([
@@ -32,19 +42,19 @@ const wellFormed = new Map<string | undefined, (message: Record<string, unknown>
 ]);
 
 /** What a runner's own tools and hooks write, without knowing of its lease. */
-function isRunnerEntry(event: NewEvent): boolean {
+function isRunnerEntry(event: NewEvent, outline: Outline): boolean {
   const isWellFormed = wellFormed.get(event.role);
   if (event.type !== 'message' || !isFilled(event.id) || !isWellFormed) return false;
 
-  const data: unknown = JSON.parse(event.data.toString());
+  const data = outline(event.data, MEMBERS);
   if (!isRecord(data)) return false;
   const message = isRecord(data.message) ? data.message : data;
   return (message.role ?? event.role) === event.role && isWellFormed(message);
 }
 
-export function classify(events: readonly NewEvent[]): Intrusion {
+export function classify(events: readonly NewEvent[], outline: Outline): Intrusion {
   const active = events.filter((event) => !event.system);
   if (active.length === 0) return 'system';
   if (active.some((event) => event.type === 'message' && event.role === 'user')) return 'user_turn';
-  return active.every(isRunnerEntry) ? 'runner_entries' : 'foreign_write';
+  return active.every((event) => isRunnerEntry(event, outline)) ? 'runner_entries' : 'foreign_write';
 }

@@ -9,7 +9,7 @@ export { asOf, begin, elapse, recordDueReset, nextDueAtMs, resetDeadline } from 
 export { type Fact, isRoutine } from './facts';
 export type { NewEvent } from './fence';
 export * from './grace';
-export { acquireLease, leaseToken, releaseLease, renewLease } from './lease';
+export { acquireLease, currentLease, leaseToken, releaseLease, renewLease } from './lease';
 export * from './limits';
 export * from './names';
 export * from './policy';

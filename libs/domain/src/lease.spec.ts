@@ -4,6 +4,7 @@ import {
   configures,
   erases,
   given,
+  heartbeat,
   holds,
   leaseEnded,
   prunes,
@@ -110,4 +111,20 @@ it.each([
   const { profile, progress } = leased.and(step).session;
   expect(progress.commit).toBe(3);
   expect([profile.lease, progress.leaseExpiresAtMs]).toEqual([leased.session.profile.lease, 5_000]);
+});
+
+it('gives renewals in a row one commit, and any other write the next', () => {
+  const steps = [
+    acquires(0),
+    renews(1),
+    renews(2),
+    renews(3),
+    appends(4, heartbeat),
+    renews(5),
+    renews(6),
+    releases(7),
+  ];
+  const after = steps.map((_, index) => given(...steps.slice(0, index + 1)).session.progress);
+  expect(after.map(({ commit }) => commit)).toEqual([1, 2, 2, 2, 3, 4, 4, 5]);
+  expect(after.map(({ renewalOnly }) => Number(renewalOnly ?? false))).toEqual([0, 1, 1, 1, 0, 1, 1, 0]);
 });

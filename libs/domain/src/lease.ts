@@ -1,6 +1,7 @@
 import { digest } from './address';
 import { type Change, type Decision, endLease, record, unchanged } from './change';
 import { begin, replan } from './deadlines';
+import { isRoutine } from './facts';
 import { denied, isRefusal, type Refusal } from './refusal';
 import type { Lease, Profile, Session } from './session';
 import { type Moment, open, type Origin, reopen, type RequestedSettings } from './settings';
@@ -65,7 +66,14 @@ export function acquireLease(session: Session | null, command: AcquireLease): De
 
 export function renewLease(session: Session | null, command: UseLease): Decision {
   if (!session) return neverGranted;
-  return extendLease(replan(begin(session, command.nowMs), command.resetPolicy), command.lease);
+  const renewed = extendLease(replan(begin(session, command.nowMs), command.resetPolicy), command.lease);
+  if (isRefusal(renewed) || !renewed.facts.every(isRoutine)) return renewed;
+
+  const { profile, progress } = renewed.session;
+  if (progress.leaseExpiresAtMs === session.progress.leaseExpiresAtMs && renewed.facts.length === 1)
+    return unchanged(session);
+  const commit = session.progress.renewalOnly ? session.progress.commit : progress.commit;
+  return { ...renewed, session: { profile, progress: { ...progress, commit, renewalOnly: true } } };
 }
 
 export function releaseLease(session: Session | null, command: UseLease): Decision {

@@ -10,6 +10,8 @@ export const DAY_MS = 24 * HOUR_MS;
 export const limits = {
   nameCodePoints: 255,
   requestBytes: 7 * MIB,
+  /** Of a request that is no append, and of an append's objects and arrays outside its events' data. */
+  fieldsBytes: 256 * KIB,
   eventsPerRequest: 1000,
   dataDepth: 128,
   idempotencyKeyChars: 255,

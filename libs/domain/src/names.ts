@@ -29,3 +29,10 @@ export function isRef(value: unknown): value is string {
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
+
+/** For objects whose members are strings, numbers, booleans or null. */
+export function haveSameMembers(a: object, b: object): boolean {
+  const membersOf = (of: object) => new Map(Object.entries(of).filter(([, value]) => value !== undefined));
+  const [first, second] = [membersOf(a), membersOf(b)];
+  return first.size === second.size && [...first].every(([name, value]) => second.get(name) === value);
+}

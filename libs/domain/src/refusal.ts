@@ -9,18 +9,21 @@ type Bare =
   | 'INVALID_REQUEST'
   | 'UNAUTHENTICATED'
   | 'PERMISSION_DENIED'
-  | 'NOT_FOUND'
+  | 'METHOD_NOT_ALLOWED'
+  | 'UNSUPPORTED_MEDIA_TYPE'
   | 'IDEMPOTENCY_KEY_REUSED'
   | 'LEASE_EXPIRED'
   | 'ON_HOLD'
   | 'QUOTA_EXCEEDED'
-  | 'RATE_LIMITED';
+  | 'RATE_LIMITED'
+  | 'INTERNAL';
 
 export type UnknownReason = 'boundary_unavailable' | 'query_failed';
 
 /** Why a request was not carried out. The members are those of the problem that the caller gets. */
 export type Refusal = { readonly detail: string } & (
   | { readonly code: Bare }
+  | { readonly code: 'NOT_FOUND'; readonly reason?: 'no_such_route' }
   | { readonly code: 'SEQ_CONFLICT'; readonly last_seq: number; readonly generation: number }
   | { readonly code: 'LEASE_HELD'; readonly holder: string; readonly expires_at: string }
   | { readonly code: 'SESSION_TAKEN_OVER'; readonly reason: TakeoverReason }
@@ -52,6 +55,13 @@ export class Outage extends Error {
 export const invalid = (detail: string): Refusal => ({ code: 'INVALID_REQUEST', detail });
 export const denied = (detail: string): Refusal => ({ code: 'PERMISSION_DENIED', detail });
 export const noSuchSession: Refusal = { code: 'NOT_FOUND', detail: 'There is no session with this ref.' };
+
+/** For a tenant that has used up its share of `what`, or finds that other tenants have all of it. */
+export function noShare(what: string, overShare = true): Error {
+  return overShare
+    ? new Refused({ code: 'RATE_LIMITED', detail: `The tenant is using its whole share of ${what}. Nothing was done.` })
+    : new Outage(`The service is overloaded, and has no more ${what}. Nothing was done.`);
+}
 
 export function isRefusal(value: object): value is Refusal {
   return 'code' in value;

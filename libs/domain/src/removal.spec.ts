@@ -111,7 +111,11 @@ describe('the ledger', () => {
   it.each([
     ['its last event was pruned, whatever changed since', chat.and(prunes(1_000), configures(2_000)), 1_000],
     ['it was erased', chat.and(erases(1_000), finishes(2_000, 4)), 1_000],
-    ['its last change, if it never had an event', given(configures(0), configures(1_000)), 1_000],
+    [
+      'its last change, if it never had an event',
+      given(configures(0), configures(1_000, { labels: { changed: 'yes' } })),
+      1_000,
+    ],
     ['its lease ran out', chat.and(prunes(1_000), acquires(2_000)), 7_000],
   ])('is forgotten ledger_ttl_days after %s', (_, ledger, sinceMs) => {
     ledger.when(forgets(sinceMs + DAY - 1)).changesNothing();

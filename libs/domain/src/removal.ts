@@ -14,6 +14,13 @@ export function freesOrProtects({ facts }: Change): boolean {
   return facts.some(({ fact }) => FREEING_OR_PROTECTING.has(fact));
 }
 
+const ADDING = new Set<Fact['fact']>(['created', 'appended', 'configured', 'lease_acquired', 'bindings_changed']);
+
+/** A tenant at its quota can still end what it has begun, and time still resets its sessions. */
+export function countsAgainstQuota({ facts }: Change): boolean {
+  return facts.some((fact) => ADDING.has(fact.fact) || (fact.fact === 'rolled' && fact.ended.reason === 'manual'));
+}
+
 /** Where a prune ends, as found in the session's history. */
 export interface PruneBoundary {
   /** The session as it was then. */
@@ -27,6 +34,7 @@ export function erase(session: Session | null, command: { nowMs: number; forget:
   if (session.profile.hold) return onHold;
   const change = begin(session, command.nowMs);
   if (command.forget) return record(change, { fact: 'forgotten' });
+  if (session.profile.vacant) return unchanged(session);
   return record(roll(change, 'erased', false), { fact: 'erased' });
 }
 

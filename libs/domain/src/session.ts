@@ -24,6 +24,8 @@ export interface Schedule {
 export interface Progress extends Schedule {
   /** Counts this life's commits from 1. */
   readonly commit: number;
+  /** The commit only renews the lease. If the next does no more either, it takes this one's number and place. */
+  readonly renewalOnly?: true;
   readonly atMs: number;
   readonly lastSeq: number;
   readonly mark: number;

@@ -21,8 +21,8 @@ describe('settings', () => {
 
   it('fix start_known at creation', () => {
     const late = given(configures(0, { start_known: false }));
-    expect(late.when(configures(1)).records('configured').profile.startKnown).toBe(false);
-    late.when(configures(1, { start_known: false })).records('configured');
+    expect(late.when(configures(1, { labels: { a: 'b' } })).records('configured').profile.startKnown).toBe(false);
+    late.when(configures(1, { start_known: false })).changesNothing();
     late.when(configures(1, { start_known: true })).refuses('INVALID_REQUEST');
   });
 

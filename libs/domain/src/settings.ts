@@ -1,7 +1,8 @@
 import type { SessionNames } from './address';
-import { type Change, type Decision, record, roll } from './change';
+import { type Change, type Decision, record, roll, unchanged } from './change';
 import { begin, replan } from './deadlines';
 import { unscheduled } from './facts';
+import { haveSameMembers } from './names';
 import { checkResetOverrides, type ResetPolicy } from './policy';
 import { invalid, isRefusal, noSuchSession } from './refusal';
 import type { Session, Settings } from './session';
@@ -89,8 +90,12 @@ export function putSettings(
   if (start_known !== undefined && start_known !== session.profile.startKnown) {
     return invalid('start_known can only be set when the session is created.');
   }
-  const configured = record(reopen(opened), { fact: 'configured', settings: { labels, reset } });
-  return checkResetOverrides(command.resetPolicy, reset, 'reset') ?? replan(configured, command.resetPolicy);
+  const same = haveSameMembers(labels, session.profile.labels) && haveSameMembers(reset, session.profile.reset);
+  const configured = same
+    ? reopen(opened)
+    : record(reopen(opened), { fact: 'configured', settings: { labels, reset } });
+  const planned = checkResetOverrides(command.resetPolicy, reset, 'reset') ?? replan(configured, command.resetPolicy);
+  return isRefusal(planned) || planned.facts.length > 0 ? planned : unchanged(session);
 }
 
 export function resetSession(session: Session | null, command: { nowMs: number; keepBindings: boolean }): Decision {

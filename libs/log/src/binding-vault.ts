@@ -56,7 +56,7 @@ export class BindingVault {
     return message && (JSON.parse(this.open(message)) as Binding);
   }
 
-  /** The entries of one session, or of all, oldest first. */
+  /** The entries of one session, or of all, oldest first. `*` for a hash stands for any. */
   async *entries(of: SessionAddress | null, afterPosition = 0): AsyncGenerator<VaultEntry> {
     const subjects = of ? subjectOf(of, '*') : `${PREFIX}.>`;
     for await (const { subject, position, bytes } of this.stream.walk(subjects, afterPosition)) {

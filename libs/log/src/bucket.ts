@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LRUCache } from 'lru-cache';
 import { isRecord, Outage, type UnknownReason } from '#domain';
+import { FairCache } from '#shares';
 import { type BucketEntry, differences, entryOf, reconcile, type SecondCopy, subjectOf } from './bucket-copy';
 import type { Bus, Logger } from './bus';
 import { Stream } from './stream';
@@ -18,9 +18,13 @@ const RECHECK_MS = 250;
 /** How long a change waits for its second copy, before it leaves that for later. */
 const SAVE_PATIENCE_MS = 2000;
 
+const MOST_ANNOUNCED = 10_000;
+const MOST_LOOKED_UP = 100;
+
 interface Sighting {
   readonly connectionEpoch: number;
   readonly created: string;
+  readonly firstPosition: number;
   readonly lastPosition: number;
   readonly messages: number;
 }
@@ -30,13 +34,17 @@ const mayHaveLost = (before: Sighting | null, now: Sighting) =>
   before?.connectionEpoch !== now.connectionEpoch ||
   before.created !== now.created ||
   before.lastPosition > now.lastPosition ||
-  before.messages > now.messages;
+  before.messages > now.messages ||
+  // What was written since may have been purged with the rest.
+  (now.firstPosition > before.lastPosition && now.messages < now.lastPosition - before.lastPosition);
 
 export type CopiedBucket = Pick<Bucket<object>, 'name' | 'keepSecondCopy' | 'upkeep' | 'reconcile' | 'differences'>;
 
 /** A key-value bucket of JSON records, cached so that a change is in force everywhere within a second. */
 export class Bucket<Value extends object> {
-  private readonly cache = new LRUCache<string, Promise<Value | null>>({ maxSize: CACHE_BYTES });
+  private readonly cache = new FairCache<Promise<Value | null>>(CACHE_BYTES);
+  /** The positions of the changes that were announced since the last check. */
+  private readonly announced = new Set<number>();
   private readonly stream: Stream;
   private second: { copy: SecondCopy; logger: Logger } | null = null;
   private unsaved = false;
@@ -52,7 +60,7 @@ export class Bucket<Value extends object> {
     private readonly reason?: UnknownReason,
   ) {
     this.stream = new Stream(bus, `KV_${name}`, false);
-    bus.subscribe(notices.bucketChanged(name), () => this.forget());
+    bus.subscribe(notices.bucketChanged(name), (text) => this.hear(text.toString()));
     bus.onConnectionChange(() => (this.checkedAtMs = -Infinity));
   }
 
@@ -62,13 +70,13 @@ export class Bucket<Value extends object> {
     [this.seen, this.checkedAtMs] = [null, -Infinity];
   }
 
-  /** The value keeps its identity until the bucket changes. */
-  async get(key: string): Promise<Value | null> {
+  /** The value keeps its identity until it changes. It takes room in the cache from `tenantHash`'s share. */
+  async get(key: string, tenantHash = ''): Promise<Value | null> {
     const doubt = this.doubt();
     if (doubt) await doubt;
     let value = this.cache.get(key);
     if (!value) {
-      this.cache.set(key, (value = this.read(key)), { size: ENTRY_BYTES });
+      this.cache.set(tenantHash, key, (value = this.read(key)), ENTRY_BYTES);
       value.catch(() => this.cache.delete(key));
     }
     return value;
@@ -76,7 +84,8 @@ export class Bucket<Value extends object> {
 
   /** While this stays the same, so does every answer of `get`. */
   async edition(): Promise<number> {
-    await this.doubt();
+    const doubt = this.doubt();
+    if (doubt) await doubt;
     return this.forgotten;
   }
 
@@ -85,19 +94,24 @@ export class Bucket<Value extends object> {
     return (await this.entry(key)).value;
   }
 
+  /** If `change` returns the value that it was given, nothing is written. */
   async update(key: string, change: (current: Value | null) => Value): Promise<Value> {
     for (let attempt = 0; attempt < MOST_UPDATE_ATTEMPTS; attempt++) {
       const { value, version: before, position } = await this.entry(key);
       const changed = change(value);
+      if (changed === value) return changed;
       // With the time in it, a version is higher also than any that both copies have lost, and one may get back.
       const version = Math.max(before + 1, Date.now());
       const record = JSON.stringify({ ...changed, format: FORMAT, version });
-      if ((await this.stream.publish(subjectOf(this.name, key), Buffer.from(record), position)) === null) continue;
-      this.announce();
+      const stored = await this.stream.publish(subjectOf(this.name, key), Buffer.from(record), position);
+      if (stored === null) continue;
+      this.announce(`${stored} ${key}`);
       if (!this.second) return changed;
 
       const saved = this.second.copy.save(this.name, [{ key, version, record }]).catch(() => (this.unsaved = true));
       await Promise.race([saved, sleep(SAVE_PATIENCE_MS, undefined, { ref: false })]);
+      // Only a count that has this entry in it can show its loss.
+      await this.checkAnew().catch(() => undefined);
       // The bucket may have been lost, and restored without this entry, before it was saved.
       if ((await this.entry(key)).version >= version) return changed;
     }
@@ -135,7 +149,7 @@ export class Bucket<Value extends object> {
       let message = await this.stream.last(subjectOf(this.name, key));
       if (this.second && !entryOf(key, message?.bytes)) {
         // It may have been lost since the last check.
-        const checked = (this.checking ?? Promise.resolve()).then(() => this.check());
+        const checked = this.checkAnew();
         // NATS counts an entry that fails its checksum, but does not give it.
         const [, count] = await Promise.all([checked, this.stream.countMessages(subjectOf(this.name, key))]);
         if (count > 0 && !entryOf(key, (await this.stream.last(subjectOf(this.name, key)))?.bytes))
@@ -159,14 +173,38 @@ export class Bucket<Value extends object> {
     return ageMs > BUCKET_TRUST_MS ? checking : null;
   }
 
-  private announce(): void {
-    this.forget();
-    this.bus.notify(notices.bucketChanged(this.name));
+  private announce(notice = ''): void {
+    this.hear(notice);
+    this.bus.notify(notices.bucketChanged(this.name), notice);
   }
 
-  private forget(): void {
-    this.cache.clear();
+  private hear(notice: string): void {
+    const [position, key] = notice.split(' ');
+    if (this.announced.size < MOST_ANNOUNCED) this.announced.add(Number(position));
+    this.forget(key);
+  }
+
+  /** Without a key, all of them. */
+  private forget(key?: string): void {
+    if (key === undefined) this.cache.clear();
+    else this.cache.delete(key);
     this.forgotten += 1;
+  }
+
+  /** For the changes whose notice was lost, or is still on its way. */
+  private async forgetUnannounced(afterPosition: number, lastPosition: number): Promise<void> {
+    const unannounced: number[] = [];
+    for (let position = afterPosition + 1; position <= lastPosition; position++) {
+      if (!this.announced.has(position) && unannounced.push(position) > MOST_LOOKED_UP) return this.forget();
+    }
+    for (const message of await Promise.all(unannounced.map((position) => this.stream.at(position)))) {
+      // Of one that has been replaced already, the key is not known.
+      this.forget(message?.subject.slice(subjectOf(this.name, '').length));
+    }
+  }
+
+  private checkAnew(): Promise<void> {
+    return (this.checking ?? Promise.resolve()).then(() => this.check());
   }
 
   private check(): Promise<void> {
@@ -183,9 +221,18 @@ export class Bucket<Value extends object> {
     for (;;) {
       const [startedAtMs, connectionEpoch] = [performance.now(), this.bus.epoch];
       const { created, state } = await this.stream.info();
-      const now = { connectionEpoch, created, lastPosition: state.last_seq, messages: state.messages };
+      const now = {
+        connectionEpoch,
+        created,
+        firstPosition: state.first_seq,
+        lastPosition: state.last_seq,
+        messages: state.messages,
+      };
       const doubtful = mayHaveLost(this.seen, now);
-      if (doubtful || this.seen?.lastPosition !== now.lastPosition) this.forget();
+      if (doubtful) this.forget();
+      else await this.forgetUnannounced(this.seen?.lastPosition ?? 0, now.lastPosition);
+      for (const position of this.announced)
+        if (doubtful || position <= now.lastPosition) this.announced.delete(position);
       if (!doubtful || !this.second) {
         [this.seen, this.checkedAtMs] = [now, startedAtMs];
         return;

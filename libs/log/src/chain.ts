@@ -18,20 +18,28 @@ export function emptyChain(position = 0): Chain {
 }
 
 export function follows(chain: Chain, commit: Commit): boolean {
-  return commit.progress.commit === chain.commit + 1 && commit.previousHash === chain.hash;
+  return (commit.progress.commit === chain.commit + 1 && commit.previousHash === chain.hash) || replaces(chain, commit);
+}
+
+/** A renewal takes the place of the renewal before it, so that a lease adds one commit however long it is held. */
+export function replaces({ session }: Pick<Chain, 'session'>, { progress }: Pick<Commit, 'progress'>): boolean {
+  const last = session?.progress;
+  if (!last?.renewalOnly || !progress.renewalOnly) return false;
+  return last.commit === progress.commit && last.mark === progress.mark && last.atMs <= progress.atMs;
 }
 
 /** A mend has put a commit back into the log that the chain has had already. */
 export function repeats(chain: Chain, commit: Commit): boolean {
   const life = chain.session?.profile.life;
-  return commit.isCopy && commit.progress.commit <= chain.commit && (commit.profile?.life ?? life) === life;
+  if (!commit.isCopy || replaces(chain, commit)) return false;
+  return commit.progress.commit <= chain.commit && (commit.profile?.life ?? life) === life;
 }
 
 /** `commit` is null for a message that cannot be decoded. Only a tombstone starts a chain anew. */
 export function extend(chain: Chain, position: number, commit: Commit | null): Chain {
   if (commit?.isTombstone) return emptyChain(position);
   if (commit && repeats(chain, commit)) return { ...chain, position };
-  if (!commit || commit.progress.commit <= chain.commit) {
+  if (!commit || (commit.progress.commit <= chain.commit && !replaces(chain, commit))) {
     return { ...chain, position, session: null, brokenThrough: chain.commit + 1 };
   }
 

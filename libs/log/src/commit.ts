@@ -218,6 +218,11 @@ export class Commit {
     return bytes;
   }
 
+  /** All that a chain needs of it, in little memory. Its events and receipts cannot be read. */
+  withoutEvents(): Commit {
+    return new Commit(Buffer.from(this.bytes.subarray(0, this.receiptsAt)), this.hash);
+  }
+
   receipts(): Receipt[] {
     return readReceipts(this.receiptBytes);
   }

@@ -95,6 +95,12 @@ export class Feed {
     return messages;
   }
 
+  /** Has what has arrived, or else what arrives next, given out without gathering more. */
+  hasten(): void {
+    this.urgent = true;
+    this.onArrival?.();
+  }
+
   close(): void {
     this.failure ??= new Error('The feed is closed.');
     this.onArrival?.();

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LRUCache } from 'lru-cache';
 import type { SessionAddress } from '#domain';
+import { FairCache } from '#shares';
 import { awaitingMend, BeyondMending, Diverged, type DivergenceKind, isBeyondMending } from './divergence';
 import type { Head, Log } from './log';
 import { notices } from './subjects';
@@ -44,7 +44,7 @@ const PATIENCE_MS = 2000;
  * before, by this process or by the survey of their shard.
  */
 export class Heads {
-  private readonly entries = new LRUCache<string, Entry>({ maxSize: CACHE_BYTES });
+  private readonly entries = new FairCache<Entry>(CACHE_BYTES);
   private readonly vouchers = new Map<number, { era: number; except: Set<string> }>();
 
   constructor(
@@ -81,9 +81,9 @@ export class Heads {
   }
 
   /** Takes in a head that follows one from here. */
-  advance({ sessionHash }: SessionAddress, head: Head, era: number): Head {
-    const entry = this.entries.peek(sessionHash);
-    if (entry?.era === era) this.keep(sessionHash, { ...entry, head });
+  advance(address: SessionAddress, head: Head, era: number): Head {
+    const entry = this.entries.get(address.sessionHash);
+    if (entry?.era === era) this.keep(address, { ...entry, head });
     return head;
   }
 
@@ -113,7 +113,7 @@ export class Heads {
       if (!agrees(await this.mustAsk(address, shard), head)) throw new Diverged();
     }
     if ((head.session || !projected) && !(await this.hasEveryCommit(address, head))) throw new Diverged();
-    this.keep(sessionHash, { head, era, askedAtMs });
+    this.keep(address, { head, era, askedAtMs });
     return head;
   }
 
@@ -150,10 +150,10 @@ export class Heads {
     return entry?.era === this.guard.era ? entry : undefined;
   }
 
-  private keep(sessionHash: string, entry: Entry): void {
-    const kept = this.entries.peek(sessionHash);
+  private keep({ tenantHash, sessionHash }: SessionAddress, entry: Entry): void {
+    const kept = this.entries.get(sessionHash);
     if (kept && kept.head.session?.profile === entry.head.session?.profile) Object.assign(kept, entry);
-    else this.entries.set(sessionHash, entry, { size: 1024 + 2 * JSON.stringify(entry.head.session).length });
+    else this.entries.set(tenantHash, sessionHash, entry, 1024 + 2 * JSON.stringify(entry.head.session).length);
   }
 }
 
@@ -162,5 +162,7 @@ const isRecent = ({ askedAtMs }: Entry) => performance.now() - askedAtMs < ASK_A
 /** Whether the log's head is the one that Postgres has, or one that the projector has yet to get to. */
 function agrees({ checkpoint, row, life }: ProjectedHead, { position, hash, session }: Head): boolean {
   if (position <= checkpoint) return row ? row.position === position && row.hash === hash : !session;
-  return !row || !session || session.profile.life !== life || session.progress.commit > row.commit;
+  if (!row || !session || session.profile.life !== life) return true;
+  const { commit, renewalOnly = false } = session.progress;
+  return commit > row.commit || (commit === row.commit && renewalOnly);
 }

@@ -3,6 +3,7 @@ export * from './binding-vault';
 export * from './bucket';
 export type { BucketEntry, SecondCopy } from './bucket-copy';
 export * from './bus';
+export * from './byte-quota';
 export * from './chain';
 export * from './commit';
 export * from './divergence';

@@ -1,15 +1,34 @@
-import type { OwnerAddress, Session, SessionAddress, SessionKey } from '#domain';
+import {
+  limits,
+  Outage,
+  type OwnerAddress,
+  type Session,
+  type SessionAddress,
+  type SessionKey,
+  type TenantKey,
+} from '#domain';
+import { Shares } from '#shares';
 import type { Bus, Subscription } from './bus';
 import { Commit, NO_HASH } from './commit';
 import { Diverged } from './divergence';
 import { type StoredMessage, Stream } from './stream';
-import { addressOfSubject, logStreamName, notices, ownerSubjects, sessionSubject, shardOf } from './subjects';
+import {
+  addressOfSubject,
+  logStreamName,
+  notices,
+  ownerSubjects,
+  sessionSubject,
+  shardOf,
+  tenantSubjects,
+} from './subjects';
 
 /** A session's latest state, and what the next commit must build on. */
 export interface Head {
   /** 0 when the subject is empty. */
   readonly position: number;
   readonly hash: string;
+  /** What a commit builds on that replaces the last. */
+  readonly previousHash: string;
   readonly snapshotPosition: number;
   readonly session: Session | null;
 }
@@ -21,11 +40,16 @@ export interface Located {
 }
 
 const MOST_LOAD_ATTEMPTS = 3;
+const MOST_COUNTED = 500;
+/** Each may bring 7 MiB, and NATS drops a connection for which more than 128 MiB are waiting. */
+const MOST_FETCHES_AT_ONCE = 12;
 
 /** The shards' streams, addressed by session. */
 export class Log {
   /** None until `open`. */
   streams: readonly Stream[] = [];
+  /** By shard, so that one without a leader holds up no other. */
+  private readonly fetches = new Map<number, Shares>();
 
   constructor(
     readonly bus: Bus,
@@ -62,21 +86,21 @@ export class Log {
   async head(address: SessionAddress, known?: Head): Promise<Head> {
     const { stream, subject } = this.locate(address);
     for (let attempt = 0; attempt < MOST_LOAD_ATTEMPTS; attempt++) {
-      const last = await stream.last(subject);
-      if (!last) return { position: 0, hash: NO_HASH, snapshotPosition: 0, session: null };
+      const last = await this.fetch(address, () => stream.last(subject));
+      if (!last) return { position: 0, hash: NO_HASH, previousHash: NO_HASH, snapshotPosition: 0, session: null };
       const commit = Commit.tryDecode(last.bytes);
       if (!commit || commit.isMidCopy) break;
 
       const { position } = last;
-      const { hash, progress } = commit;
-      if (commit.isTombstone) return { position, hash, snapshotPosition: 0, session: null };
+      const { hash, previousHash, progress } = commit;
+      if (commit.isTombstone) return { position, hash, previousHash, snapshotPosition: 0, session: null };
       const snapshotPosition = commit.snapshotPosition || position;
       const profile =
         commit.profile ??
         (known?.snapshotPosition === snapshotPosition
           ? known.session?.profile
           : (await this.commitAt(address, snapshotPosition))?.profile);
-      if (profile) return { position, hash, snapshotPosition, session: { profile, progress } };
+      if (profile) return { position, hash, previousHash, snapshotPosition, session: { profile, progress } };
       // A prune took the snapshot between the two reads. It left a newer one.
     }
     throw new Diverged();
@@ -85,16 +109,27 @@ export class Log {
   /** Null if the commit has been removed. */
   async commitAt(address: SessionAddress, position: number): Promise<Commit | null> {
     const { stream, subject } = this.locate(address);
-    const message = await stream.at(position);
+    const message = await this.fetch(address, () => stream.at(position));
     if (message?.subject !== subject) return null;
     const commit = Commit.tryDecode(message.bytes);
     if (!commit) throw new Diverged();
     return commit;
   }
 
-  walk(key: SessionKey, afterPosition: number): AsyncGenerator<StoredMessage> {
+  async *walk(key: SessionKey, afterPosition: number): AsyncGenerator<StoredMessage> {
     const { stream, subject } = this.locate(key);
-    return stream.walk(subject, afterPosition);
+    const after = (position: number) => this.fetch(key, () => stream.next(subject, position));
+    for (let message = await after(afterPosition); message; message = await after(message.position)) yield message;
+  }
+
+  /** How many messages a tenant has in a shard after a position. They have to be fetched, so it gives up early. */
+  async countAfter(tenant: TenantKey, shard: number, afterPosition: number): Promise<number> {
+    let [count, bytes] = [0, 0];
+    for await (const message of this.stream(shard).walk(tenantSubjects(shard, tenant), afterPosition)) {
+      bytes += message.bytes.length;
+      if (++count >= MOST_COUNTED || bytes >= limits.pageBytes) break;
+    }
+    return count;
   }
 
   /** Each commit as it is stored. Delivery is best effort: the listener must check the chain for gaps. */
@@ -122,5 +157,15 @@ export class Log {
       this.streams.map((stream, shard) => stream.countSubjects(ownerSubjects(shard, owner))),
     );
     return counts.reduce((sum, count) => sum + count, 0);
+  }
+
+  private fetch(address: SessionAddress, get: () => Promise<StoredMessage | null>): Promise<StoredMessage | null> {
+    const shard = this.shardOf(address);
+    let fetches = this.fetches.get(shard);
+    if (!fetches) {
+      const refusal = () => new Outage('Too many reads are waiting for the log.');
+      this.fetches.set(shard, (fetches = new Shares({ capacity: MOST_FETCHES_AT_ONCE, refusal })));
+    }
+    return fetches.run(address.tenantHash, get);
   }
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   destructionWindow,
   effectivePolicy,
@@ -22,6 +23,8 @@ interface PolicyRecord {
   readonly former: readonly FormerWindow[];
   /** When the tenant last stopped using the deployment's window. */
   readonly inheritedUntilMs?: number;
+  /** The operator's override of the deployment's quota for each tenant. Null is no limit. */
+  readonly maxBytes?: number | null;
 }
 
 const DEPLOYMENT = 'deployment';
@@ -43,7 +46,16 @@ export class Policies {
   }
 
   async of(tenant: { readonly tenantHash: string }): Promise<Policy> {
-    return this.resolve((await this.bucket.get(keyOf(tenant))) ?? NO_RECORD);
+    return this.resolve((await this.bucket.get(keyOf(tenant), tenant.tenantHash)) ?? NO_RECORD);
+  }
+
+  /** Undefined if the operator has set none for this tenant, and null if that is "no limit". */
+  async maxBytesOf(tenant: { readonly tenantHash: string }): Promise<number | null | undefined> {
+    return (await this.bucket.get(keyOf(tenant), tenant.tenantHash))?.maxBytes;
+  }
+
+  async setMaxBytes(tenant: { readonly tenantHash: string }, maxBytes: number | null | undefined): Promise<void> {
+    await this.bucket.update(keyOf(tenant), (current) => ({ ...(current ?? NO_RECORD), maxBytes }));
   }
 
   async overridesOf(tenant: TenantKey): Promise<PolicyOverrides> {
@@ -55,16 +67,20 @@ export class Policies {
     return effectivePolicy(orThrow(patchPolicy(await this.overridesOf(tenant), patch)), this.deploymentTtlDays);
   }
 
-  async patch(tenant: TenantKey, patch: PolicyPatch): Promise<PolicyOverrides> {
+  async patch(tenant: TenantKey, patch: PolicyPatch): Promise<{ before: PolicyOverrides; after: PolicyOverrides }> {
+    let before = NO_RECORD.overrides;
     const updated = await this.bucket.update(keyOf(tenant), (current) => {
       const record = current ?? NO_RECORD;
+      const overrides = orThrow(patchPolicy((before = record.overrides), patch));
+      if (isDeepStrictEqual(JSON.parse(JSON.stringify(overrides)), before)) return record;
       const inherited = this.resolve(record).retention.source === 'deployment_default';
       return {
-        ...this.replace(record, orThrow(patchPolicy(record.overrides, patch))),
+        ...this.replace(record, overrides),
         inheritedUntilMs: inherited ? Date.now() : record.inheritedUntilMs,
+        maxBytes: record.maxBytes,
       };
     });
-    return updated.overrides;
+    return { before, after: updated.overrides };
   }
 
   /** Lets sweeps notice that the deployment's default has been shortened, and give it the same grace. */

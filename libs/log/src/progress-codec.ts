@@ -1,7 +1,9 @@
 import type { Progress } from '#domain';
 
-/** Eleven u48 numbers, in which 0 stands for a time that is not set, then the soft deadline's reason as u8. */
+/** Eleven u48 numbers, in which 0 stands for a time that is not set, then these flags as u8. */
 const WIDTH = 6;
+const SOFT_REASON_IDLE = 1;
+const RENEWAL_ONLY = 2;
 export const PROGRESS_BYTES = 11 * WIDTH + 1;
 
 export function writeProgress(bytes: Buffer, start: number, progress: Progress): void {
@@ -20,12 +22,13 @@ export function writeProgress(bytes: Buffer, start: number, progress: Progress):
   ];
   let at = start;
   for (const value of numbers) at = bytes.writeUIntBE(value ?? 0, at, WIDTH);
-  bytes[at] = progress.softReason === 'idle' ? 1 : 0;
+  bytes[at] = (progress.softReason === 'idle' ? SOFT_REASON_IDLE : 0) | (progress.renewalOnly ? RENEWAL_ONLY : 0);
 }
 
 export function readProgress(bytes: Buffer, start: number): Progress {
   const number = (index: number) => bytes.readUIntBE(start + index * WIDTH, WIDTH);
-  return {
+  const flags = bytes[start + 11 * WIDTH] as number;
+  const progress: Progress = {
     commit: number(0),
     atMs: number(1),
     lastSeq: number(2),
@@ -37,6 +40,7 @@ export function readProgress(bytes: Buffer, start: number): Progress {
     leaseExpiresAtMs: number(8) || null,
     maxAgeAtMs: number(9) || null,
     softAtMs: number(10) || null,
-    softReason: bytes[start + 11 * WIDTH] === 1 ? 'idle' : 'daily',
+    softReason: flags & SOFT_REASON_IDLE ? 'idle' : 'daily',
   };
+  return flags & RENEWAL_ONLY ? { ...progress, renewalOnly: true } : progress;
 }

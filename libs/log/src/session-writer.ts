@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Change,
+  countsAgainstQuota,
   type Decision,
   freesOrProtects,
   isRefusal,
@@ -12,6 +13,8 @@ import {
   type Session,
   type SessionKey,
 } from '#domain';
+import type { ByteQuota } from './byte-quota';
+import { replaces } from './chain';
 import { Commit, type Draft } from './commit';
 import { BeyondMending, Diverged } from './divergence';
 import type { Heads } from './heads';
@@ -79,6 +82,7 @@ export class SessionWriter {
     private readonly room: Room,
     private readonly policies: Policies,
     private readonly quota: Quota,
+    private readonly byteQuota: Pick<ByteQuota, 'take'>,
     private readonly observer: WriteObserver,
   ) {}
 
@@ -129,7 +133,7 @@ export class SessionWriter {
   }
 
   private async attempt<Result>(key: SessionKey, plan: Planner<Result>): Promise<Written<Result>> {
-    const { shard, stream, subject } = this.log.locate(key);
+    const { shard, stream } = this.log.locate(key);
     let stale = false;
 
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
@@ -148,26 +152,54 @@ export class SessionWriter {
       }
 
       if (!before.session) await this.quota.admit(key, policy.max_sessions_per_principal, before.position > 0);
-      const commit = Commit.encode(draft, before);
-      const mayUseReserve = freesOrProtects(draft.change);
-      if (!mayUseReserve) await this.room.take('ordinary', commit.bytes.length, shard);
-      if (era !== this.guard.era) continue;
-
-      // A publish that fails may still have landed, so it is never decided again. The cached head is then merely
-      // stale, which the next write's condition finds out.
-      const projectedThrough = this.guard.projectedThrough(shard);
-      const publish = () => stream.publish(subject, commit.bytes, before.position);
-      const position = await (mayUseReserve ? this.room.force(shard, commit.bytes.length, publish) : publish());
+      const replacing = replaces(before, draft.change.session);
+      const commit = Commit.encode(draft, replacing ? { ...before, hash: before.previousHash } : before);
+      const settle = countsAgainstQuota(draft.change)
+        ? await this.byteQuota.take(key, shard, commit.bytes.length)
+        : null;
+      let position: number | null = null;
+      try {
+        position = await this.publish(key, commit, {
+          after: before.position,
+          era,
+          mayUseReserve: freesOrProtects(draft.change),
+        });
+      } finally {
+        settle?.(position);
+      }
       if (position !== null) {
-        if (position <= projectedThrough) throw this.guard.lostTail(shard);
+        // If this fails, the old renewal stays, and is harmless.
+        if (replacing) stream.drop(before.position).catch(() => undefined);
+        const { hash, previousHash } = commit;
         const session = commit.isTombstone ? null : draft.change.session;
-        const after = { position, hash: commit.hash, snapshotPosition: commit.snapshotPosition || position, session };
+        const after = { position, hash, previousHash, snapshotPosition: commit.snapshotPosition || position, session };
         this.heads.advance(key, after, era);
         return { result, before, after, era };
       }
+      if (era !== this.guard.era) continue;
       this.observer.onConflict();
       if (attempt > 0) await sleep(Math.random() * Math.min(2 ** attempt, MOST_JITTER_MS));
     }
     throw new Contended('Too many writers are competing for this session. Nothing was stored.');
+  }
+
+  /**
+   * Null if the decision is out of date. A publish that fails may still have landed, so it is never decided again. The
+   * cached head is then merely stale, which the next write's condition finds out.
+   */
+  private async publish(
+    key: SessionKey,
+    { bytes }: Commit,
+    { after, era, mayUseReserve }: { after: number; era: number; mayUseReserve: boolean },
+  ): Promise<number | null> {
+    const { shard, stream, subject } = this.log.locate(key);
+    if (!mayUseReserve) await this.room.take('ordinary', bytes.length, shard);
+    if (era !== this.guard.era) return null;
+
+    const projectedThrough = this.guard.projectedThrough(shard);
+    const publish = () => stream.publish(subject, bytes, after, key.tenantHash);
+    const position = await (mayUseReserve ? this.room.force(shard, bytes.length, publish) : publish());
+    if (position !== null && position <= projectedThrough) throw this.guard.lostTail(shard);
+    return position;
   }
 }

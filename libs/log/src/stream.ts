@@ -58,10 +58,18 @@ export class Stream {
     private readonly direct: boolean,
   ) {}
 
-  /** Returns the new position, or null if the subject's last message is not at `expectedPosition`. */
-  async publish(subject: string, bytes: Uint8Array, expectedPosition?: number): Promise<number | null> {
+  /**
+   * Returns the new position, or null if the subject's last message is not at `expectedPosition`. `tenant` is as for
+   * `Bus.request`.
+   */
+  async publish(
+    subject: string,
+    bytes: Uint8Array,
+    expectedPosition?: number,
+    tenant?: string,
+  ): Promise<number | null> {
     const headers = expectedPosition === undefined ? undefined : conditionOn(expectedPosition);
-    const reply = await this.bus.request(subject, bytes, { headers });
+    const reply = await this.bus.request(subject, bytes, { headers, tenant });
     const { seq, error } = reply.json<{ seq: number; error?: ApiError }>();
     if (!error) return seq;
     if (isConflict(error)) return null;
@@ -150,6 +158,11 @@ export class Stream {
   async purgeBefore(subject: string, position: number): Promise<void> {
     // The server takes a bound of 0 or 1 to mean "everything".
     if (position >= 2) await this.api('PURGE', { filter: subject, seq: position }, SLOW_REQUEST_TIMEOUT_MS);
+  }
+
+  /** Deletes a message that holds nothing worth overwriting. */
+  async drop(position: number): Promise<void> {
+    await this.api('MSG.DELETE', { seq: position, no_erase: true });
   }
 
   /** Deletes a message and overwrites its bytes. It may be gone already. */

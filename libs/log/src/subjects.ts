@@ -24,8 +24,13 @@ export const buckets = {
 /** Hints between the services. Callers' accounts import none of them. */
 export const notices = {
   projected: (shard: number) => `sessionlog.notice.projected.${shard}`,
+  /** To a shard's owner: a request is waiting for Postgres, so it should gather no more. */
+  awaited: (shard: number) => `sessionlog.notice.awaited.${shard}`,
+  /** With the new entry's position and its key. Without them, any entry may have changed. */
   bucketChanged: (bucket: string) => `sessionlog.notice.changed.${bucket}`,
   disposalsDue: 'sessionlog.notice.disposals',
+  /** With the hash of a tenant whose admin has asked for a sweep. */
+  sweepWanted: 'sessionlog.notice.sweep',
   recheckLog: 'sessionlog.notice.recheck',
   /** To a shard's owner, with a session's subject: its two copies may differ. */
   suspect: (shard: number) => `sessionlog.notice.suspect.${shard}`,
@@ -39,6 +44,10 @@ export const notices = {
 
 export function sessionSubject(area: 'log' | 'live', shard: number | '*', address: SessionAddress): string {
   return `sessionlog.${area}.${shard}.${address.tenantHash}.${address.ownerHash}.${address.sessionHash}`;
+}
+
+export function tenantSubjects(shard: number, { tenantHash }: { readonly tenantHash: string }): string {
+  return `sessionlog.log.${shard}.${tenantHash}.>`;
 }
 
 export function ownerSubjects(shard: number, { tenantHash, ownerHash }: OwnerAddress): string {

@@ -1,8 +1,9 @@
 import type { ClientBase } from 'pg';
 import { isRecord, Outage, type TenantKey } from '#domain';
 import { type AuditEntry, type AuditTrail, type Bus, Feed, type StoredMessage } from '#log';
+import { coalesced } from '#shares';
 import type { Database } from './database';
-import { locks } from './locks';
+import { LOCK_SPACE, locks } from './locks';
 import { AuditRow } from './schema/entities';
 
 export interface AuditQuery {
@@ -15,9 +16,22 @@ export interface AuditQuery {
 }
 
 const FEED_WAIT_MS = 1000;
+const FEW_ENTRIES = 200;
+const TRY_LOCK = `SELECT pg_try_advisory_xact_lock(${LOCK_SPACE}, ${locks.audit}) AS held`;
+
+const ofHigherRank = (column: string) =>
+  `${column} = CASE WHEN excluded.rank < a.rank THEN a.${column} ELSE excluded.${column} END`;
+
+const INSERT = `
+  INSERT INTO audit_entries AS a SELECT * FROM json_populate_recordset(NULL::audit_entries, $1)
+  ON CONFLICT (id) DO UPDATE SET copied = excluded.copied, position = excluded.position,
+    ${['outcome', 'code', 'details', 'rank'].map(ofHigherRank).join()}`;
 
 /** The audit stream's copy in Postgres, where it can be searched. It is brought up to date when it is needed. */
 export class AuditIndex {
+  /** One at a time, however many searches wait for it, since it may need a connection of its own. */
+  readonly catchUp = coalesced(() => this.copyNewEntries());
+
   constructor(
     private readonly database: Database,
     private readonly bus: Bus,
@@ -46,10 +60,12 @@ export class AuditIndex {
     });
   }
 
-  async catchUp(): Promise<void> {
+  private async copyNewEntries(): Promise<void> {
     const { state } = await this.trail.stream.info();
     if (state.messages === 0 || (await this.resumePoint()).position >= state.last_seq) return;
 
+    // Most often the only new entries are a few calls' own.
+    if (await this.copyFewOnPool(state.last_seq)) return;
     await this.database.exclusively(locks.audit, { wait: true }, async (client) => {
       let { position, copied } = await this.resumePoint();
       const feed = await Feed.open(this.bus, this.trail.stream, position);
@@ -69,6 +85,27 @@ export class AuditIndex {
     });
   }
 
+  /** False if there are too many, or another process is copying. */
+  private async copyFewOnPool(lastPosition: number): Promise<boolean> {
+    const { position, copied } = await this.resumePoint();
+    if (lastPosition - position > FEW_ENTRIES) return false;
+    const positions = Array.from({ length: lastPosition - position }, (_, index) => position + index + 1);
+    const messages = (await Promise.all(positions.map((each) => this.trail.stream.at(each)))).filter(
+      (each) => each !== null,
+    );
+
+    let inTurn = false;
+    await this.database.transaction(async (client) => {
+      const lock = await client.query<{ held: boolean }>(TRY_LOCK);
+      const last = await client.query<{ copied: number }>(
+        'SELECT coalesce(max(copied), 0) AS copied FROM audit_entries',
+      );
+      inTurn = lock.rows[0]?.held === true && last.rows[0]?.copied === copied;
+      if (inTurn) await insert(client, messages, copied);
+    });
+    return inTurn;
+  }
+
   /** Starts over if the stream no longer has the last copied entry where it was. Copying one twice changes nothing. */
   private async resumePoint(): Promise<{ position: number; copied: number }> {
     const [last] = await this.database.dataSource.manager.find(AuditRow, { order: { copied: 'DESC' }, take: 1 });
@@ -78,29 +115,30 @@ export class AuditIndex {
   }
 }
 
+/** An action's later entry completes its earlier one. */
 async function insert(client: ClientBase, messages: StoredMessage[], copied: number): Promise<void> {
-  const rows = messages.flatMap((message, index): AuditRow | [] => {
+  const rows = new Map<string, AuditRow>();
+  messages.forEach((message, index) => {
     const entry = entryOf(message);
-    if (!entry) return [];
-    const { id, tenantHash, atMs, actor, action, principal, ref } = entry;
-    const { position } = message;
-    return {
-      id,
-      copied: copied + index + 1,
-      position,
-      tenant_hash: tenantHash,
-      at: atMs,
-      actor,
-      action,
-      principal,
-      ref,
-    };
+    if (!entry) return;
+    const [row, earlier] = [rowOf(entry), rows.get(entry.id)];
+    const place = { copied: copied + index + 1, position: message.position };
+    rows.set(entry.id, { ...(earlier && earlier.rank > row.rank ? earlier : row), ...place });
   });
-  await client.query(
-    `INSERT INTO audit_entries SELECT * FROM json_populate_recordset(NULL::audit_entries, $1)
-     ON CONFLICT (id) DO UPDATE SET copied = excluded.copied, position = excluded.position`,
-    [JSON.stringify(rows)],
-  );
+  await client.query(INSERT, [JSON.stringify([...rows.values()])]);
+}
+
+function rowOf(entry: AuditEntry): Omit<AuditRow, 'copied' | 'position'> {
+  const { id, tenantHash, atMs, actor, action, principal, ref, tokenId, outcome, code, details, progress = 0 } = entry;
+  return {
+    ...{ id, tenant_hash: tenantHash, at: atMs, actor, action, principal, ref },
+    // An identity provider's id may hold what Postgres's text cannot.
+    token_id: tokenId?.toWellFormed().replaceAll('\0', '\ufffd') ?? null,
+    outcome: outcome ?? null,
+    code: code ?? null,
+    details: details ? JSON.stringify(details) : null,
+    rank: outcome ? 2 * progress + (outcome === 'ok' ? 2 : 1) : 0,
+  };
 }
 
 function entryOf({ bytes }: StoredMessage): AuditEntry | null {

@@ -2,7 +2,9 @@ import type { Client, ClientBase, QueryResult, QueryResultRow } from 'pg';
 import { DataSource, type EntityManager } from 'typeorm';
 import { Outage, type OwnerKey, Refused, type SessionKey, type TenantKey } from '#domain';
 import type { Logger } from '#log';
+import { Shares } from '#shares';
 import { CONNECT_TIMEOUT_MS, Connector, hangUp } from './connection';
+import { rethrowAsOutage } from './failures';
 import { LinkWatch } from './link-watch';
 import { exclusively, type LockedWork, type LockOptions } from './locks';
 import { CheckpointRow, entities } from './schema/entities';
@@ -21,13 +23,21 @@ export interface Prepared {
   readonly args: readonly (string | number)[];
 }
 
+type Tenant = Pick<TenantKey, 'tenantHash'>;
+
 const POOL_SIZE = 10;
+/** The rest of the pool is for the sweeps and the mends. */
+const CALLERS_CONNECTIONS = 9;
 const QUERY_TIMEOUT_MS = 8000;
 const LONG_QUERY_TIMEOUT_MS = 600_000;
 
 /** The pool, and the scopes in which row-level security confines a caller's reads. */
 export class Database {
   private readonly prepared = new WeakMap<Client, Set<string>>();
+  private readonly connections = new Shares({
+    capacity: CALLERS_CONNECTIONS,
+    refusal: () => new Outage('Too many requests are waiting for Postgres.'),
+  });
 
   private constructor(
     private readonly connector: Connector,
@@ -68,11 +78,11 @@ export class Database {
   }
 
   asOwner<T>(key: OwnerKey | SessionKey, work: (scope: Scope) => Promise<T>): Promise<T> {
-    return this.scoped('owner', key.ownerHash, () => '', work);
+    return this.scoped(key, 'owner', key.ownerHash, () => '', work);
   }
 
   asTenant<T>(key: TenantKey, work: (scope: Scope) => Promise<T>): Promise<T> {
-    return this.scoped('tenant', key.tenantHash, () => '', work);
+    return this.scoped(key, 'tenant', key.tenantHash, () => '', work);
   }
 
   /**
@@ -87,7 +97,12 @@ export class Database {
     const statements = (client: Client) => `
       SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL plan_cache_mode = force_generic_plan;
       ${this.execution(client, first)}`;
-    return this.scoped('owner', key.ownerHash, statements, work);
+    return this.scoped(key, 'owner', key.ownerHash, statements, work);
+  }
+
+  /** As the tables' owner, but within a tenant's share of the pool. */
+  queryFor<Rows>({ tenantHash }: Tenant, text: string, values: unknown[]): Promise<Rows> {
+    return this.connections.run(tenantHash, () => this.dataSource.query<Rows>(text, values)).catch(rethrowAsOutage);
   }
 
   /** As the tables' owner. */
@@ -132,11 +147,13 @@ export class Database {
   }
 
   private async scoped<Row extends QueryResultRow, T>(
+    { tenantHash }: Tenant,
     reach: 'owner' | 'tenant',
     hash: string,
     statements: (client: Client) => string,
     work: (scope: Scope, rows: Row[]) => Promise<T>,
   ): Promise<T> {
+    const holding = await this.connections.take(tenantHash);
     const runner = this.dataSource.createQueryRunner();
     let client: Client | undefined;
     let sound = true;
@@ -144,15 +161,17 @@ export class Database {
       client = (await runner.connect()) as Client;
       const results = (await client.query(`
         BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-        SET LOCAL ROLE sessionlog_reader; SET LOCAL jit = off;
+        SET LOCAL ROLE sessionlog_reader; SET LOCAL jit = off; SET LOCAL statement_timeout = ${QUERY_TIMEOUT_MS};
         SET LOCAL sessionlog.${reach} = ${client.escapeLiteral(hash)}; ${statements(client)}`)) as unknown as QueryResult<Row>[];
       return await work({ client, manager: runner.manager }, results.at(-1)?.rows ?? []);
     } catch (error) {
       sound = error instanceof Refused || error instanceof Outage;
-      throw sound ? error : new Outage('Postgres cannot be read.', error);
+      return rethrowAsOutage(error);
     } finally {
       // Nothing was written, so the answer need not wait for this.
-      void endTransaction(client, sound).then(() => runner.release());
+      void endTransaction(client, sound)
+        .then(() => runner.release())
+        .finally(() => holding.release());
     }
   }
 }

@@ -30,7 +30,7 @@ export async function setAside(
 }
 
 export async function projectedHead(database: Database, address: SessionAddress, shard: number) {
-  const [head] = await database.dataSource.query<[ProjectedHead]>(PROJECTED_HEAD, [address.sessionHash, shard]);
+  const [head] = await database.queryFor<[ProjectedHead]>(address, PROJECTED_HEAD, [address.sessionHash, shard]);
   return head;
 }
 

@@ -10,16 +10,27 @@ export type DueColumn = 'oldest_event_at' | 'oldest_generation_at' | 'ledger_sin
 const DUE_BATCH = 100;
 
 // Hops from each tenant's first index entry to the next tenant's, and so reads one entry for each.
-const earliestOfEachTenant = (column: DueColumn) => `
+const earliestOfEachTenant = (table: string, column: string) => `
   WITH RECURSIVE earliest AS (
-    (SELECT tenant_hash, ${column} AS at FROM sessions WHERE ${column} IS NOT NULL ORDER BY 1, 2 LIMIT 1)
+    (SELECT tenant_hash, ${column} AS at FROM ${table} WHERE ${column} IS NOT NULL ORDER BY 1, 2 LIMIT 1)
     UNION ALL
     SELECT next.* FROM earliest, LATERAL (
-      SELECT tenant_hash, ${column} FROM sessions
+      SELECT tenant_hash, ${column} FROM ${table}
       WHERE ${column} IS NOT NULL AND tenant_hash > earliest.tenant_hash ORDER BY 1, 2 LIMIT 1
     ) next
-  )
-  SELECT tenant_hash AS "tenantHash", at AS "atMs" FROM earliest`;
+  )`;
+
+const DUE_DISPOSALS = `
+  ${earliestOfEachTenant('disposals', 'due_at')}
+  SELECT due.* FROM earliest, LATERAL (
+    SELECT * FROM disposals d WHERE d.tenant_hash = earliest.tenant_hash AND d.due_at <= $1
+      AND EXISTS (SELECT FROM checkpoints c WHERE c.shard = d.shard AND c.position >= c.rebuild_until)
+      AND NOT EXISTS (SELECT FROM divergences v WHERE v.session_hash = d.session_hash)
+    ORDER BY d.due_at, d.position LIMIT ${DUE_BATCH}
+  ) due
+  WHERE earliest.at <= $1
+  ORDER BY row_number() OVER (PARTITION BY due.tenant_hash ORDER BY due.due_at, due.position), due.due_at, due.position
+  LIMIT ${DUE_BATCH}`;
 
 /** What sweeps ask of the projection: only where to look. The log decides what is done. */
 export class Housekeeping {
@@ -29,18 +40,21 @@ export class Housekeeping {
     this.manager = database.dataSource.manager;
   }
 
-  tenantsBy(column: 'oldest_event_at' | 'ledger_since'): Promise<{ tenantHash: string; atMs: number }[]> {
-    return this.manager.query(earliestOfEachTenant(column));
+  /** Each tenant's earliest time in that column. */
+  async tenantsBy(column: DueColumn): Promise<Map<string, number>> {
+    const select = `${earliestOfEachTenant('sessions', column)} SELECT * FROM earliest`;
+    const rows = await this.manager.query<{ tenant_hash: string; at: number }[]>(select);
+    return new Map(rows.map(({ tenant_hash, at }) => [tenant_hash, at]));
   }
 
   /** In batches, earliest first. A session that stays due is not given twice. */
-  async *due(column: DueColumn, beforeMs: number, tenantHash?: string): AsyncGenerator<SessionNames[]> {
+  async *due(column: DueColumn, beforeMs: number, tenantHash: string): AsyncGenerator<SessionNames[]> {
     for (let after = { at: -1, hash: '' }; ;) {
       const rows = await this.manager
         .createQueryBuilder(SessionRow, 's')
         .where(`s.${column} < :beforeMs AND s.${column} >= :at`, { beforeMs, at: after.at })
         .andWhere(`(s.${column}, s.session_hash) > (:at, :hash)`, after)
-        .andWhere(tenantHash === undefined ? 'true' : { tenant_hash: tenantHash })
+        .andWhere({ tenant_hash: tenantHash })
         .orderBy({ [`s.${column}`]: 'ASC', 's.session_hash': 'ASC' })
         .limit(DUE_BATCH)
         .getMany();
@@ -52,17 +66,9 @@ export class Housekeeping {
     }
   }
 
-  /** None of a shard that is being rebuilt, and none of a session that is set aside. */
+  /** Each tenant's first, then each one's second, and so on. None of a shard that is being rebuilt, or of a session that is set aside. */
   dueDisposals(nowMs: number): Promise<DisposalRow[]> {
-    return this.manager
-      .createQueryBuilder(DisposalRow, 'd')
-      .where('d.due_at <= :nowMs', { nowMs })
-      .andWhere('EXISTS (SELECT FROM checkpoints c WHERE c.shard = d.shard AND c.position >= c.rebuild_until)')
-      .andWhere('NOT EXISTS (SELECT FROM divergences v WHERE v.session_hash = d.session_hash)')
-      .orderBy('d.due_at')
-      .addOrderBy('d.position')
-      .limit(DUE_BATCH)
-      .getMany();
+    return this.manager.query(DUE_DISPOSALS, [nowMs]);
   }
 
   hasPendingErasure(sessionHash: string): Promise<boolean> {
@@ -94,8 +100,8 @@ export class Housekeeping {
     });
   }
 
-  async recordSweep(rows: SweepRow[]): Promise<void> {
-    for (const row of rows) await this.manager.upsert(SweepRow, row, ['tenant_hash']);
+  async recordSweep(row: SweepRow): Promise<void> {
+    await this.manager.upsert(SweepRow, row, ['tenant_hash']);
   }
 
   async dropOldRecords(nowMs: number, auditBeforeMs: number): Promise<void> {

@@ -1,7 +1,9 @@
 import { Outage } from '#domain';
 import { type Log, notices, type RemovalMarks } from '#log';
+import { coalesced } from '#shares';
 import { isMending } from './checkpoints';
 import type { Database } from './database';
+import { rethrowAsOutage } from './failures';
 import { CheckpointRow } from './schema/entities';
 
 const POLL_MS = 250;
@@ -31,6 +33,11 @@ export class ProjectionProgress {
   private readonly waiters = new Set<Waiter>();
   private timer: NodeJS.Timeout | null = null;
   private polling = false;
+  private readonly checkpoints = coalesced(() =>
+    this.database.dataSource.manager.find(CheckpointRow).catch(rethrowAsOutage),
+  );
+  /** However many requests ask at once, Postgres and NATS are asked once. */
+  readonly lags = coalesced(() => this.measureLags());
 
   constructor(
     private readonly database: Database,
@@ -57,6 +64,7 @@ export class ProjectionProgress {
     const lags = await this.lags();
     if (lags.some(({ mending }) => mending)) return false;
     const behind = lags.filter(({ lag }) => lag > 0);
+    for (const { shard } of behind) this.log.bus.notify(notices.awaited(shard));
     const reached = await Promise.all(
       behind.map(({ shard, log_position }) => this.wait(shard, log_position, CATCH_UP_MS)),
     );
@@ -76,7 +84,7 @@ export class ProjectionProgress {
     if (!(await this.caughtUp())) throw new Outage('The projection is behind the log. Try again shortly.');
   }
 
-  async lags(): Promise<ShardLag[]> {
+  private async measureLags(): Promise<ShardLag[]> {
     // In the order in which they move, so that none seems to be past another that it only follows.
     const marks = await Promise.all(this.log.streams.map((_, shard) => this.marks.recent(shard)));
     const checkpoints = await this.checkpoints();
@@ -92,12 +100,6 @@ export class ProjectionProgress {
         rebuilding: position < rebuild_until,
         mending: position > end || position < (marks[shard] ?? 0) || (checkpoint ? isMending(checkpoint) : false),
       };
-    });
-  }
-
-  private checkpoints(): Promise<CheckpointRow[]> {
-    return this.database.dataSource.manager.find(CheckpointRow).catch((cause: unknown) => {
-      throw new Outage('Postgres cannot be read.', cause);
     });
   }
 

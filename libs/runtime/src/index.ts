@@ -12,4 +12,5 @@ export { readSettings, type Settings } from './settings';
 export * from './storage';
 export * from './sweeper';
 export * from './transport/admission';
-export { GatewayOperation, OPERATION, Operation } from './transport/operation';
+export * from './transport/audit-record';
+export { type GatewayMessage, GatewayOperation, OPERATION, Operation } from './transport/operation';

@@ -6,7 +6,7 @@ import type { Service } from './service';
 import type { Storage } from './storage';
 import { Admission } from './transport/admission';
 import { NatsServer } from './transport/nats-server';
-import { AdmissionPipe, ProblemFilter } from './transport/operation';
+import { RethrowingFilter } from './transport/operation';
 
 @Module({})
 class SharedModule {}
@@ -38,8 +38,7 @@ export function microservice(
         logger: nestLogger(platform.logger),
         abortOnError: false,
       });
-      app.useGlobalPipes(new AdmissionPipe(admission));
-      app.useGlobalFilters(new ProblemFilter(admission));
+      app.useGlobalFilters(new RethrowingFilter());
       await app.listen();
       return { check: checkAll, drain: () => server.drain(), stop: () => app.close() };
     },

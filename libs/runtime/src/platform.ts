@@ -13,6 +13,7 @@ import { type BrokerSide, brokerSide } from './broker-side';
 import type { Logger } from './logger';
 import type { Metrics } from './metrics';
 import { required, type Settings } from './settings';
+import { RequestShares } from './transport/request-shares';
 
 const FIRST_RETRY_MS = 100;
 const MOST_RETRY_MS = 2000;
@@ -23,6 +24,7 @@ export class Platform {
   readonly policies: Policies;
   readonly room: Room;
   readonly audit: AuditTrail;
+  readonly requestShares = new RequestShares();
 
   private constructor(
     readonly settings: Settings,

@@ -21,6 +21,8 @@ export interface Settings {
   readonly corsOrigins: readonly string[];
   readonly rateLimit: number;
   readonly maxStreams: number;
+  readonly maxTenantStreams: number;
+  readonly tenantMaxBytes: number | null;
 }
 
 type Environment = Readonly<Record<string, string | undefined>>;
@@ -77,6 +79,8 @@ export function readSettings(env: Environment): Settings {
     throw bad('CORS_ORIGINS', 'a comma-separated list of origins without a path, such as https://app.example.com');
   }
 
+  const maxStreams = whole('MAX_STREAMS', 1, 1_000_000) ?? 1000;
+
   return {
     natsUrl: urls('NATS_URL', 'nats', 'tls'),
     databaseUrl: urls('DATABASE_URL', 'postgres', 'postgresql'),
@@ -98,7 +102,9 @@ export function readSettings(env: Environment): Settings {
     oidc: oidc(),
     corsOrigins,
     rateLimit: whole('RATE_LIMIT', 1, 1_000_000_000) ?? 10_000,
-    maxStreams: whole('MAX_STREAMS', 1, 1_000_000) ?? 1000,
+    maxStreams,
+    maxTenantStreams: whole('TENANT_MAX_STREAMS', 2, 100_000_000) ?? Math.max(20_000, 2 * maxStreams),
+    tenantMaxBytes: whole('TENANT_MAX_BYTES', 1, Number.MAX_SAFE_INTEGER),
   };
 }
 

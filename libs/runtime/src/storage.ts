@@ -1,5 +1,6 @@
-import { Heads, Quota, SessionWriter, WriteGuard } from '#log';
+import { ByteQuota, Heads, Quota, SessionWriter, WriteGuard } from '#log';
 import {
+  AuditIndex,
   Database,
   type Deployment,
   fenceCheckpoint,
@@ -8,6 +9,7 @@ import {
   projectedHead,
   ProjectionProgress,
   SessionLists,
+  Statistics,
 } from '#projections';
 import { joinStores } from './broker-side';
 import { type Platform, waitFor } from './platform';
@@ -23,10 +25,12 @@ export class Storage {
   readonly writer: SessionWriter;
   readonly histories: Histories;
   readonly progress: ProjectionProgress;
+  readonly byteQuota: ByteQuota;
+  readonly auditIndex: AuditIndex;
   private readonly stopUpkeep: () => void;
 
   private constructor(
-    { policies, metrics, settings }: Platform,
+    { policies, metrics, settings, audit }: Platform,
     readonly deployment: Deployment,
   ) {
     const { database, log, room, marks, logger } = deployment;
@@ -45,7 +49,14 @@ export class Storage {
     const quota = new Quota(log, async (key) =>
       (await this.progress.caughtUp()) ? new SessionLists(database).countOf(key) : null,
     );
-    this.writer = new SessionWriter(log, this.guard, this.heads, room, policies, quota, {
+    const statistics = new Statistics(database);
+    this.byteQuota = new ByteQuota(
+      policies,
+      { usageOf: (tenant) => statistics.usageOf(tenant), caughtUp: () => this.progress.caughtUp() },
+      settings.tenantMaxBytes,
+    );
+    this.auditIndex = new AuditIndex(database, log.bus, audit);
+    this.writer = new SessionWriter(log, this.guard, this.heads, room, policies, quota, this.byteQuota, {
       onConflict: () => metrics.conflicts.inc(),
       onFailure: (cause) => metrics.refusedWrites.inc({ cause }),
     });

@@ -18,7 +18,7 @@ export class Sweeper {
     private readonly name: string,
     private readonly platform: Platform,
     private readonly sweep: (signal: AbortSignal, leave: Leave) => Promise<void>,
-    private readonly pauseMs = platform.settings.sweepSeconds * SECOND_MS,
+    private readonly pauseMs = () => platform.settings.sweepSeconds * SECOND_MS,
   ) {
     this.running = this.run();
   }
@@ -50,9 +50,21 @@ export class Sweeper {
         finish({ outcome: 'failed' });
         if (!signal.aborted) this.platform.logger.warn({ sweep: this.name, err: error }, 'A sweep failed');
       }
-      await sleep(this.pauseMs, undefined, { signal: this.wake.signal }).catch(() => undefined);
+      await sleep(this.pauseMs(), undefined, { signal: this.wake.signal }).catch(() => undefined);
     }
   }
+}
+
+/** For `inTurns`: the tenants that `list` gives, at first and then once in each period between sweeps. */
+export function sweepArrivals({ settings }: Platform, signal: AbortSignal, list: () => Promise<Iterable<string>>) {
+  let dueAtMs = 0;
+  return async (): Promise<Iterable<string>> => {
+    signal.throwIfAborted();
+    if (performance.now() < dueAtMs) return [];
+    const tenants = await list();
+    dueAtMs = performance.now() + settings.sweepSeconds * SECOND_MS;
+    return tenants;
+  };
 }
 
 const CONCURRENCY = 8;

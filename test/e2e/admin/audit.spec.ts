@@ -30,7 +30,7 @@ describe('the audit trail', () => {
     await admin.nats('messages.read', { ref: 'main', ...named });
     await ok(admin.list(named));
     await ok(admin.reset('main', named));
-    await ok(admin.put('/v1/admin/sessions/main/hold', { reason: 'private reason' }, named));
+    await ok(admin.put('/v1/admin/sessions/main/hold', { reason: 'a dispute' }, named));
     await ok(admin.delete('/v1/admin/sessions/main/hold', named));
     await ok(admin.put('/v1/admin/policy', { max_sessions_per_principal: 5 }));
     await ok(admin.get('/v1/admin/stats'));

@@ -61,6 +61,8 @@ describeInBrowser("the dashboard's policy, people and audit views", () => {
     await page.getByRole('link', { name: 'Open the audit trail' }).click();
     await page.getByLabel('Action').selectOption('admin.hold.put');
     await eventually(async () => expect(await column(page, 5)).toEqual(['held']));
+    expect(await column(page, 6)).toEqual([expect.stringContaining('Done')]);
+    expect(await column(page, 3)).toEqual([expect.stringContaining('reason: ')]);
     await page.getByLabel('Since').fill('2999-01-01T00:00');
     await button(page, 'Search').click();
     await see(page, 'No entry matches');

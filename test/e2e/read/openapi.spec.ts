@@ -49,9 +49,9 @@ it('serves health, the document and its page without a token', async () => {
 });
 
 it('answers an unknown route or method with a problem', async () => {
-  for (const answer of [await anonymous.get('/v2/sessions'), await anonymous.request('PATCH', '/v1/sessions/main')]) {
-    expect(answer).toMatchObject({ status: 404, body: { code: 'NOT_FOUND' } });
-  }
+  const answers = [await anonymous.get('/v2/sessions'), await anonymous.request('PATCH', '/v1/sessions/main')];
+  expect(answers.map(({ body }) => body.code)).toEqual(['NOT_FOUND', 'METHOD_NOT_ALLOWED']);
+  for (const { body } of answers) expectToFit(document.components.schemas.Problem, body);
 });
 
 it('says that every route needs a token, and nothing of bindings', () => {

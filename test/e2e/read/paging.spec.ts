@@ -78,10 +78,14 @@ class Model {
   events = [];
   generation = 1;
   erasedThrough = 0;
+  vacant = false;
 
   constructor(readonly ref: string) {}
 
   async apply(step) {
+    const erasedAgain = step === 'erase' && this.vacant;
+    if (step !== 'reset') this.vacant = step === 'erase';
+    if (erasedAgain) return ok(alice.erase(this.ref));
     if (step === 'settings') return ok(alice.put(sessionPath(this.ref), { reset: { mode: 'none' } }));
     if (step === 'erase') this.erasedThrough = this.events.length;
     if (typeof step === 'string') return ok(alice[step](this.ref)).then(() => this.generation++);

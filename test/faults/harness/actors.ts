@@ -90,9 +90,14 @@ export const runner = (seat: Seat) =>
     const grant = await insist(seat, () => seat.client.acquireLease(seat.ref, request));
     seat.record.grants.push({ epoch: grant.epoch, lastSeq: grant.last_seq });
     while (!seat.stopping.aborted && !(await append(seat, { role: 'assistant', grant }, LOST_LEASE)).refused) {
-      await sleep(40);
+      await (seat.random.chance(0.2) ? renewOften(seat, grant.lease) : sleep(40));
     }
   });
+
+/** Each replaces the last in the log. Whether the lease still holds, the next append will say. */
+async function renewOften({ client, ref }: Seat, lease: string) {
+  for (let count = 0; count < 3; count++) await client.renewLease(ref, lease).catch(() => sleep(40));
+}
 
 export const interrupter = (seat: Seat) => repeat(seat, 1500, () => append(seat, { role: 'user' }));
 

@@ -5,6 +5,8 @@ import { freePort } from '../../support';
 /** A TCP proxy on loopback. While it is silent it passes on nothing, not even that a side has hung up. */
 export class Link {
   url: string;
+  /** For each direction of each connection. */
+  bytesPerMs = Infinity;
   private readonly servers: Server[] = [];
   private readonly sockets = new Set<Socket>();
   private heldBack: (() => void)[] | null = null;
@@ -48,7 +50,11 @@ export class Link {
       [far, near],
     ]) {
       this.sockets.add(from);
-      from.on('data', (bytes) => pass(() => to.write(bytes)));
+      from.on('data', (bytes) => {
+        pass(() => to.write(bytes));
+        const takesMs = bytes.length / this.bytesPerMs;
+        if (takesMs >= 1) setTimeout(from.pause().resume.bind(from), takesMs);
+      });
       from.on('end', () => pass(() => to.end()));
       from.on('error', () => undefined);
       from.on('close', () => (this.sockets.delete(from), pass(() => to.destroySoon())));

@@ -1,7 +1,11 @@
 import { Argument, type Command } from 'commander';
-import { parseFolder, parseWholeNumber } from '../arguments';
+import { parseFolder, parseName, parseWholeNumber } from '../arguments';
 import type { GlobalOptions } from '../output';
+import type { QuotaLimit } from './quota';
 import { SERVICE_NAMES, type ServiceName } from './services';
+
+const parseQuota = (text: string): QuotaLimit =>
+  text === 'none' || text === 'default' ? text : parseWholeNumber(1)(text);
 
 /** Each command loads its code when it runs, so that none pays for the server's libraries but those that need them. */
 export function addOperatorCommands(program: Command): void {
@@ -29,6 +33,13 @@ export function addOperatorCommands(program: Command): void {
     .action(async (options: { tenant: string; principal: string; scope: string; ttl: string }) =>
       (await import('./token.js')).token({ ...globals(), ...options }),
     );
+
+  program
+    .command('quota')
+    .description("show how much a tenant stores, or set its own limit in place of the deployment's")
+    .argument('<tenant>', 'the tenant', parseName)
+    .argument('[limit]', 'a number of bytes, "none" or "default"', parseQuota)
+    .action(async (tenant: string, limit?: QuotaLimit) => (await import('./quota.js')).quota(tenant, limit, globals()));
 
   program
     .command('verify')

@@ -39,6 +39,14 @@ const ACTIONS: Record<string, string> = {
   'admin.audit': 'Viewed the audit trail',
 };
 
+const OUTCOMES: Record<AuditEntry['outcome'], string> = {
+  ok: 'Done',
+  denied: 'Denied',
+  refused: 'Refused',
+  failed: 'Failed',
+  unknown: 'Unknown',
+};
+
 export function AuditPage() {
   const api = useApi();
   const { principal, ref, action, since, after } = useQueryString();
@@ -94,20 +102,25 @@ function AuditTable({ entries }: { entries: AuditEntry[] }) {
             <th>Action</th>
             <th>Principal</th>
             <th>Ref</th>
+            <th>Outcome</th>
           </tr>
         </thead>
         <tbody>
-          {entries.map(({ at, actor, action, principal, ref }, index) => (
+          {entries.map(({ at, actor, token_id, action, outcome, code, details, principal, ref }, index) => (
             <tr key={index}>
               <td className="muted">
                 <Time at={at} />
               </td>
-              <td className="clip" title={actor}>
+              <td className="clip" title={token_id ? `${actor}, with the token ${token_id}` : actor}>
                 {actor}
               </td>
               <td>
-                <span className={action in CHANGES ? 'name' : undefined}>{ACTIONS[action]}</span>{' '}
+                {/* The labels say that it happened. */}
+                {(outcome === 'ok' || outcome === 'unknown') && (
+                  <span className={action in CHANGES ? 'name' : undefined}>{ACTIONS[action]}</span>
+                )}{' '}
                 <code className="muted">{action}</code>
+                <Details details={details} />
               </td>
               <td className="clip">
                 {principal && (
@@ -125,10 +138,23 @@ function AuditTable({ entries }: { entries: AuditEntry[] }) {
                   ref
                 )}
               </td>
+              <td>
+                <span className={outcome === 'ok' || outcome === 'unknown' ? 'muted' : 'name'}>
+                  {OUTCOMES[outcome]}
+                </span>{' '}
+                {code && <code className="muted">{code}</code>}
+              </td>
             </tr>
           ))}
         </tbody>
       </table>
     </div>
   );
+}
+
+function Details({ details }: Pick<AuditEntry, 'details'>) {
+  const text = Object.entries(details)
+    .map(([name, value]) => `${name}: ${JSON.stringify(value)}`)
+    .join(', ');
+  return text ? <div className="muted audit-details">{text}</div> : null;
 }

@@ -47,7 +47,7 @@ function describeSweep(sweep: Stats['last_sweep']): string {
 }
 
 function Overview({ stats }: { stats: Stats }) {
-  const { sessions, projection, last_sweep: sweep } = stats;
+  const { sessions, usage, projection, last_sweep: sweep } = stats;
   const bucketMs = stats.activity.bucket_seconds * 1000;
   const barsOf = (measure: 'events' | 'bytes') =>
     stats.activity.points.map((point) => ({ atMs: Date.parse(point.at), value: point[measure] }));
@@ -75,6 +75,11 @@ function Overview({ stats }: { stats: Stats }) {
           label="On legal hold"
           value={<Link href={link('/sessions', { hold: 'true' })}>{count(sessions.held)}</Link>}
           note="Safe from pruning and erasure"
+        />
+        <Figure
+          label="Stored"
+          value={bytes(usage.bytes)}
+          note={usage.max_bytes === null ? 'No quota' : `Of a quota of ${bytes(usage.max_bytes)}`}
         />
         <Figure
           label="Projection lag"

@@ -1,52 +1,92 @@
+import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import { createGunzip } from 'node:zlib';
 import { tooLarge } from '#contracts';
-import { limits, Outage } from '#domain';
+import { invalid, Outage, Refused } from '#domain';
+import type { Holding } from '#shares';
 
-/** Of all the requests that have not been answered yet. */
-const MOST_HELD_BYTES = 128 * 1024 * 1024;
-/** Smaller bodies are bounded by the number of connections, and are not worth counting. */
+/** A smaller body is bounded by the number of requests, and does not wait behind large ones. */
 const COUNTED_FROM_BYTES = 16 * 1024;
-/** A client that is cut off while it sends may never read the refusal, so this much is read and thrown away. */
-const MOST_DISCARDED_BYTES = 64 * 1024 * 1024;
-
-type Done = (error?: Error) => void;
+const STALLED_MS = 10_000;
 
 /**
- * A `preParsing` hook that reads the body as bytes, within the limit of one request and of the whole gateway.
+ * Reads a body of up to `mostBytes`, unpacked. A large one is left on its socket until `reserve` has given it room.
  * Whatever its type claims, a body is JSON: tokens never travel in cookies, so a form post gains nothing by that.
  */
-export function bodyReader() {
-  let heldBytes = 0;
+export function readBody(
+  request: IncomingMessage,
+  mostBytes: number,
+  reserve: (bytes: number) => Promise<Holding>,
+): Buffer | Promise<Buffer> {
+  const tooLong = () => tooLarge(`This request may have ${mostBytes} bytes.`, mostBytes);
+  const declared = Number(request.headers['content-length'] ?? mostBytes);
+  const packed = isGzipped(request);
+  if (declared > mostBytes) throw tooLong();
+  // Most bodies come with their headers, and need neither a timer nor listeners.
+  if (!packed && declared < COUNTED_FROM_BYTES && request.readableLength === declared) {
+    const body = request.read() as Buffer;
+    request.resume();
+    return body;
+  }
+  const gunzip = packed ? request.pipe(createGunzip()) : null;
+  const source: Readable = gunzip ?? request;
 
-  return (request: FastifyRequest, reply: FastifyReply, stream: Readable, done: Done): void => {
-    if (request.method === 'GET') return done();
+  return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
-    let [size, counted] = [0, 0];
-    let refusal: Error | undefined;
-    let finished = false;
-    const finish = (error: Error | undefined) => {
-      if (finished) return;
-      finished = true;
-      request.body = chunks.length === 1 ? chunks[0] : Buffer.concat(chunks);
-      done(error);
+    let size = 0;
+    let room: Promise<Holding> | undefined;
+    let stall: NodeJS.Timeout | undefined;
+
+    const watch = () => {
+      stall = setTimeout(() => fail(new Outage('The body of the request stalled. Nothing was done.')), STALLED_MS);
+    };
+    const fail = (error: Error) => {
+      clearTimeout(stall);
+      chunks.length = 0;
+      source.off('data', take).off('end', end);
+      request.unpipe();
+      gunzip?.destroy();
+      reject(error);
+    };
+    const take = (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > mostBytes) return fail(tooLong());
+      chunks.push(chunk);
+      if (room || size < COUNTED_FROM_BYTES) return void stall?.refresh();
+
+      clearTimeout(stall);
+      source.pause();
+      room = reserve(packed ? mostBytes : declared);
+      room.then(() => {
+        if (source.readableEnded || chunks.length === 0) return;
+        watch();
+        source.resume();
+      }, fail);
+    };
+    const end = () => {
+      clearTimeout(stall);
+      const body = chunks.length === 1 ? (chunks.pop() as Buffer) : Buffer.concat(chunks.splice(0));
+      if (!room) return resolve(body);
+      room.then((holding) => {
+        holding.resize(size);
+        resolve(body);
+      }, reject);
     };
 
-    stream.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size > limits.requestBytes) {
-        refusal ??= tooLarge(`A request may have ${limits.requestBytes} bytes.`, limits.requestBytes);
-      } else if (!refusal && size >= COUNTED_FROM_BYTES && !reply.raw.closed) {
-        if (counted === 0) reply.raw.once('close', () => (heldBytes -= counted));
-        heldBytes += size - counted;
-        counted = size;
-        if (heldBytes > MOST_HELD_BYTES) refusal = new Outage('The gateway is overloaded. Nothing was stored.');
-      }
-      if (!refusal) return void chunks.push(chunk);
-      chunks.length = 0;
-      if (size > MOST_DISCARDED_BYTES) finish(refusal);
-    });
-    stream.on('end', () => finish(refusal));
-    stream.on('error', (error) => finish(new Outage('The request was cut short.', error)));
-  };
+    if (request.destroyed) return fail(new Outage('The request was cut short.'));
+    watch();
+    source.on('data', take).on('end', end);
+    request.on('error', (error) => fail(new Outage('The request was cut short.', error)));
+    gunzip?.on('error', () => fail(new Refused(invalid('The body is not valid gzip.'))));
+  });
+}
+
+export function hasBody({ headers }: IncomingMessage): boolean {
+  return headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0;
+}
+
+function isGzipped({ headers }: IncomingMessage): boolean {
+  const encoding = headers['content-encoding']?.trim().toLowerCase() || 'identity';
+  if (['identity', 'gzip', 'x-gzip'].includes(encoding)) return encoding !== 'identity';
+  throw new Refused({ code: 'UNSUPPORTED_MEDIA_TYPE', detail: 'Content-Encoding must be gzip, or absent.' });
 }

@@ -8,7 +8,6 @@ import {
   type OperationSpec,
   OUTSIDE_THE_BODY,
   refuseEnvelopeFields,
-  tooLarge,
 } from '#contracts';
 import { invalid, Refused } from '#domain';
 
@@ -20,18 +19,19 @@ export interface RouteSpec {
   readonly operation: OperationName;
 }
 
-/** An HTTP request in the form in which the services take it. They check the token and the fields. */
-export interface HttpCall {
-  readonly operation: OperationName;
+export interface Credentials {
   readonly token: string;
   /** The token came as `?access_token=`, which only a read token may. */
   readonly tokenInUrl: boolean;
+}
+
+/** An HTTP request in the form in which the services take it. They check the token again, and the fields. */
+export interface HttpCall extends Credentials {
+  readonly operation: OperationName;
+  readonly shareKey: string;
   readonly requestId: string;
   readonly fields: Record<string, unknown>;
 }
-
-/** Only an append's body is ever large. */
-const MOST_BODY_BYTES = 256 * 1024;
 
 /** Where a field of the operation travels over HTTP. */
 export function placeOf({ method, path, operation }: RouteSpec, name: string): 'path' | 'query' | 'header' | 'body' {
@@ -42,20 +42,26 @@ export function placeOf({ method, path, operation }: RouteSpec, name: string): '
   return OUTSIDE_THE_BODY[name as keyof typeof OUTSIDE_THE_BODY];
 }
 
+export function credentialsOf({ operation }: RouteSpec, request: FastifyRequest): Credentials {
+  const { access }: OperationSpec = operations[operation];
+  const inHeader = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+  const token = inHeader ?? (request.query as Record<string, unknown>).access_token;
+  if (typeof token === 'string' && (inHeader || access.orReadToken)) return { token, tokenInUrl: !inHeader };
+  throw new Refused({ code: 'UNAUTHENTICATED', detail: 'Send a token as "Authorization: Bearer <token>".' });
+}
+
+export function wantsStream({ method, headers }: FastifyRequest): boolean {
+  return method === 'GET' && (headers.accept?.includes('text/event-stream') ?? false);
+}
+
 /** Leaves the body of an append alone: its bytes go to ingest as they are. */
 export function readCall(route: RouteSpec, request: FastifyRequest): HttpCall {
   const { operation } = route;
   const spec: OperationSpec = operations[operation];
   const known = fieldsOf(spec.request);
   const query = request.query as Record<string, string | string[]>;
-  const inHeader = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
-  const token = inHeader ?? query.access_token;
-  if (typeof token !== 'string' || (!inHeader && !spec.access.orReadToken)) {
-    throw new Refused({ code: 'UNAUTHENTICATED', detail: 'Send a token as "Authorization: Bearer <token>".' });
-  }
-
   const hasBody = operation !== 'events.append' && route.method !== 'GET';
-  const fields = hasBody ? readBody(request.body, spec.inBody) : {};
+  const fields = hasBody ? parseBody(request.body, spec.inBody) : {};
   if (route.method === 'DELETE' && Object.keys(fields).length > 0) {
     throw new Refused(invalid('A DELETE takes its fields in the query, not in the body.'));
   }
@@ -68,16 +74,15 @@ export function readCall(route: RouteSpec, request: FastifyRequest): HttpCall {
   }
   return {
     operation,
-    token,
-    tokenInUrl: !inHeader,
+    ...credentialsOf(route, request),
+    shareKey: request.exchange.caller.shareKey,
     requestId: request.id,
     fields: Object.assign(fields, request.params),
   };
 }
 
-function readBody(body: unknown, allowed: string | undefined): Record<string, unknown> {
+function parseBody(body: unknown, allowed: string | undefined): Record<string, unknown> {
   if (!Buffer.isBuffer(body) || body.length === 0) return {};
-  if (body.length > MOST_BODY_BYTES) throw tooLarge(`This body may have ${MOST_BODY_BYTES} bytes.`, MOST_BODY_BYTES);
   if (!isUtf8(body)) throw new Refused(invalid('The body is not valid UTF-8.'));
   let value: unknown;
   try {

@@ -10,7 +10,14 @@ const revoked = new Refused({ code: 'UNAUTHENTICATED', detail: 'The token has be
 function follow({ expiresAtMs = Infinity, ...overrides } = {}) {
   const page = pack({ page: { next_cursor: null, has_more: false }, chain: emptyChain() }, []);
   const services = { request: async () => page, identify: jest.fn().mockResolvedValue({}), ...overrides };
-  const response = { started: false, start: () => (response.started = true), write() {}, tick() {}, end: jest.fn() };
+  const response = {
+    started: false,
+    start: () => (response.started = true),
+    withRoom: (work) => work(),
+    write() {},
+    tick() {},
+    end: jest.fn(),
+  };
   const admitted = { caller: { expiresAtMs }, request: {} };
   const follower = new Follower(services as never, response as never, { fields: {} } as never, admitted as never);
   return { follower, services, response };

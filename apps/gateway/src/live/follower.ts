@@ -45,7 +45,7 @@ export class Follower {
   /** Null until the reader has first caught up. */
   private told: Announcements | null = null;
   /** What was republished while a page was being read. Null if some of it is missing. */
-  private backlog: LiveCommit[] | null = [];
+  private backlog: LiveCommit[] | null = null;
   private backlogBytes = 0;
   /** Why the stream was ended before it had started. */
   private refusal: { error: unknown } | null = null;
@@ -71,10 +71,13 @@ export class Follower {
   }
 
   async start(): Promise<void> {
-    const first = await this.readPage();
-    if (this.refusal) throw this.refusal.error;
-    this.response.start();
-    if (!this.deliver(first)) void this.readOn();
+    const caughtUp = await this.response.withRoom(async () => {
+      const first = await this.readPage();
+      if (this.refusal) throw this.refusal.error;
+      this.response.start();
+      return this.deliver(first);
+    });
+    if (!caughtUp) void this.readOn();
   }
 
   /** `live` is null for a commit that cannot be decoded. */
@@ -132,7 +135,8 @@ export class Follower {
         return this.end(new Outage('The reader is too slow. Reconnect from the last cursor.'));
       }
       try {
-        if (this.deliver(await this.readPage())) return;
+        if (await this.response.withRoom(async () => this.response.closed || this.deliver(await this.readPage())))
+          return;
         giveUpAtMs = Infinity;
       } catch (error) {
         giveUpAtMs = Math.min(giveUpAtMs, Date.now() + GIVE_UP_MS);
@@ -145,9 +149,9 @@ export class Follower {
   private async readPage(): Promise<{ header: FollowAnswer; payload: Buffer }> {
     [this.backlog, this.backlogBytes] = [[], 0];
     const { fields, fromGeneration } = this;
-    const { token, requestId } = this.call;
+    const { token, requestId, shareKey } = this.call;
     const request: FollowRequest = { token, requestId, fields, fromGeneration, announced: this.told?.generation };
-    return unpack<FollowAnswer>(await this.services.request(internal.follow, pack(request, [])));
+    return unpack<FollowAnswer>(await this.services.request(internal.follow, pack(request, []), shareKey));
   }
 
   /** True if that was the last page. */

@@ -2,13 +2,15 @@ import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import { Grant } from '#auth';
 import { operations, validate } from '#contracts';
-import { orThrow, Outage, Refused } from '#domain';
+import { isRefusal, orThrow, Outage } from '#domain';
 import { Platform } from '#runtime';
+import { GatewayShares } from '../gateway-shares';
 import type { HttpCall } from '../http/http-call';
 import { Services } from '../services';
 import { Follower } from './follower';
 import { SessionWatch } from './session-watch';
 import { SseResponse } from './sse-response';
+import { StreamCounts } from './stream-counts';
 import { TrustWatch } from './trust-watch';
 
 /** Often enough that a revoked token's streams end within a second. */
@@ -18,7 +20,7 @@ const TICK_MS = 400;
 @Injectable()
 export class LiveStreams {
   private readonly watches = new Map<string, SessionWatch>();
-  private readonly openByPrincipal = new Map<string, number>();
+  private readonly counts: StreamCounts;
   private readonly timer = setInterval(() => this.tick(), TICK_MS).unref();
   private readonly trust: TrustWatch;
   private closing = false;
@@ -26,7 +28,9 @@ export class LiveStreams {
   constructor(
     private readonly platform: Platform,
     private readonly services: Services,
+    private readonly shares: GatewayShares,
   ) {
+    this.counts = new StreamCounts(platform.settings);
     this.trust = new TrustWatch(platform, {
       newKeys: () => this.each(({ token }) => token.hasten()),
       revocation: () => this.each(({ token }) => token.checkRevocation()),
@@ -40,27 +44,31 @@ export class LiveStreams {
   /** Throws what can be refused before the first frame. */
   async open(call: HttpCall, reply: FastifyReply): Promise<void> {
     const { authenticator, metrics } = this.platform;
-    const caller = await this.services.identify(call);
+    const { exchange } = reply.request;
+    const { caller } = exchange;
     authenticator.charge(caller);
     const lastEventId = reply.request.headers['last-event-id'];
     const fields = lastEventId ? { ...call.fields, after: lastEventId, from_seq: undefined } : call.fields;
     const { access, request: dto } = operations['events.read'];
     const request = validate(dto, fields);
-    const key = orThrow(Grant.check(caller, access, request)).session;
-    if (reply.raw.closed) return;
-    this.admit(caller.ownerHash);
+    const grant = Grant.check(caller, access, request);
+    // Replay refuses it too, and puts that in the audit trail.
+    if (isRefusal(grant)) await this.services.ask(call);
+    const key = orThrow(grant).session;
+    if (exchange.closed) return;
+    if (this.closing) throw shuttingDown();
+    exchange.onEnd(this.counts.add(caller));
 
     // Subscribe first and read second, so that no commit falls between the two.
     const watch = this.watches.get(key.sessionHash) ?? new SessionWatch(this.platform, key);
-    const response = new SseResponse(reply);
+    const response = new SseResponse(reply, exchange, this.shares.frames);
     const follower = new Follower(this.services, response, { ...call, fields }, { caller, key, request });
     this.watches.set(key.sessionHash, watch);
     watch.followers.add(follower);
     metrics.openStreams.inc();
 
-    reply.raw.once('close', () => {
+    exchange.onEnd(() => {
       metrics.openStreams.dec();
-      this.count(caller.ownerHash, -1);
       watch.followers.delete(follower);
       if (watch.followers.size > 0) return;
       watch.close();
@@ -81,21 +89,6 @@ export class LiveStreams {
     this.trust.look();
     const nowMs = Date.now();
     for (const watch of this.watches.values()) watch.tick(nowMs);
-  }
-
-  private admit(principalHash: string): void {
-    const { maxStreams } = this.platform.settings;
-    if (this.closing) throw shuttingDown();
-    if ((this.openByPrincipal.get(principalHash) ?? 0) >= maxStreams) {
-      throw new Refused({ code: 'RATE_LIMITED', detail: `A principal may have ${maxStreams} open streams.` });
-    }
-    this.count(principalHash, 1);
-  }
-
-  private count(principalHash: string, change: number): void {
-    const open = (this.openByPrincipal.get(principalHash) ?? 0) + change;
-    if (open > 0) this.openByPrincipal.set(principalHash, open);
-    else this.openByPrincipal.delete(principalHash);
   }
 
   private each(action: (follower: Follower) => void): void {

@@ -1,12 +1,18 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { GatewayShares } from '../gateway-shares';
+import { Exchange } from '../http/exchange';
 import { SseResponse } from './sse-response';
 
 it('a stream gets a comment every 15 seconds', async () => {
   const startMs = Date.now();
   const server = createServer((_, raw) => {
-    const response = new SseResponse({ raw, hijack: () => undefined, getHeaders: () => ({}) } as never);
+    const response = new SseResponse(
+      { raw, hijack: () => undefined, getHeaders: () => ({}) } as never,
+      new Exchange({} as never, raw),
+      new GatewayShares().frames,
+    );
     const clock = jest.spyOn(Date, 'now').mockReturnValue(startMs);
     response.start();
     clock.mockRestore();

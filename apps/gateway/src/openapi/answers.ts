@@ -50,7 +50,7 @@ export const answers = {
       generation: count,
       holder: text,
       expires_at: time,
-      reason: oneOf(...takeovers, 'boundary_unavailable', 'query_failed'),
+      reason: oneOf(...takeovers, 'boundary_unavailable', 'query_failed', 'no_such_route'),
       missing,
       resume_cursor: orNull(text),
       limit: count,
@@ -151,6 +151,7 @@ export const answers = {
   PolicyChange: { oneOf: [named('PolicyOverrides'), object({ sessions_affected: count, events_affected: count })] },
   Stats: object({
     sessions: object({ total: count, retained: count, partial: count, aged_out: count, unknown: count, held: count }),
+    usage: object({ bytes: count, max_bytes: orNull(count) }),
     activity: object({ bucket_seconds: count, points: list(object({ at: time, events: count, bytes: count })) }),
     top_principals: list(object({ principal: text, sessions: count, events: count, bytes: count })),
     projection: object({
@@ -173,7 +174,19 @@ export const answers = {
   Principal: object({ sessions: count, held: count, erasures_pending: count }),
   PrincipalErasure: object({ erased: count, held: count }, { damaged: count }),
   AuditList: object({
-    entries: list(object({ at: time, actor: text, action: text, principal: orNull(text), ref: orNull(text) })),
+    entries: list(
+      object({
+        at: time,
+        actor: text,
+        action: text,
+        principal: orNull(text),
+        ref: orNull(text),
+        token_id: orNull(text),
+        outcome: oneOf('ok', 'denied', 'refused', 'failed', 'unknown'),
+        code: orNull(text),
+        details: { type: 'object' },
+      }),
+    ),
     ...paging,
   }),
 } satisfies Record<string, Schema>;

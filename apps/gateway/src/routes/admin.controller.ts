@@ -93,7 +93,7 @@ export class AdminController {
     alternative: ['application/x-ndjson', "Each session's view, then all its retained events, a line each."],
   })
   async exportPrincipal(@Call() call: HttpCall, @Res() reply: FastifyReply): Promise<void> {
-    const lines = await exportLines(this.services, call);
+    const lines = await exportLines(this.services, call, reply);
     void reply.header('content-type', 'application/x-ndjson').send(lines);
   }
 }

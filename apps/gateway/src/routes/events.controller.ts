@@ -3,7 +3,7 @@ import { ApiTags } from '@nestjs/swagger';
 import type { FastifyReply } from 'fastify';
 import type { Problem } from '#contracts';
 import { AppendBatcher } from '../append-batcher';
-import type { HttpCall } from '../http/http-call';
+import { type HttpCall, wantsStream } from '../http/http-call';
 import { sendProblem } from '../http/problems';
 import { Call, Route } from '../http/route';
 import { LiveStreams } from '../live/live-streams';
@@ -21,14 +21,17 @@ export class EventsController {
   ) {}
 
   @Route('POST /v1/sessions/:ref/events', 'events.append', { summary: 'Append events', answer: 'AppendReceipt' })
-  append(@Call() { token, requestId, fields }: HttpCall, @Res() reply: FastifyReply): void {
-    const { headers, body: given } = reply.request;
+  append(@Call() { token, requestId, fields, shareKey }: HttpCall, @Res() reply: FastifyReply): void {
+    const { headers, body: given, exchange } = reply.request;
     const body = Buffer.isBuffer(given) ? given : NO_BODY;
     const [ref, key] = [fields.ref as string, headers['idempotency-key']];
+    const finish = exchange.prolong();
     this.batcher.add(
+      shareKey,
       { token, requestId, ref, principal: fields.principal, key, bodyBytes: body.length },
       body,
       (status, text) => {
+        finish();
         if (status === 200) void reply.send(text);
         else sendProblem(reply, JSON.parse(text) as Problem, text);
       },
@@ -43,17 +46,16 @@ export class EventsController {
       'The backlog and then new events, with `caught_up`, `rolled`, `lease` and `problem` frames.',
     ],
   })
-  events(@Call() call: HttpCall, @Res() reply: FastifyReply): Promise<void> {
-    const live = reply.request.headers.accept?.includes('text/event-stream');
-    return live ? this.streams.open(call, reply) : this.services.relay(call, reply);
+  events(@Call() call: HttpCall, @Res() reply: FastifyReply): Promise<void> | void {
+    return wantsStream(reply.request) ? this.streams.open(call, reply) : this.services.relay(call, reply);
   }
 
   @Route('GET /v1/sessions/:ref/messages', 'messages.read', {
     summary: 'Look back at a conversation',
     answer: 'MessagePage',
   })
-  messages(@Call() call: HttpCall, @Res() reply: FastifyReply): Promise<void> {
-    return this.services.relay(call, reply);
+  messages(@Call() call: HttpCall, @Res() reply: FastifyReply): void {
+    this.services.relay(call, reply);
   }
 
   @Route('POST /v1/sessions/:ref/read-tokens', 'read-token.create', {

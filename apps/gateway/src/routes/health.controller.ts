@@ -1,16 +1,27 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Get, Query } from '@nestjs/common';
 import { ApiOperation, ApiQuery, ApiTags } from '@nestjs/swagger';
 import type { Readiness } from '#contracts';
 import { Outage } from '#domain';
 import { readySubject, STORING_SERVICES } from '#log';
 import { Platform } from '#runtime';
+import { coalesced } from '#shares';
 import { Public } from '../http/route';
 
 const READY_TIMEOUT_MS = 2000;
+/** Anybody may ask, so the services are asked no more often than this. */
+const ASK_EVERY_MS = 250;
 
 @ApiTags('Health')
 @Controller()
 export class HealthController {
+  private askedAtMs = -Infinity;
+  private readonly askServices = coalesced(async () => {
+    await sleep(Math.max(0, this.askedAtMs + ASK_EVERY_MS - performance.now()));
+    this.askedAtMs = performance.now();
+    return Promise.all(STORING_SERVICES.map((service) => this.readinessOf(service)));
+  });
+
   constructor(private readonly platform: Platform) {}
 
   @Public()
@@ -25,7 +36,7 @@ export class HealthController {
   @ApiOperation({ summary: 'Every service answers, and can reach what it needs' })
   @ApiQuery({ name: 'strict', required: false, description: 'Answer 503 also when the status is `degraded`.' })
   async ready(@Query('strict') strict?: string) {
-    const answers = await Promise.all(STORING_SERVICES.map((service) => this.readinessOf(service)));
+    const answers = await this.askServices();
     const problems = [...new Set(answers.flatMap((answer) => answer.problems))];
     if (problems.length === 0) return { status: 'ok' };
     // A balancer that dropped every gateway would also stop the erasure that frees a full log.

@@ -19,8 +19,11 @@ export interface PolicyImpact {
 
 export interface Stats {
   sessions: { total: number; retained: number; partial: number; aged_out: number; held: number };
+  /** The bytes of the commits that the tenant retains, and its quota. */
+  usage: { bytes: number; max_bytes: number | null };
   activity: { bucket_seconds: number; points: { at: string; events: number; bytes: number }[] };
   top_principals: { principal: string; sessions: number; events: number; bytes: number }[];
+  /** Positions count the tenant's own commits. */
   projection: {
     lag: number;
     shards: {
@@ -65,10 +68,19 @@ export interface AuditFilter extends Paging {
 
 export interface AuditEntry {
   at: string;
+  /** The token's subject. */
   actor: string;
+  token_id: string | null;
   action: string;
+  /** For whom, or to whom, it was done. */
   principal: string | null;
   ref: string | null;
+  /** `unknown` while the call runs, if a crash cut it off, and for entries that 0.1.0 wrote. */
+  outcome: 'ok' | 'denied' | 'refused' | 'failed' | 'unknown';
+  /** The error's code, unless the outcome is `ok` or `unknown`. */
+  code: string | null;
+  /** What was asked for and done. Its members depend on the action. */
+  details: Record<string, unknown>;
 }
 
 export interface AuditList extends Paged {

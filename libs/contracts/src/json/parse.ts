@@ -11,6 +11,11 @@ interface Bounds {
   readonly items: number;
 }
 
+type Walk = Bounds & { builtBytes: number };
+
+/** Of each object on the path. No request has nearly as many fields. */
+const MOST_MEMBERS = 64;
+
 const REQUEST_BOUNDS: Bounds = { depth: limits.dataDepth, items: limits.eventsPerRequest };
 
 /**
@@ -22,7 +27,7 @@ export function parseKeepingRaw(bytes: Buffer, rawPath: JsonPath, bounds: Bounds
   if (!isUtf8(bytes)) throw new Refused(invalid('The request is not valid UTF-8.'));
   const scanner = new Scanner(bytes);
   try {
-    const value = descend(scanner, rawPath, 0, bounds);
+    const value = descend(scanner, rawPath, 0, { ...bounds, builtBytes: 0 });
     scanner.expectEnd();
     return value;
   } catch (error) {
@@ -36,8 +41,8 @@ export function tooLarge(detail: string, limit: number): Refused {
   return new Refused({ code: 'TOO_LARGE', detail, limit });
 }
 
-function descend(scanner: Scanner, path: JsonPath, level: number, bounds: Bounds): unknown {
-  const { depth, items: mostItems } = bounds;
+function descend(scanner: Scanner, path: JsonPath, level: number, walk: Walk): unknown {
+  const { depth, items: mostItems } = walk;
   const step = path[level];
   if (step === undefined) return scanner.bytes.subarray(scanner.skipValue(depth), scanner.at);
 
@@ -45,7 +50,7 @@ function descend(scanner: Scanner, path: JsonPath, level: number, bounds: Bounds
   if (step === '*' && opening === OPEN_ARRAY) {
     const items: unknown[] = [];
     for (let more = scanner.enter(opening); more; more = scanner.advance(opening)) {
-      if (items.push(descend(scanner, path, level + 1, bounds)) > mostItems) {
+      if (items.push(descend(scanner, path, level + 1, walk)) > mostItems) {
         throw tooLarge(`events may have ${mostItems} items.`, mostItems);
       }
     }
@@ -53,13 +58,26 @@ function descend(scanner: Scanner, path: JsonPath, level: number, bounds: Bounds
   }
   if (step !== '*' && opening === OPEN_OBJECT) {
     const members: Record<string, unknown> = {};
-    for (let more = scanner.enter(opening); more; more = scanner.advance(opening)) {
+    for (let more = scanner.enter(opening), count = 1; more; more = scanner.advance(opening), count++) {
+      if (count > MOST_MEMBERS) throw new Refused(invalid('An object of the request has too many members.'));
       const name = scanner.readKey();
-      const value = name === step ? descend(scanner, path, level + 1, bounds) : scanner.readValue(depth);
+      const value = name === step ? descend(scanner, path, level + 1, walk) : build(scanner, walk);
       if (name === '__proto__') Object.defineProperty(members, name, { value, enumerable: true, configurable: true });
       else members[name] = value;
     }
     return members;
   }
-  return scanner.readValue(depth);
+  return build(scanner, walk);
+}
+
+/** A few megabytes of small objects would take a second to build, and a hundred times their size. */
+function build(scanner: Scanner, walk: Walk): unknown {
+  const opening = scanner.peek();
+  const start = scanner.skipValue(walk.depth);
+  if (opening === OPEN_ARRAY || opening === OPEN_OBJECT) walk.builtBytes += scanner.at - start;
+  if (walk.builtBytes <= limits.fieldsBytes) return scanner.valueSince(start);
+  throw tooLarge(
+    `Outside the events' data, objects and arrays may have ${limits.fieldsBytes} bytes.`,
+    limits.fieldsBytes,
+  );
 }

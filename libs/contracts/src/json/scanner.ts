@@ -11,7 +11,8 @@ export const OPEN_OBJECT = 0x7b;
 const TO_CLOSE = 2;
 
 const ESCAPES = new Set(Buffer.from('"\\/bfnrt'));
-const LITERALS = ['true', 'false', 'null'];
+const HEX_DIGITS = new Set(Buffer.from('0123456789abcdefABCDEF'));
+const LITERALS = new Map(['true', 'false', 'null'].map((word) => [word.charCodeAt(0), Buffer.from(word)]));
 
 export class JsonSyntaxError extends Error {}
 export class JsonTooDeep extends Error {}
@@ -50,8 +51,10 @@ export class Scanner {
     } else if (first === MINUS || isDigit(first)) {
       this.skipNumber();
     } else {
-      const literal = LITERALS.find((word) => this.bytes.toString('latin1', start, start + word.length) === word);
-      this.at += literal?.length ?? this.fail();
+      const literal = LITERALS.get(first ?? 0) ?? this.fail();
+      for (let index = 1; index < literal.length; index++)
+        if (this.bytes[start + index] !== literal[index]) this.fail();
+      this.at += literal.length;
     }
     return start;
   }
@@ -79,7 +82,11 @@ export class Scanner {
   }
 
   readValue(depth: number): unknown {
-    const start = this.skipValue(depth);
+    return this.valueSince(this.skipValue(depth));
+  }
+
+  /** Builds the value that has just been skipped. */
+  valueSince(start: number): unknown {
     if (this.bytes[start] === QUOTE) return this.decodeString(start, this.at);
     return JSON.parse(this.bytes.toString('utf8', start, this.at));
   }
@@ -123,7 +130,9 @@ export class Scanner {
 
   private escapeLength(at: number): number {
     if (ESCAPES.has(this.bytes[at + 1] ?? 0)) return 2;
-    return /^u[\da-fA-F]{4}$/.test(this.bytes.toString('latin1', at + 1, at + 6)) ? 6 : this.fail(at);
+    if (this.bytes[at + 1] !== 0x75) this.fail(at);
+    for (let digit = at + 2; digit < at + 6; digit++) if (!HEX_DIGITS.has(this.bytes[digit] ?? 0)) this.fail(at);
+    return 6;
   }
 
   private skipNumber(): void {

@@ -1,6 +1,7 @@
 import { isRecord, limits, type NewEvent, type RequestedSettings } from '#domain';
 import { SessionRequest } from './common';
 import { Field, fieldsOf, mustBe, type Rule, schemaOf, validate } from './field';
+import { unquoteKey } from './idempotency-key';
 import * as rules from './rules';
 import { Create } from './settings';
 
@@ -60,6 +61,7 @@ export class AppendRequest extends SessionRequest {
 }
 
 export function validateAppend(plain: Record<string, unknown>): AppendRequest {
+  if (typeof plain.idempotency_key === 'string') plain.idempotency_key = unquoteKey(plain.idempotency_key);
   const request = validate(AppendRequest, plain);
   request.events = (request.events as unknown[]).map((event, index) => {
     if (!isRecord(event)) throw mustBe(`events[${index}]`, 'an object');

@@ -13,6 +13,8 @@ export interface Placed {
   readonly profile: Profile | null;
   /** That of the last snapshot that it follows. Null if there is none. */
   readonly life: string | null;
+  /** A later renewal may have replaced it, and then it is of no history. */
+  readonly renewalOnly: boolean;
   readonly isCopy: boolean;
   readonly isMidCopy: boolean;
   readonly snapshotPosition: number;
@@ -20,8 +22,9 @@ export interface Placed {
 
 export function place(commit: Commit, position: number, before: Placed | undefined): Placed {
   const { hash, previousHash, profile, progress, isCopy, isMidCopy, snapshotPosition } = commit;
-  const life = profile?.life ?? (before && before.commit < progress.commit ? before.life : null);
-  const { lastSeq } = progress;
+  const { lastSeq, renewalOnly = false } = progress;
+  const goesOn = before && (before.commit < progress.commit || (renewalOnly && before.commit === progress.commit));
+  const life = profile?.life ?? (goesOn ? before.life : null);
   return {
     position,
     hash,
@@ -31,6 +34,7 @@ export function place(commit: Commit, position: number, before: Placed | undefin
     bytes: commit.bytes.length,
     profile,
     life,
+    renewalOnly,
     isCopy,
     isMidCopy,
     snapshotPosition,

@@ -57,8 +57,9 @@ export function diagnose(logged: LoggedSession, stored: StoredSession): Verdict 
     return { kind: 'broken', problem: `neither copy has its commit ${row.commit}` };
   }
 
-  const truth = tip ? { history, inLog: runOf(history, inLog, logged) } : NO_SESSION;
-  const stray = profile && strayOf(truth, profile, inLog, rows, stored.logKeptThrough === 0);
+  const current = withoutReplaced(history);
+  const truth = tip ? { history, inLog: runOf(history, current(inLog), logged) } : NO_SESSION;
+  const stray = profile && strayOf(truth, profile, current(inLog), current(rows), stored.logKeptThrough === 0);
   if (stray)
     return { kind: 'forked', problem: `the log and Postgres have two histories of it, at commit ${stray.commit}` };
 
@@ -105,6 +106,15 @@ function trace(tip: Placed, all: readonly Placed[]): { history: Placed[]; profil
     if (profile && each.commit <= profile.removed.firstCommit) return { history: history.reverse(), profile };
   }
   return { lacks: tip.commit - history.length };
+}
+
+/** Leaves out each renewal that another has replaced in the history. */
+function withoutReplaced(history: readonly Placed[]): (commits: readonly Placed[]) => Placed[] {
+  const renewals = new Map(history.filter((each) => each.renewalOnly).map((each) => [each.previousHash, each.hash]));
+  return (commits) =>
+    commits.filter(
+      ({ renewalOnly, previousHash, hash }) => !renewalOnly || (renewals.get(previousHash) ?? hash) === hash,
+    );
 }
 
 /** The log's last messages, if they are the start of the history. Else none: it then has to be written out whole. */

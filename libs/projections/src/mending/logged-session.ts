@@ -14,7 +14,8 @@ export async function readLogged(log: Log, address: SessionAddress): Promise<Log
     const [commit, before] = [Commit.tryDecode(bytes), commits.at(-1)];
     // A gap may be the work of a prune that overtook this walk. Its record then lies further on.
     if (before && commit && commit.previousHash !== before.hash) bound = await stream.lastPosition();
-    if (position > bound && before) break;
+    // A renewal may stand for one within the bound, which it has replaced meanwhile.
+    if (position > bound && before && !commit?.progress.renewalOnly) break;
     end = position;
     if (!commit) undecodable.push({ position, laterFormat: laterFormatOf(bytes) });
     else if (commit.isTombstone) tombstone = position;

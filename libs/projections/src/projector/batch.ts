@@ -1,5 +1,5 @@
-import { MINUTE_MS, type SessionAddress } from '#domain';
-import { type Chain, Commit, extend, follows, type StoredMessage } from '#log';
+import { MINUTE_MS, type Progress, type SessionAddress } from '#domain';
+import { type Chain, Commit, extend, follows, replaces, type StoredMessage } from '#log';
 import {
   type ActivityRow,
   type DisposalRow,
@@ -29,6 +29,8 @@ export interface SessionChanges {
   chain: Chain;
   /** Stored rows of earlier commits go. `Infinity` when the session's life has ended, and 0 for none. */
   dropBefore: number;
+  /** The stored row of a renewal that one of those added replaces. */
+  replaced?: Progress;
   added: PlacedCommit[];
 }
 
@@ -56,7 +58,13 @@ export class Batch {
       return void this.setAside.set(sessionHash, address);
     }
 
-    const changes = this.sessions.get(sessionHash) ?? { address, before, chain: previous, dropBefore: 0, added: [] };
+    const changes: SessionChanges = this.sessions.get(sessionHash) ?? {
+      address,
+      before,
+      chain: previous,
+      dropBefore: 0,
+      added: [],
+    };
     this.sessions.set(sessionHash, changes);
     changes.chain = extend(previous, position, commit);
     const firstCommit = commit.profile?.removed.firstCommit ?? 0;
@@ -66,6 +74,7 @@ export class Batch {
       changes.dropBefore = Math.max(changes.dropBefore, firstCommit);
       changes.added = changes.added.filter((added) => added.commit.progress.commit >= firstCommit);
     }
+    if (replaces(previous, commit) && !changes.added.pop()) changes.replaced = previous.session?.progress;
     if (!commit.isTombstone) changes.added.push({ position, commit });
     if (commit.eventCount > 0) this.count(address, commit);
     for (const { fact } of commit.facts) {

@@ -107,6 +107,7 @@ export class ShardRun {
     const feed = await Feed.open(this.log.bus, this.stream, this.checkpoint.position, isAwaited);
     const close = () => feed.close();
     signal.addEventListener('abort', close);
+    const awaited = this.log.bus.subscribe(notices.awaited(this.shard), () => feed.hasten());
     try {
       for (let gatherUntilMs = 0; !signal.aborted;) {
         const messages = await feed.next(IDLE_CHECK_MS, gatherUntilMs);
@@ -125,6 +126,7 @@ export class ShardRun {
       }
     } finally {
       signal.removeEventListener('abort', close);
+      awaited.unsubscribe();
       close();
     }
   }

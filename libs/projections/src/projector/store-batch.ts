@@ -59,6 +59,11 @@ const DROP = `
   )
   SELECT session_hash, sum(size) AS size FROM old_commits GROUP BY session_hash`;
 
+const DROP_REPLACED = `
+  DELETE FROM commits c USING unnest($1::text[], $2::bigint[], $3::bigint[]) AS given(session_hash, last_seq, commit)
+  WHERE c.session_hash = ANY($1) AND (c.session_hash, c.last_seq, c.commit) = (given.session_hash, given.last_seq, given.commit)
+  RETURNING c.session_hash, octet_length(c.bytes) AS size`;
+
 /** From where the checkpoint must be, to where it moves. */
 export interface Advance {
   readonly from: Pick<CheckpointRow, 'shard' | 'position' | 'fence'>;
@@ -72,7 +77,7 @@ export interface Advance {
  * long outlive the young generation, and the full garbage collections that follow took a fifth of a large append.
  */
 export async function storeBatch(client: ClientBase, batch: Batch, advance: Advance): Promise<Map<string, Projected>> {
-  const plain = batch.setAside.size === 0 && droppingOf(batch).length === 0 && extrasOf(batch).length === 0;
+  const plain = batch.setAside.size === 0 && [droppingOf, replacingOf, extrasOf].every((of) => of(batch).length === 0);
   if (plain) return storeCommits(client, batch, advance, new Map());
 
   await client.query('BEGIN');
@@ -92,7 +97,11 @@ export async function storeBatch(client: ClientBase, batch: Batch, advance: Adva
 /** Inside the caller's transaction. Without `advance` it leaves the checkpoint alone, and counts no activity. */
 export async function storeRows(client: ClientBase, batch: Batch, advance: Advance | null) {
   const extras = extrasOf(batch);
-  const stored = await storeCommits(client, batch, advance, await drop(client, droppingOf(batch)));
+  const freed = await drop(client, droppingOf(batch));
+  for (const { session_hash, size } of await dropReplaced(client, replacingOf(batch))) {
+    freed.set(session_hash, (freed.get(session_hash) ?? 0) + size);
+  }
+  const stored = await storeCommits(client, batch, advance, freed);
   for (const [table, rows] of extras) await insertRows(client, table, rows);
   return stored;
 }
@@ -103,6 +112,8 @@ export async function insertRows(client: ClientBase, table: string, rows: readon
 }
 
 const droppingOf = (batch: Batch) => [...batch.sessions.values()].filter(({ dropBefore }) => dropBefore > 0);
+
+const replacingOf = (batch: Batch) => [...batch.sessions.values()].filter(({ replaced }) => replaced);
 
 const extrasOf = (batch: Batch) =>
   Object.entries({ ...batch.endings(), disposals: batch.disposals }).filter(([, rows]) => rows.length > 0);
@@ -121,6 +132,16 @@ async function drop(client: ClientBase, sessions: SessionChanges[]): Promise<Map
     sessions.filter(ended).map(({ address }) => address.sessionHash),
   ]);
   return new Map(rows.map((row) => [row.session_hash, row.size]));
+}
+
+async function dropReplaced(client: ClientBase, sessions: SessionChanges[]) {
+  if (sessions.length === 0) return [];
+  const { rows } = await client.query<{ session_hash: string; size: number }>(DROP_REPLACED, [
+    sessions.map(({ address }) => address.sessionHash),
+    sessions.map(({ replaced }) => replaced?.lastSeq),
+    sessions.map(({ replaced }) => replaced?.commit),
+  ]);
+  return rows;
 }
 
 async function storeCommits(

@@ -6,11 +6,13 @@ import {
   type DivergenceKind,
   emptyChain,
   type Log,
+  notices,
   type RemovalMarks,
 } from '#log';
 import type { Database, Scope } from '../database';
 import { CHAIN_COLUMNS, chainOf, type ChainRow } from '../session-row';
 import { History } from './history';
+import { fetchingAsNeeded, LogTail } from './log-tail';
 import { ProjectedHistory } from './projected-history';
 import { type ProjectedEnd, readOn } from './unprojected';
 
@@ -44,29 +46,44 @@ export const TOMBSTONE_STAYS_MS = 1.5 * BUCKET_TRUST_MS;
 
 /** The only way to read a session's events, and it takes an authorized key. */
 export class Histories {
+  /** By shard, as last announced or read. */
+  private readonly checkpoints = new Map<number, number>();
+
   constructor(
     private readonly database: Database,
     private readonly log: Log,
     private readonly marks: RemovalMarks,
-  ) {}
+  ) {
+    for (const shard of log.streams.keys()) {
+      log.bus.subscribe(notices.projected(shard), (position) => this.checkpoints.set(shard, Number(position)));
+    }
+  }
 
   /**
    * `history` is null if there is no such session. It sees every write that was answered before this call.
-   * `markedSeq` saves a round trip for work that will ask for that event's mark.
+   * `work` may be cut off at a call of `history`, and run again. `markedSeq` saves a round trip for work that will ask for that event's mark.
    */
   read<T>(key: SessionKey, work: (history: History | null, chain: Chain) => Promise<T> | T, markedSeq = 0): Promise<T> {
-    // A removal that overtakes a read looks like damage too, and is gone at the next try.
-    const attempt = () =>
+    const shard = this.log.shardOf(key);
+    const readWith = (tail: LogTail) =>
       this.open(key, markedSeq, async (scope, opening) => {
-        const unprojected = await readOn(this.log, this.marks, key, opening);
+        this.checkpoints.set(shard, opening.checkpoint);
+        const unprojected = readOn(tail, opening);
         const { chain, startedOver } = unprojected;
         if (!chain.session) return work(null, chain);
 
         const { firstCommit } = chain.session.profile.removed;
         const hasRows = opening.chain.commit >= firstCommit && !startedOver;
         const rows = hasRows ? new ProjectedHistory(scope, key.sessionHash, firstCommit, opening.place) : null;
-        return work(new History(this.log, key, chain.session, rows, unprojected, Date.now()), chain);
+        return work(new History(tail, key, chain.session, rows, unprojected, Date.now()), chain);
       });
+    // A removal that overtakes a read looks like damage too, and is gone at the next try.
+    const attempt = async () => {
+      const tail = new LogTail(this.log, this.marks, key);
+      const checkpoint = this.checkpoints.get(shard);
+      if (checkpoint !== undefined) await tail.guess(checkpoint);
+      return fetchingAsNeeded(() => readWith(tail));
+    };
     return awaitingMend(attempt, () => this.log.suspect(key));
   }
 

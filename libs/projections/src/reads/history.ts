@@ -5,14 +5,14 @@ import {
   type EndedLease,
   expiry,
   type Fact,
-  Outage,
   type PruneBoundary,
   type RetentionWindow,
   type Session,
   type SessionKey,
   unchanged,
 } from '#domain';
-import { type Chain, Commit, Diverged, type Log } from '#log';
+import { type Chain, Commit, Diverged } from '#log';
+import type { LogTail } from './log-tail';
 import type { CommitQuery, EventCommit, ProjectedHistory } from './projected-history';
 import type { Unprojected, UnprojectedCommit } from './unprojected';
 
@@ -29,7 +29,7 @@ export class History {
   private readonly projectedThroughSeq: number;
 
   constructor(
-    private readonly log: Log,
+    private readonly tail: LogTail,
     readonly key: SessionKey,
     private readonly stored: Session,
     private readonly projected: ProjectedHistory | null,
@@ -136,18 +136,10 @@ export class History {
     });
   }
 
-  private async recentCommits({ fromSeq, toSeq, order, bytes: mostBytes }: CommitQuery): Promise<Commit[]> {
-    const candidates = this.recent.filter(
-      (each) => each.eventCount > 0 && each.progress.lastSeq >= fromSeq && firstSeqOf(each) <= toSeq,
-    );
-    const commits: Commit[] = [];
-    let bytes = 0;
-    for (const candidate of order === 'asc' ? candidates : candidates.reverse()) {
-      const commit = candidate.commit ?? (await this.log.commitAt(this.key, candidate.position));
-      if (!commit) throw new Outage('The session was pruned during the read. Try again.');
-      commits.push(commit);
-      if ((bytes += commit.bytes.length) >= mostBytes) break;
-    }
-    return commits;
+  private recentCommits({ fromSeq, toSeq, order, bytes }: CommitQuery): Commit[] {
+    const positions = this.recent
+      .filter((each) => each.eventCount > 0 && each.progress.lastSeq >= fromSeq && firstSeqOf(each) <= toSeq)
+      .map(({ position }) => position);
+    return this.tail.withEvents(order === 'asc' ? positions : positions.reverse(), bytes);
   }
 }

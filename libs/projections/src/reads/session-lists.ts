@@ -118,6 +118,12 @@ async function list(manager: EntityManager, tenantHash: string, query: ListQuery
   if (!query.includeErased) select.andWhere('NOT s.vacant');
   if (prefix) select.andWhere('starts_with(s.ref, :prefix)', { prefix });
   if (labels) select.andWhere('s.labels @> :labels', { labels });
+  // In that column a key's own colons look like the one that ends it.
+  labels?.forEach((label, index) => {
+    const [key, value] = [label.slice(0, label.indexOf(':')), label.slice(label.indexOf(':') + 1)];
+    const exact = `s.profile->'labels'->>CAST(:key${index} AS text) = :value${index}`;
+    if (value.includes(':')) select.andWhere(exact, { [`key${index}`]: key, [`value${index}`]: value });
+  });
   if (hold !== undefined) select.andWhere('s.hold = :hold', { hold });
   if (availability) select.andWhere(`${availabilitySql(query.window, query.nowMs)} = :availability`, { availability });
 

@@ -1,4 +1,6 @@
-import { cutoffMs, HOUR_MS, Outage, type RetentionWindow, SECOND_MS, type TenantKey } from '#domain';
+import { In } from 'typeorm';
+import { cutoffMs, HOUR_MS, type RetentionWindow, SECOND_MS, type TenantKey } from '#domain';
+import type { Usage } from '#log';
 import type { Database, Scope } from '../database';
 import { SweepRow } from '../schema/entities';
 import { oldestColumn } from '../session-row';
@@ -8,6 +10,10 @@ const BUCKET_SECONDS = [60, 300, 900, 3600, 6 * 3600, 24 * 3600];
 const MOST_POINTS = 170;
 const TOP_PRINCIPALS = 10;
 
+const USAGE = `
+  SELECT (SELECT coalesce(sum(bytes), 0)::bigint FROM sessions WHERE tenant_hash = $1) AS bytes,
+    (SELECT json_agg(json_build_array(shard, position)) FROM checkpoints) AS checkpoints`;
+
 export class Statistics {
   constructor(private readonly database: Database) {}
 
@@ -16,6 +22,7 @@ export class Statistics {
       sessions: await sessionCounts(scope, tenant, window, nowMs),
       activity: await activity(scope, tenant, hours, nowMs),
       topPrincipals: await topPrincipals(scope, tenant),
+      shards: await storedByShard(scope, tenant),
       lastSweep: await lastSweep(scope, tenant),
     }));
   }
@@ -37,15 +44,15 @@ export class Statistics {
         ORDER BY c.last_seq LIMIT 1
       ) kept ON true
       WHERE s.tenant_hash = $1 AND s.${oldestColumn[window.unit]} < $2`;
-    const [counts] = await this.database.dataSource
-      .query<[{ sessions_affected: number; events_affected: number }]>(count, [
-        tenant.tenantHash,
-        cutoffMs(window, nowMs) ?? 0,
-      ])
-      .catch((cause: unknown) => {
-        throw new Outage('Postgres cannot be read.', cause);
-      });
-    return counts;
+    type Counts = [{ sessions_affected: number; events_affected: number }];
+    const values = [tenant.tenantHash, cutoffMs(window, nowMs) ?? 0];
+    return (await this.database.queryFor<Counts>(tenant, count, values))[0];
+  }
+
+  async usageOf(tenant: Pick<TenantKey, 'tenantHash'>): Promise<Usage> {
+    type Found = [{ bytes: number; checkpoints: [number, number][] | null }];
+    const [{ bytes, checkpoints }] = await this.database.queryFor<Found>(tenant, USAGE, [tenant.tenantHash]);
+    return { bytes, checkpoints: new Map(checkpoints) };
   }
 }
 
@@ -87,9 +94,17 @@ async function topPrincipals({ client }: Scope, { tenantHash }: TenantKey) {
   return rows;
 }
 
-async function lastSweep({ manager }: Scope, { tenantHash }: TenantKey): Promise<SweepRow | null> {
-  const sweep = await manager.findOneBy(SweepRow, { tenant_hash: '' });
-  return (
-    sweep && ((await manager.findOneBy(SweepRow, { tenant_hash: tenantHash, started_at: sweep.started_at })) ?? sweep)
+async function storedByShard({ client }: Scope, { tenantHash }: TenantKey) {
+  const { rows } = await client.query<{ shard: number; commits: number; bytes: number }>(
+    `SELECT shard, sum(commit)::bigint AS commits, sum(bytes)::bigint AS bytes
+     FROM sessions WHERE tenant_hash = $1 GROUP BY shard`,
+    [tenantHash],
   );
+  return rows;
+}
+
+/** A sweep of all tenants leaves a row for those in which it did something, and one without a tenant for the rest. */
+async function lastSweep({ manager }: Scope, { tenantHash }: TenantKey): Promise<SweepRow | null> {
+  const where = { tenant_hash: In(['', tenantHash]) };
+  return manager.findOne(SweepRow, { where, order: { started_at: 'DESC', tenant_hash: 'DESC' } });
 }

@@ -1,28 +1,21 @@
-import { type Fact, Outage, type Progress, type SessionKey } from '#domain';
+import type { Fact, Progress } from '#domain';
 import {
   BeyondMending,
   type Chain,
-  Commit,
   Diverged,
   type DivergenceKind,
   extend,
   isBeyondMending,
   isWhole,
-  type Log,
-  type RemovalMarks,
   repeats,
 } from '#log';
-
-const MOST_COMMITS = 50_000;
-const MOST_KEPT_BYTES = 16 * 1024 * 1024;
+import type { LogTail } from './log-tail';
 
 export interface UnprojectedCommit {
   readonly position: number;
   readonly progress: Progress;
   readonly eventCount: number;
   readonly facts: readonly Fact[];
-  /** Null once too many bytes are held. It is fetched again if a page needs it. */
-  readonly commit: Commit | null;
 }
 
 export interface Unprojected {
@@ -43,46 +36,32 @@ export interface ProjectedEnd {
 }
 
 /** What the log has of the session beyond Postgres, which is usually nothing. Throws unless the two make a whole. */
-export async function readOn(
-  log: Log,
-  marks: RemovalMarks,
-  key: SessionKey,
-  { chain: projected, checkpoint, missed, divergence }: ProjectedEnd,
-): Promise<Unprojected> {
+export function readOn(tail: LogTail, { chain: projected, checkpoint, missed, divergence }: ProjectedEnd): Unprojected {
   if (isBeyondMending(divergence)) throw new BeyondMending();
   // While the log is only being filled up from Postgres, Postgres can be read.
   if (divergence && (divergence !== 'lost' || !projected.session)) throw new Diverged();
-  const unprojected = await walk(log, key, projected, divergence ? projected.position : checkpoint);
+  const unprojected = fold(tail, projected, divergence ? projected.position : checkpoint);
   const { session } = unprojected.chain;
   if (!isWhole(unprojected.chain)) throw new Diverged();
 
   // The walk may have missed a tombstone that has been destroyed, so the log must still have the session.
-  if (session && (missed || checkpoint < (await marks.recent(log.shardOf(key))))) {
-    if ((await log.head(key)).session?.profile.life !== session.profile.life) throw new Diverged();
-  }
+  if (session && (missed || checkpoint < tail.mark) && tail.life() !== session.profile.life) throw new Diverged();
   return unprojected;
 }
 
-async function walk(log: Log, key: SessionKey, projected: Chain, afterPosition: number): Promise<Unprojected> {
+function fold(tail: LogTail, projected: Chain, afterPosition: number): Unprojected {
   // Up to there, the projection has all of the session's commits.
   let chain = { ...projected, position: Math.max(projected.position, afterPosition) };
   let commits: UnprojectedCommit[] = [];
   let [startedOver, cutShort] = [false, false];
-  let [walked, bytes] = [0, 0];
 
-  for await (const message of log.walk(key, afterPosition)) {
-    if (++walked > MOST_COMMITS) throw new Outage('The projection is too far behind this session. Try again shortly.');
-    const { position } = message;
-    const commit = Commit.tryDecode(message.bytes);
+  for (const { position, commit } of tail.after(afterPosition)) {
     if (commit?.isTombstone) [commits, startedOver] = [[], true];
     const isNew = commit && !commit.isTombstone && !repeats(chain, commit);
     chain = extend(chain, position, commit);
     if (commit?.isTombstone || isNew) cutShort = commit.isMidCopy;
-    if (!isNew) continue;
-
-    bytes += message.bytes.length;
-    const { progress, eventCount, facts } = commit;
-    commits.push({ position, progress, eventCount, facts, commit: bytes <= MOST_KEPT_BYTES ? commit : null });
+    if (isNew)
+      commits.push({ position, progress: commit.progress, eventCount: commit.eventCount, facts: commit.facts });
   }
   // A mend is still putting back what follows.
   if (cutShort) throw new Diverged();

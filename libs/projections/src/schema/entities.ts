@@ -63,7 +63,7 @@ export class PairingRow {
   where: 'oldest_generation_at IS NOT NULL',
 })
 @Index('sessions_by_ledger', ['tenant_hash', 'ledger_since'], { where: 'ledger_since IS NOT NULL' })
-@Index('sessions_by_reset', ['reset_due_at'], { where: 'reset_due_at IS NOT NULL' })
+@Index('sessions_by_reset', ['tenant_hash', 'reset_due_at'], { where: 'reset_due_at IS NOT NULL' })
 export class SessionRow {
   @PrimaryColumn(HASH) session_hash!: string;
   @Column(HASH) tenant_hash!: string;
@@ -147,7 +147,7 @@ export const FIRST_DUE_AT = { erased: 0, forgotten: 0, superseded: 0, pruned: 1 
 
 /** Bytes to destroy. The projector adds the row, so none exists before the checkpoint has passed its record. */
 @Entity('disposals')
-@Index('disposals_by_due', ['due_at'])
+@Index('disposals_by_due', ['tenant_hash', 'due_at', 'position'])
 @Index('disposals_of_owner', ['owner_hash'])
 export class DisposalRow {
   @PrimaryColumn(HASH) session_hash!: string;
@@ -200,6 +200,13 @@ export class AuditRow {
   @Column('text') action!: string;
   @Column('text', { nullable: true }) principal!: string | null;
   @Column('text', { nullable: true }) ref!: string | null;
+  @Column('text', { nullable: true }) token_id!: string | null;
+  @Column('text', { nullable: true }) outcome!: string | null;
+  @Column('text', { nullable: true }) code!: string | null;
+  /** JSON. */
+  @Column('text', { nullable: true }) details!: string | null;
+  /** Of the entries of one action, that with the highest has the last word. */
+  @Column('bigint', { default: 0 }) rank!: number;
 }
 
 /** Those that a rebuild fills again from the log. */

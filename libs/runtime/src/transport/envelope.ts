@@ -1,35 +1,60 @@
-import { parseKeepingRaw, RAW_DATA_PATH, tooLarge } from '#contracts';
+import { outline, parseKeepingRaw, RAW_DATA_PATH, tooLarge } from '#contracts';
 import { invalid, isRecord, limits, Refused } from '#domain';
 
 /** NestJS's request, `{ id, pattern, data }`, taken apart. */
 export interface Envelope {
-  readonly id: unknown;
-  readonly requestId?: unknown;
-  /** Throws the refusal if the request is malformed, which the caller can be told because `id` is known. */
-  payload(): Record<string, unknown>;
+  /** NestJS would take a request without an id for an event, and never answer it. */
+  readonly id: string | number;
+  readonly token: unknown;
+  readonly requestId: unknown;
+  /** Why it is malformed, which the caller can be told because `id` is known. */
+  readonly refusal?: Refused;
+  /** The members of `data` but those above. */
+  fields(): Record<string, unknown>;
 }
 
 /** What the envelope and the token may add to the largest request. */
 const ENVELOPE_BYTES = limits.tokenChars + 4096;
+/** The gateway adds the query to a body, and JSON's escapes to both. */
+const MOST_FIELDS_BYTES = 2 * limits.fieldsBytes;
+/** A larger request is only looked through for its token, until that has been checked. */
+const PARSED_AT_ONCE_BYTES = 16 * 1024;
 const MOST_ID_CHARS = 1024;
+const OUTSIDE_THE_FIELDS = new Set(['id', 'data', 'token', 'request_id']);
 
 export function openEnvelope(bytes: Buffer, holdsEvents: boolean): Envelope {
+  const parse = (): unknown => (holdsEvents ? parseKeepingRaw(bytes, ['data', ...RAW_DATA_PATH]) : parseLoosely(bytes));
+  const mostBytes = holdsEvents ? limits.requestBytes : MOST_FIELDS_BYTES;
+  const small = bytes.length <= PARSED_AT_ONCE_BYTES;
+  let seen: unknown;
   try {
-    if (bytes.length > limits.requestBytes + ENVELOPE_BYTES) {
-      throw tooLarge(`A request may have ${limits.requestBytes} bytes.`, limits.requestBytes);
-    }
-    const envelope = holdsEvents ? parseKeepingRaw(bytes, ['data', ...RAW_DATA_PATH]) : parseLoosely(bytes);
-    const data = isRecord(envelope) ? envelope.data : undefined;
-    if (!isRecord(data))
-      throw new Refused(invalid('The request must be { id, pattern, data }, with an object as data.'));
-    return { id: idOf(envelope), requestId: data.request_id, payload: () => data };
-  } catch (error) {
-    return {
-      id: idOf(parseLoosely(bytes)),
-      payload() {
-        throw error;
-      },
+    seen = small ? parse() : outlineOf(bytes);
+    if (bytes.length > mostBytes + ENVELOPE_BYTES)
+      throw tooLarge(`This request may have ${mostBytes} bytes.`, mostBytes);
+    // Of an append that is not JSON, parsing says where.
+    const { token, request_id: requestId } = dataOf((seen ??= holdsEvents ? parse() : undefined));
+    const fields = () => {
+      const { token, request_id, ...rest } = dataOf(small ? seen : parse());
+      return rest;
     };
+    return { id: idOf(seen), token, requestId, fields };
+  } catch (error) {
+    if (!(error instanceof Refused)) throw error;
+    const id = idOf(seen ?? (small ? parseLoosely(bytes) : undefined));
+    return { id, token: undefined, requestId: undefined, refusal: error, fields: () => ({}) };
+  }
+}
+
+function dataOf(envelope: unknown): Record<string, unknown> {
+  if (isRecord(envelope) && isRecord(envelope.data)) return envelope.data;
+  throw new Refused(invalid('The request must be { id, pattern, data }, with an object as data.'));
+}
+
+function outlineOf(bytes: Buffer): unknown {
+  try {
+    return outline(bytes, OUTSIDE_THE_FIELDS);
+  } catch {
+    return undefined;
   }
 }
 
@@ -41,7 +66,6 @@ function parseLoosely(bytes: Buffer): unknown {
   }
 }
 
-/** NestJS would take a request without an id for an event, and never answer it. */
 function idOf(envelope: unknown): string | number {
   const id = isRecord(envelope) ? envelope.id : undefined;
   return typeof id === 'number' || (typeof id === 'string' && id.length <= MOST_ID_CHARS) ? id : '';

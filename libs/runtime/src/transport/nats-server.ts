@@ -1,28 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type CustomTransportStrategy, ServerNats, type WritePacket } from '@nestjs/microservices';
+import { type CustomTransportStrategy, ServerNats } from '@nestjs/microservices';
 import type { Msg, NatsConnection, Subscription } from 'nats';
-import { encodeReply, Failure, type OperationName, problemFor, type Readiness } from '#contracts';
-import { Outage } from '#domain';
+import { lastValueFrom } from 'rxjs';
+import { encodeReply, GATEWAY_REQUEST_ID, type OperationName, type Readiness } from '#contracts';
 import { asBuffer, type Bus, readySubject } from '#log';
 import type { LinkWatch } from '#projections';
-import type { Admission } from './admission';
+import { type Admission, requestIdOf } from './admission';
 import { openEnvelope } from './envelope';
-import { Incoming } from './operation';
+import type { GatewayMessage } from './operation';
 import { StandIn } from './stand-in';
 
-const MOST_REQUESTS = 5000;
-const MOST_REQUEST_BYTES = 96 * 1024 * 1024;
 const DRAIN_MS = 10_000;
 
 /**
  * NestJS's NATS transport on the process's own connection. It keeps payloads as bytes, answers every request that
- * has a reply subject, bounds the work in hand, and drains.
+ * has a reply subject, passes each through `Admission`, and drains.
  */
 export class NatsServer extends ServerNats implements CustomTransportStrategy {
   private readonly listening: Subscription[] = [];
   private standIn: StandIn | undefined;
   private requests = 0;
-  private requestBytes = 0;
 
   constructor(
     private readonly service: string,
@@ -42,42 +39,31 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
     callback();
   }
 
-  // eslint-disable-next-line @typescript-eslint/require-await -- NestJS declares it async
   override async handleMessage(subject: string, message: Msg): Promise<void> {
     const handler = this.messageHandlers.get(subject);
     if (!handler) return;
     const { operation, raw } = handler.extras as { operation: OperationName; raw?: true };
+    const handle = (payload: unknown) => lastValueFrom(this.transformToObservable(handler(payload)));
     const bytes = asBuffer(message.data);
     const envelope = raw ? null : openEnvelope(bytes, operation === 'events.append');
-    const incoming = new Incoming(operation, envelope ?? bytes);
-    const reply = (answer: Buffer) => message.reply && this.bus.publish(message.reply, answer);
-    const respond = (result: unknown) => {
-      try {
-        reply(encodeReply(envelope?.id, result));
-      } catch (error) {
-        // Such as an answer that is too large for a message. The caller would otherwise wait out its time limit.
-        reply(encodeReply(envelope?.id, new Failure(this.admission.failed(incoming, error))));
-      }
+    const toBus = !envelope || envelope.id === GATEWAY_REQUEST_ID;
+    const answer = async (result: unknown, shareKey: string) => {
+      if (message.reply) await this.bus.respond(message.reply, encodeReply(envelope?.id, result), shareKey, { toBus });
     };
 
-    if (this.requests >= MOST_REQUESTS || this.requestBytes >= MOST_REQUEST_BYTES) {
-      const overloaded = new Outage(`The ${this.service} service is overloaded. Nothing was done.`);
-      return void respond(new Failure(this.admission.failed(incoming, overloaded)));
-    }
     this.requests += 1;
-    this.requestBytes += bytes.length;
-
-    const answers = this.transformToObservable(handler(incoming));
-    this.send(answers, (packet: WritePacket<unknown>) => {
-      if (packet.isDisposed) {
-        this.requests -= 1;
-        this.requestBytes -= bytes.length;
+    try {
+      if (!envelope) {
+        this.bus.confirm(message);
+        await handle({ bytes, answer } satisfies GatewayMessage);
+      } else {
+        const { token, refusal } = envelope;
+        const arrival = { operation, token, refusal, requestId: requestIdOf(envelope.requestId), bytes: bytes.length };
+        await this.admission.serve({ ...arrival, fields: () => envelope.fields(), answer }, handle);
       }
-      if (packet.err) return void respond(new Failure(problemFor(packet.err, false)));
-      if (!('response' in packet)) return;
-      if (!raw && !(packet.response instanceof Failure)) this.admission.succeeded(incoming);
-      respond(packet.response);
-    });
+    } finally {
+      this.requests -= 1;
+    }
   }
 
   /** Other copies get the new requests, and this one finishes those that it has. */

@@ -1,16 +1,7 @@
-import {
-  applyDecorators,
-  type ArgumentsHost,
-  Catch,
-  type PipeTransform,
-  type RpcExceptionFilter,
-  SetMetadata,
-} from '@nestjs/common';
+import { applyDecorators, Catch, type RpcExceptionFilter, SetMetadata } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { type Observable, of } from 'rxjs';
-import { Failure, type OperationName, operationSubject } from '#contracts';
-import { type Admission, requestIdOf, type Trace } from './admission';
-import type { Envelope } from './envelope';
+import { type Observable, throwError } from 'rxjs';
+import { type OperationName, operationSubject } from '#contracts';
 
 /** Metadata: the operation whose access rule a route or a handler is under. */
 export const OPERATION = 'sessionlog:operation';
@@ -20,40 +11,21 @@ export function Operation(name: OperationName): MethodDecorator {
   return applyDecorators(MessagePattern(operationSubject(name), { operation: name }), SetMetadata(OPERATION, name));
 }
 
-/** Marks a handler that only the gateway reaches. Its `@Payload()` is bytes, and it admits what they hold itself. */
+/** Marks a handler that only the gateway reaches. Its `@Payload()` is a `GatewayMessage`, which it admits itself. */
 export function GatewayOperation(subject: string, name: OperationName): MethodDecorator {
   return applyDecorators(MessagePattern(subject, { operation: name, raw: true }), SetMetadata(OPERATION, name));
 }
 
-/** A request on its way to a handler. */
-export class Incoming implements Trace {
-  readonly startedAtMs = performance.now();
-  readonly requestId: string | undefined;
-
-  constructor(
-    readonly operation: OperationName,
-    readonly content: Envelope | Buffer,
-  ) {
-    this.requestId = Buffer.isBuffer(content) ? undefined : requestIdOf(content.requestId);
-  }
+export interface GatewayMessage {
+  readonly bytes: Buffer;
+  /** Takes a `Verbatim` or a `Failure`, and may be called more than once. */
+  readonly answer: (result: unknown, shareKey: string) => Promise<void>;
 }
 
-export class AdmissionPipe implements PipeTransform<Incoming> {
-  constructor(private readonly admission: Admission) {}
-
-  transform({ operation, content }: Incoming) {
-    if (Buffer.isBuffer(content)) return content;
-    const { token, request_id, ...fields } = content.payload();
-    return this.admission.admit(operation, token, fields);
-  }
-}
-
-/** Turns whatever is thrown into `{ ok: false, error }`. */
+/** Hands what a handler throws to `Admission` as it is. NestJS would make "Internal server error" of it. */
 @Catch()
-export class ProblemFilter implements RpcExceptionFilter {
-  constructor(private readonly admission: Admission) {}
-
-  catch(error: unknown, host: ArgumentsHost): Observable<Failure> {
-    return of(new Failure(this.admission.failed(host.switchToRpc().getData<Incoming>(), error)));
+export class RethrowingFilter implements RpcExceptionFilter {
+  catch(error: unknown): Observable<never> {
+    return throwError(() => error);
   }
 }

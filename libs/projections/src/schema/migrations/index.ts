@@ -1,3 +1,4 @@
+import { AddTenantShares1798300000000 } from './add-tenant-shares';
 import { CreateCommitFunctions1798100000000 } from './create-commit-functions';
 import { CreateMendingTables1798200000000 } from './create-mending-tables';
 import { CreateProjections1798000000000 } from './create-projections';
@@ -7,4 +8,5 @@ export const migrations = [
   CreateProjections1798000000000,
   CreateCommitFunctions1798100000000,
   CreateMendingTables1798200000000,
+  AddTenantShares1798300000000,
 ];
