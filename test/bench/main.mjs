@@ -6,6 +6,7 @@ import { chart } from './chart.mjs';
 import { describe, summarise } from './report.mjs';
 import { measureAlone } from './scenarios/alone.mjs';
 import { compareSystems } from './scenarios/compared.mjs';
+import { measureNeighbours } from './scenarios/neighbours.mjs';
 import { compareSizes } from './scenarios/scaling.mjs';
 
 /** `unratedRounds` is for the measures that are in no ratio. */
@@ -34,7 +35,7 @@ const options = new Command('npm run bench --')
   .option('--quick', 'fewer and shorter rounds without restarts, and fewer sessions and idle readers')
   .option('--out <file>', 'write the results as JSON')
   .option('--chart <file>', 'write a chart as SVG')
-  .option('--only <pattern>', 'only what matches: "workload/system", "sizes" or "alone"')
+  .option('--only <pattern>', 'only what matches: "workload/system", "sizes", "neighbours" or "alone"')
   .parse()
   .opts();
 
@@ -51,6 +52,7 @@ function record(name, figures) {
 process.once('SIGINT', () => process.exit(130));
 await compareSystems({ ...plan, wanted, record });
 if (wanted('sizes')) await compareSizes({ ...plan, record });
+if (wanted('neighbours')) await measureNeighbours({ ...plan, rounds: plan.unratedRounds, record });
 if (wanted('alone')) await measureAlone({ ...plan, rounds: plan.unratedRounds, record });
 
 const machine = {

@@ -11,6 +11,10 @@ export const RATIOS = {
   replay_at_ten_times: ['replay_with_1000000_events', 'replay_with_100000_events', 0.8],
 };
 
+const FLOODS = ['appends', 'reads', 'lists'];
+/** How many times its idle p99 a quiet tenant's may be during a flood. */
+const MOST_SLOWDOWN = 5;
+
 const rounded = (value) => Number(value.toPrecision(3));
 
 /** From each measurement's rounds to the median, lowest and highest of each of its figures. */
@@ -30,6 +34,10 @@ export function summarise(samples) {
     if (results[ours] && results[theirs])
       ratios[name] = rounded(results[ours].per_second.median / results[theirs].per_second.median);
   }
+  for (const kind of results['quiet/idle'] ? FLOODS : []) {
+    const p99Of = (name) => results[name].p99_ms.median;
+    ratios[`quiet_p99_during_${kind}`] = rounded(p99Of(`quiet/during_${kind}`) / p99Of('quiet/idle'));
+  }
   return { ratios, results };
 }
 
@@ -42,8 +50,9 @@ export function describe({ ratios, results }) {
     ),
     '',
     ...Object.entries(ratios).map(([name, ratio]) => {
-      const [, , target] = RATIOS[name];
-      return `${name.padEnd(36)} ${ratio}  (target ${target}${ratio < target ? ', missed' : ''})`;
+      const least = RATIOS[name]?.[2];
+      const [target, missed] = least ? [least, ratio < least] : [`at most ${MOST_SLOWDOWN}`, ratio > MOST_SLOWDOWN];
+      return `${name.padEnd(36)} ${ratio}  (target ${target}${missed ? ', missed' : ''})`;
     }),
     '',
     'Both peers sync before they answer. sessionlog does so only in append_synced.',

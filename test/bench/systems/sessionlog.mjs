@@ -57,6 +57,7 @@ export async function startSessionlog(settings = {}) {
         path: `${path(session)}?generation=all&limit=${limit}&after=${cursor}`,
         headers: headersOf(session),
       }),
+      list: (session) => ({ method: 'GET', path: '/v1/sessions?limit=50', headers: headersOf(session) }),
       follow: (session) => ({
         method: 'GET',
         path: path(session),
