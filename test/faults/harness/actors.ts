@@ -5,6 +5,8 @@ import type { Append, Reading, SessionRecord } from './record';
 
 /** One client's view of one session. */
 export interface Seat {
+  /** For the report of a run that is stuck. */
+  lastFailures: string[];
   name: string;
   client: SessionlogClient;
   ref: string;
@@ -20,13 +22,17 @@ export interface Seat {
 const LOST_LEASE = ['SESSION_TAKEN_OVER', 'LEASE_EXPIRED'];
 
 /** Repeats a call until its outcome is known. */
-export async function insist<T>({ tally, over }: Pick<Seat, 'tally' | 'over'>, call: () => Promise<T>): Promise<T> {
+export async function insist<T>(
+  { tally, over, lastFailures }: Pick<Seat, 'tally' | 'over' | 'lastFailures'>,
+  call: () => Promise<T>,
+): Promise<T> {
   for (;;) {
     try {
       return await call();
     } catch (error) {
       if (!isSessionlogError(error) || !error.retryable) throw error;
       tally.retries += 1;
+      lastFailures[tally.retries % 20] = error.message;
       await sleep(100, undefined, { signal: over });
     }
   }

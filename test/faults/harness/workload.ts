@@ -38,7 +38,12 @@ function reachedSeq({ items }: Reading): number {
 export async function startWorkload(deployment: Pick<Deployment, 'urls' | 'token'>, seed: number, send: Fetch = fetch) {
   const [stopping, over] = [new AbortController(), new AbortController()];
   setMaxListeners(0, stopping.signal, over.signal);
-  const shared = { stopping: stopping.signal, over: over.signal, tally: { retries: 0, replays: 0, reconnects: 0 } };
+  const shared = {
+    stopping: stopping.signal,
+    over: over.signal,
+    lastFailures: [],
+    tally: { retries: 0, replays: 0, reconnects: 0 },
+  };
   const tenants = { keeps: newTenant(), prunes: newTenant() };
   const random = new Random(seed);
 
@@ -108,7 +113,12 @@ export async function startWorkload(deployment: Pick<Deployment, 'urls' | 'token
         () => {
           expect(records.flatMap(({ surprises }) => surprises)).toEqual([]);
           if (sessions.length - stuck().length >= count) return;
-          throw new Error(`No progress in ${stuck().map(({ record }) => record.owner)}`);
+          const places = stuck().map(
+            ({ record, tail }) => `${record.owner} (at ${lastSeqOf(record)}, its tail at ${reachedSeq(tail)})`,
+          );
+          throw new Error(
+            [`No progress in ${places.join(', ')}. The last failures:`, ...new Set(shared.lastFailures)].join('\n'),
+          );
         },
         { timeoutMs: 120_000 },
       );
