@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { DAY_MS, digest } from '#domain';
 import { buckets } from '#log';
 import { eventually, runCli } from '../support';
-import { ok, Tenant, User } from '../support/api';
+import { ok, sql, Tenant, User } from '../support/api';
 import { withServers } from '../support/servers';
 import { useTimedStack } from '../support/timed-stack';
 import { withNats } from './harness/nats';
@@ -79,6 +79,19 @@ it('notices the loss of an entry that is purged right after it was written', asy
       expect([401, 503]).toContain((await revoked.list()).status);
     }
   });
+});
+
+it('gives an entry its second copy when a repeat of its change finds it stored already', async () => {
+  const { name, admin } = await timed.tenant(NEVER_PRUNE);
+  const entry = [buckets.policies, `tenant.${digest(name)}`];
+  await sql(timed.stack, 'DELETE FROM bucket_entries WHERE bucket = $1 AND key = $2', entry);
+  await ok(admin.put('/v1/admin/policy', NEVER_PRUNE));
+  const [{ record }] = await sql(
+    timed.stack,
+    'SELECT record FROM bucket_entries WHERE bucket = $1 AND key = $2',
+    entry,
+  );
+  expect(JSON.parse(record)).toMatchObject({ format: 1, overrides: NEVER_PRUNE });
 });
 
 it('has verify name a bucket that lacks entries, and repair fill it', async () => {

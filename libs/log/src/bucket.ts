@@ -99,17 +99,25 @@ export class Bucket<Value extends object> {
     for (let attempt = 0; attempt < MOST_UPDATE_ATTEMPTS; attempt++) {
       const { value, version: before, position } = await this.entry(key);
       const changed = change(value);
-      if (changed === value) return changed;
+      if (changed === value) {
+        // This may be the retry of a change whose maker never heard that it was stored, and so never saved it.
+        await this.save({ key, version: before, record: JSON.stringify(value) });
+        return changed;
+      }
       // With the time in it, a version is higher also than any that both copies have lost, and one may get back.
       const version = Math.max(before + 1, Date.now());
       const record = JSON.stringify({ ...changed, format: FORMAT, version });
-      const stored = await this.stream.publish(subjectOf(this.name, key), Buffer.from(record), position);
+      const stored = await this.stream
+        .publish(subjectOf(this.name, key), Buffer.from(record), position)
+        .catch((error: unknown) => {
+          this.unsaved = true;
+          throw error;
+        });
       if (stored === null) continue;
       this.announce(`${stored} ${key}`);
       if (!this.second) return changed;
 
-      const saved = this.second.copy.save(this.name, [{ key, version, record }]).catch(() => (this.unsaved = true));
-      await Promise.race([saved, sleep(SAVE_PATIENCE_MS, undefined, { ref: false })]);
+      await this.save({ key, version, record });
       // Only a count that has this entry in it can show its loss.
       await this.checkAnew().catch(() => undefined);
       // The bucket may have been lost, and restored without this entry, before it was saved.
@@ -140,6 +148,11 @@ export class Bucket<Value extends object> {
   /** The entries that it lacks and the second copy has, and those that only it has. */
   async differences(): Promise<{ lost: BucketEntry[]; unsaved: BucketEntry[] }> {
     return this.second ? differences(this.bus, this.stream, this.name, this.second.copy) : { lost: [], unsaved: [] };
+  }
+
+  private async save(entry: BucketEntry): Promise<void> {
+    const saved = this.second?.copy.save(this.name, [entry]).catch(() => (this.unsaved = true));
+    await Promise.race([saved, sleep(SAVE_PATIENCE_MS, undefined, { ref: false })]);
   }
 
   private async entry(key: string): Promise<{ value: Value | null; version: number; position: number }> {
