@@ -3,7 +3,7 @@ import { type Holding, NO_HOLDING, Shares } from './shares';
 const ADJUST_EVERY_MS = 25;
 const CONTESTED_FOR_MS = 10_000;
 /** A request takes five to ten rounds of the event loop, and in each waits for the steps of all others. */
-const LONGEST_ROUND_MS = 2;
+const LONGEST_ROUND_MS = 1;
 const FEWEST_AT_ONCE = 3;
 const FIRST_AT_ONCE = 16;
 const MOST_AT_ONCE = 4096;
