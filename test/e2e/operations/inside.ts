@@ -1,6 +1,7 @@
 import { connect } from 'nats';
 import { Client } from 'pg';
 import { sessionHashOf } from '#domain';
+import { notices } from '#log';
 import { runCli, type Stack } from '../../support';
 
 export const hashOf = (ref: string) => sessionHashOf({ tenant: 'local', principal: 'me', ref });
@@ -20,6 +21,13 @@ export async function withStreams(stack: Stack, work) {
   } finally {
     await connection.close();
   }
+}
+
+/** A shard's new owner first counts every session's commits, and would mend damage that is done meanwhile. */
+export function untilSurveyed(stack: Stack): Promise<void> {
+  return withStreams(stack, async (_, connection) => {
+    for await (const notice of connection.subscribe(notices.vouched, { max: 1, timeout: 60_000 })) void notice;
+  });
 }
 
 /** Calls an operation over NATS, for those that have no HTTP route. */

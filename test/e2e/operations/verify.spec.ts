@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { eventually, runCli, startStack, tempDir } from '../../support';
 import { ok, Tenant } from '../../support/api';
 import { append, call, read } from './http';
-import { command, hashOf, sql, withStreams } from './inside';
+import { command, hashOf, sql, untilSurveyed, withStreams } from './inside';
 
 jest.setTimeout(180_000);
 
@@ -61,6 +61,7 @@ it.each(['rebuild', 'repair'])(
     const before = await answers();
     expect(await run('verify')).toMatchObject({ code: 0, ok: true, sessions: refs.length });
 
+    await untilSurveyed(stack);
     for (const [ref, edit] of Object.entries(edits)) await sql(stack, `${edit} session_hash = $1`, [hashOf(ref)]);
     const { code, findings } = await run('verify');
     expect([code, refsOf(findings)]).toEqual([1, Object.keys(edits).sort()]);
@@ -108,6 +109,7 @@ it('keeps the last copy of commits that the log lost, until repair has put them 
   const holes = { first: 1, inner: 2, last: 5 };
   for (const ref of Object.keys(holes)) await fill(ref);
   await fill('later');
+  await untilSurveyed(stack);
   for (const [ref, commit] of Object.entries(holes)) await deleteFromLog(ref, commit);
 
   const { findings } = await run('verify');
@@ -131,6 +133,7 @@ it('rebuilds a projection whose tables were dropped', async () => {
 
 it('names a session whose chain is broken on both sides', async () => {
   await fill('broken');
+  await untilSurveyed(stack);
   await deleteFromLog('broken', 2);
   expect(await run('rebuild', '--force')).toMatchObject({ code: 0 });
   const broken = {
