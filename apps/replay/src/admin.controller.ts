@@ -25,14 +25,16 @@ export class AdminController {
     const { grant, request } = call;
     const ownerHash = request.principal === undefined ? undefined : grant.owner.ownerHash;
     const filters = { ownerHash, hold: request.hold, includeErased: true };
-    return this.listing.list(call, (query) => this.lists.ofTenant(grant.tenant, { ...query, ...filters }));
+    return this.listing.list(call, { ...grant.tenant, ownerHash }, (query) =>
+      this.lists.ofTenant(grant.tenant, { ...query, ...filters }),
+    );
   }
 
   @Operation('admin.stats')
   async stats(@Payload() { grant, request: { hours = 24 } }: Call<'admin.stats'>) {
     const { progress, database, byteQuota } = this.storage;
     const { retention } = await this.platform.policies.of(grant.caller);
-    const stale = !(await progress.caughtUp());
+    const stale = !(await progress.caughtUp(grant.tenant));
     const lags = await progress.lags();
     const {
       sessions,
@@ -75,7 +77,7 @@ export class AdminController {
   /** From a projection that lags, zeros would claim that an erasure is complete when it has hardly begun. */
   @Operation('admin.principal.get')
   async principal(@Payload() { grant }: Call<'admin.principal.get'>) {
-    await this.storage.progress.requireCaughtUp();
+    await this.storage.progress.requireCaughtUp(grant.owner);
     return this.lists.summaryOf(grant.owner);
   }
 

@@ -38,7 +38,7 @@ export class PrincipalExport {
   }
 
   private async read(owner: OwnerKey, after: ExportPlace | null) {
-    if (!after) await this.storage.progress.requireCaughtUp();
+    if (!after) await this.storage.progress.requireCaughtUp(owner);
     const policy = await this.platform.policies.of(owner);
     const following = await this.lists.refsOf(owner, after?.ref ?? '', MOST_SESSIONS);
 

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { sessionView } from '#contracts';
 import { limits, ownerAddress, sessionHashOf } from '#domain';
-import { Diverged } from '#log';
+import { Diverged, type Writers } from '#log';
 import type { Listed, ListedSession, ListQuery } from '#projections';
 import { type Call, Platform, Storage } from '#runtime';
 import { ListCursor } from './list-cursor';
@@ -18,13 +18,14 @@ export class SessionListing {
 
   async list(
     { grant: { caller }, request }: Call<'sessions.list'>,
+    writers: Writers,
     find: (query: Omit<ListQuery, 'includeErased'>) => Promise<Listed>,
   ) {
     const { prefix, label, availability, limit = limits.defaultPageItems } = request;
     const after = cursors.decode(request.after);
     const policy = await this.platform.policies.of(caller);
     const { progress } = this.storage;
-    const caughtUp = await progress.caughtUp();
+    const caughtUp = await progress.caughtUp(writers);
 
     const nowMs = Date.now();
     const labels = label === undefined ? undefined : [label].flat();

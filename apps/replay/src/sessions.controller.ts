@@ -22,7 +22,8 @@ export class SessionsController {
 
   @Operation('sessions.list')
   list(@Payload() call: Call<'sessions.list'>) {
-    return this.listing.list(call, (query) => this.lists.ofOwner(call.grant.owner, { ...query, includeErased: false }));
+    const { owner } = call.grant;
+    return this.listing.list(call, owner, (query) => this.lists.ofOwner(owner, { ...query, includeErased: false }));
   }
 
   @Operation('session.get')

@@ -44,7 +44,7 @@ export class PolicyController {
     }
 
     await audit.begin({ action: 'admin.policy.dry_run' }, 'audit');
-    await this.storage.progress.requireCaughtUp();
+    await this.storage.progress.requireCaughtUp(grant.tenant);
     const impact = await new Statistics(this.storage.database).outside(grant.tenant, retention, Date.now());
     audit.note(impact);
     return impact;

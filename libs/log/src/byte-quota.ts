@@ -15,8 +15,8 @@ export interface Usage {
 
 export interface UsageSource {
   usageOf(tenant: Tenant): Promise<Usage>;
-  /** Waits briefly for all that the log has. */
-  caughtUp(): Promise<boolean>;
+  /** Waits briefly for all that the tenant has written. */
+  caughtUp(tenant: Tenant): Promise<boolean>;
 }
 
 /** Says where the write has landed, or null if it has not, or that is not known. */
@@ -100,7 +100,10 @@ class Meter {
   async recount(): Promise<void> {
     const restMs = this.restUntilMs - performance.now();
     if (restMs > MEASUREMENT_LASTS_MS) return;
-    await Promise.all([this.source.caughtUp().catch(() => false), sleep(Math.max(0, restMs))]);
+    await Promise.all([
+      this.source.caughtUp({ tenantHash: this.tenant.tenantHash }).catch(() => false),
+      sleep(Math.max(0, restMs)),
+    ]);
     await this.measure();
   }
 

@@ -39,6 +39,12 @@ export interface Located {
   readonly subject: string;
 }
 
+/** A tenant, or with `ownerHash` one of its principals. */
+export interface Writers {
+  readonly tenantHash: string;
+  readonly ownerHash?: string;
+}
+
 const MOST_LOAD_ATTEMPTS = 3;
 const MOST_COUNTED = 500;
 /** Each may bring 7 MiB, and NATS drops a connection for which more than 128 MiB are waiting. */
@@ -122,6 +128,13 @@ export class Log {
     for (let message = await after(afterPosition); message; message = await after(message.position)) yield message;
   }
 
+  /** Whether a tenant, or one of its principals, has a message in a shard after a position. */
+  async hasAfter(of: Writers, shard: number, afterPosition: number): Promise<boolean> {
+    const { tenantHash, ownerHash } = of;
+    const subjects = ownerHash ? ownerSubjects(shard, { tenantHash, ownerHash }) : tenantSubjects(shard, of);
+    return (await this.fetchFrom(shard, tenantHash, () => this.stream(shard).next(subjects, afterPosition))) !== null;
+  }
+
   /** How many messages a tenant has in a shard after a position. They have to be fetched, so it gives up early. */
   async countAfter(tenant: TenantKey, shard: number, afterPosition: number): Promise<number> {
     let [count, bytes] = [0, 0];
@@ -160,12 +173,15 @@ export class Log {
   }
 
   private fetch(address: SessionAddress, get: () => Promise<StoredMessage | null>): Promise<StoredMessage | null> {
-    const shard = this.shardOf(address);
+    return this.fetchFrom(this.shardOf(address), address.tenantHash, get);
+  }
+
+  private fetchFrom(shard: number, tenantHash: string, get: () => Promise<StoredMessage | null>) {
     let fetches = this.fetches.get(shard);
     if (!fetches) {
       const refusal = () => new Outage('Too many reads are waiting for the log.');
       this.fetches.set(shard, (fetches = new Shares({ capacity: MOST_FETCHES_AT_ONCE, refusal })));
     }
-    return fetches.run(address.tenantHash, get);
+    return fetches.run(tenantHash, get);
   }
 }

@@ -1,5 +1,5 @@
 import { Outage } from '#domain';
-import { type Log, notices, type RemovalMarks } from '#log';
+import { type Log, notices, type RemovalMarks, type Writers } from '#log';
 import { coalesced } from '#shares';
 import { isMending } from './checkpoints';
 import type { Database } from './database';
@@ -59,16 +59,16 @@ export class ProjectionProgress {
     return (this.noticed.get(shard) ?? 0) >= position ? Promise.resolve(true) : this.wait(shard, position, timeoutMs);
   }
 
-  /** Waits briefly for all that the log has at this moment. */
-  async caughtUp(): Promise<boolean> {
+  /** Waits briefly for all that these have written. What others have written holds nobody up. */
+  async caughtUp(writers: Writers): Promise<boolean> {
     const lags = await this.lags();
     if (lags.some(({ mending }) => mending)) return false;
-    const behind = lags.filter(({ lag }) => lag > 0);
-    for (const { shard } of behind) this.log.bus.notify(notices.awaited(shard));
-    const reached = await Promise.all(
-      behind.map(({ shard, log_position }) => this.wait(shard, log_position, CATCH_UP_MS)),
-    );
-    return reached.every(Boolean);
+    const reached = lags.map(async ({ shard, position, log_position, lag }) => {
+      if (lag === 0 || !(await this.log.hasAfter(writers, shard, position))) return true;
+      this.log.bus.notify(notices.awaited(shard));
+      return this.wait(shard, log_position, CATCH_UP_MS);
+    });
+    return (await Promise.all(reached)).every(Boolean);
   }
 
   /** Whether Postgres, at the moment of these checkpoints, may have had sessions that are forgotten. */
@@ -80,8 +80,8 @@ export class ProjectionProgress {
   }
 
   /** For answers that have no way to say that they are stale. */
-  async requireCaughtUp(): Promise<void> {
-    if (!(await this.caughtUp())) throw new Outage('The projection is behind the log. Try again shortly.');
+  async requireCaughtUp(writers: Writers): Promise<void> {
+    if (!(await this.caughtUp(writers))) throw new Outage('The projection is behind the log. Try again shortly.');
   }
 
   private async measureLags(): Promise<ShardLag[]> {

@@ -47,12 +47,12 @@ export class Storage {
     this.progress = new ProjectionProgress(database, log, marks);
 
     const quota = new Quota(log, async (key) =>
-      (await this.progress.caughtUp()) ? new SessionLists(database).countOf(key) : null,
+      (await this.progress.caughtUp(key)) ? new SessionLists(database).countOf(key) : null,
     );
     const statistics = new Statistics(database);
     this.byteQuota = new ByteQuota(
       policies,
-      { usageOf: (tenant) => statistics.usageOf(tenant), caughtUp: () => this.progress.caughtUp() },
+      { usageOf: (tenant) => statistics.usageOf(tenant), caughtUp: (tenant) => this.progress.caughtUp(tenant) },
       settings.tenantMaxBytes,
     );
     this.auditIndex = new AuditIndex(database, log.bus, audit);

@@ -23,6 +23,19 @@ describe('while the projector is paused', () => {
     await resume();
   });
 
+  it("a list does not wait for other principals' or tenants' writes", async () => {
+    const [tenant, other] = [new Tenant(stack), new Tenant(stack)];
+    const [bob, carol] = [await tenant.user('bob'), await tenant.user('carol')];
+    const admins = [await tenant.admin(), await other.admin()];
+    await ok(carol.append('main', ['a'], { durability: 'projected' }));
+    const resume = await pauseProjector(stack);
+    await ok(bob.append('main', ['a']));
+
+    const lists = [carol.list(), bob.list(), ...admins.map((admin) => admin.get('/v1/admin/sessions'))];
+    expect((await Promise.all(lists.map(ok))).map(({ stale }) => stale)).toEqual([false, true, true, false]);
+    await resume();
+  });
+
   it('an append with durability `projected` is not answered until Postgres has it', async () => {
     const resume = await pauseProjector(stack);
     const tail = await alice.tail('durable');
