@@ -1,5 +1,22 @@
+/** From the top. A library imports only those after it. */
+const LAYERS = 'runtime recovery projections wire log governance contracts auth broker json domain shares'.split(' ');
+
+const anyOf = (libraries) => `^libs/(${libraries.join('|')})/`;
+
 module.exports = {
   forbidden: [
+    ...LAYERS.map((library, index) => ({
+      name: `${library}-imports-only-libraries-below-it`,
+      severity: 'error',
+      from: { path: anyOf([library]), pathNot: '\\.spec\\.ts$' },
+      to: { path: '^libs/', pathNot: anyOf(LAYERS.slice(index)) },
+    })),
+    {
+      name: 'contracts-know-nothing-of-storage',
+      severity: 'error',
+      from: { path: anyOf(['contracts']) },
+      to: { path: [anyOf(['broker']), 'node_modules/(@types/)?(pg|typeorm)/'] },
+    },
     { name: 'no-cycles', severity: 'error', from: {}, to: { circular: true } },
     { name: 'libraries-never-import-apps', severity: 'error', from: { path: '^libs/' }, to: { path: '^apps/' } },
     {
@@ -21,28 +38,28 @@ module.exports = {
       to: { pathNot: ['^libs/domain/', '^(node:)?crypto$', 'node_modules/(@types/)?(luxon|lru-cache)/'] },
     },
     {
-      name: 'shares-know-nothing-of-sessions',
-      severity: 'error',
-      from: { path: '^libs/shares/' },
-      to: { path: '^libs/', pathNot: '^libs/shares/' },
-    },
-    {
       name: 'the-sdk-needs-no-server-code',
       severity: 'error',
-      from: { path: '^libs/client/', pathNot: '\\.spec\\.ts$' },
-      to: { path: '^libs/', pathNot: '^libs/client/' },
+      from: { path: anyOf(['client']), pathNot: '\\.spec\\.ts$' },
+      to: { path: '^libs/', pathNot: anyOf(['client']) },
     },
     {
-      name: 'nats-stays-behind-log-and-runtime',
+      name: 'the-transcript-formats-know-only-the-rules',
       severity: 'error',
-      from: { pathNot: ['^libs/(log|runtime|client)/', '\\.spec\\.ts$'] },
+      from: { path: anyOf(['transcripts']), pathNot: '\\.spec\\.ts$' },
+      to: { path: '^libs/', pathNot: anyOf(['transcripts', 'domain']) },
+    },
+    {
+      name: 'only-broker-and-runtime-use-nats',
+      severity: 'error',
+      from: { pathNot: ['^libs/(broker|runtime|client)/', '\\.spec\\.ts$'] },
       to: { path: 'node_modules/nats/' },
     },
     {
       name: 'the-gateway-has-no-database',
       severity: 'error',
       from: { path: '^apps/gateway/' },
-      to: { path: ['^libs/projections/', 'node_modules/(pg|typeorm)/'] },
+      to: { path: [anyOf(['projections', 'recovery']), 'node_modules/(pg|typeorm)/'] },
     },
   ],
   options: {

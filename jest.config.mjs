@@ -1,10 +1,14 @@
+import { readdirSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 
 const shared = {
   testEnvironment: 'node',
-  transform: { '\\.ts$': '@swc/jest' },
+  transform: { '\\.[jt]s$': '@swc/jest' },
+  // Node can require these ES modules, and jest cannot.
+  transformIgnorePatterns: ['/node_modules/(?!(p-map|p-limit|p-retry|is-network-error|yocto-queue)/)', '/dist/'],
   moduleNameMapper: {
-    '^#(auth|client|contracts|domain|log|projections|runtime|shares|transcripts)$': '<rootDir>/libs/$1/src/index.ts',
+    [`^#(${readdirSync(join(import.meta.dirname, 'libs')).join('|')})$`]: '<rootDir>/libs/$1/src/index.ts',
   },
   modulePathIgnorePatterns: ['<rootDir>/dist'],
 };

@@ -12,5 +12,7 @@ export default {
   globalSetup: '<rootDir>/test/adapters/support/global-setup.ts',
   // The Claude Agent SDK is ESM only, which jest cannot require.
   transform: { ...e2e.transform, '\\.mjs$': '@swc/jest' },
-  transformIgnorePatterns: ['/node_modules/(?!@anthropic-ai/claude-agent-sdk/)'],
+  transformIgnorePatterns: e2e.transformIgnorePatterns.map((pattern) =>
+    pattern.replace('(?!(', '(?!(@anthropic-ai/claude-agent-sdk|'),
+  ),
 };

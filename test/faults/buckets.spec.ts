@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { buckets } from '#broker';
 import { DAY_MS, digest } from '#domain';
-import { buckets } from '#log';
 import { eventually, runCli } from '../support';
 import { ok, sql, Tenant, User } from '../support/api';
 import { withServers } from '../support/servers';

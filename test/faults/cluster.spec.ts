@@ -1,6 +1,6 @@
-import { logStreamName, shardSizeOf } from '#log';
-import { withNats } from './harness/nats';
+import { logStreamName, shardSizeOf } from '#broker';
 import { CLUSTER, type Deployment, newDeployment, SERVICES } from './harness/deployment';
+import { withNats } from './harness/nats';
 import { underLoad } from './harness/run';
 
 jest.setTimeout(600_000);

@@ -1,6 +1,6 @@
 import { housekeepingKey } from '#auth';
-import { logStreamName, sessionSubject } from '#log';
-import { eventually, runCli, startStack, type Stack } from '../support';
+import { logStreamName, sessionSubject } from '#broker';
+import { eventually, runCli, type Stack, startStack } from '../support';
 import { ok, refusal, sql, Tenant } from '../support/api';
 import { withOperatorPort } from '../support/operator';
 import { storedCommits } from '../support/stored';

@@ -2,14 +2,14 @@ import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { existsSync, readFileSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { logStreamName } from '#log';
+import { logStreamName } from '#broker';
 import { eventually, startStack, tempDir } from '../support';
 import { ok, refusal, sessionPath, Tenant } from '../support/api';
 import { withOperatorPort } from '../support/operator';
 import { without } from '../support/stored';
 import { newDeployment, SINGLE } from './harness/deployment';
-import { isProjected } from './harness/projection';
 import { withNats } from './harness/nats';
+import { isProjected } from './harness/projection';
 
 jest.setTimeout(300_000);
 

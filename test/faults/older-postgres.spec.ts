@@ -83,7 +83,7 @@ it('serves nothing that was erased, pruned or revoked since, at any moment, and 
   }
 });
 
-it('forgets again what it had missed, though the removal mark had gone back to an older one before', async () => {
+it('forgets again what it had missed, though the removal watermark had gone back to an older one before', async () => {
   const deployment = await newDeployment(SINGLE);
   try {
     await deployment.start();

@@ -8,24 +8,25 @@ const ofBroker =
     await world.mender.settle();
     world.stream.late.length = 0;
     harm(world);
-    world.guard.era += 1;
+    world.guard.connectionEpoch += 1;
     world.mender.takeStock();
   };
 
-export const saveStores: Step = async ({ mender, stream, mark, projection }) =>
-  (mender.saved = { messages: [...stream.messages], end: stream.end, mark, tables: projection.copy() });
+export const saveStores: Step = async ({ mender, stream, watermark, projection }) =>
+  (mender.saved = { messages: [...stream.messages], end: stream.end, watermark, tables: projection.copy() });
 
 export const damageBlock = ofBroker(({ stream, random }) => {
   stream.messages.splice(random.int(0, stream.messages.length), random.int(1, 20));
 });
 
 export const loseLog = ofBroker((world) => {
-  [world.stream.messages, world.stream.end, world.mark] = [[], 0, 0];
+  [world.stream.messages, world.stream.end, world.watermark] = [[], 0, 0];
 });
 
 export const olderLog = ofBroker((world) => {
   const { saved } = world.mender;
-  if (saved) [world.stream.messages, world.stream.end, world.mark] = [[...saved.messages], saved.end, saved.mark];
+  if (saved)
+    [world.stream.messages, world.stream.end, world.watermark] = [[...saved.messages], saved.end, saved.watermark];
 });
 
 export const olderProjection: Step = async ({ mender, projection }) => {

@@ -1,22 +1,13 @@
+import { addressOfSubject, type StoredMessage } from '#broker';
 import type { SessionAddress, SessionKey } from '#domain';
-import {
-  addressOfSubject,
-  awaitingMend,
-  type Chain,
-  type Commit,
-  type DivergenceKind,
-  emptyChain,
-  isWhole,
-  type Log,
-  type StoredMessage,
-} from '#log';
-import { type DisposalRow, History } from '#projections';
-import { place } from '../../libs/projections/src/mending/copies';
-import type { MendedRows, Span } from '../../libs/projections/src/mending/mend-session';
-import { leftoverDisposals } from '../../libs/projections/src/mending/rewrite-rows';
+import { awaitingMend, type Chain, type Commit, type DivergenceKind, emptyChain, isIntact, type Log } from '#log';
+import { type DeletionRow, History } from '#projections';
 import { Batch, type PlacedCommit } from '../../libs/projections/src/projector/batch';
 import { fetchingAsNeeded, LogTail } from '../../libs/projections/src/reads/log-tail';
 import { readOn } from '../../libs/projections/src/reads/unprojected';
+import { place } from '../../libs/recovery/src/mending/copies';
+import type { LogSpan, MendedRows } from '../../libs/recovery/src/mending/mend-session';
+import { leftoverDeletions } from '../../libs/recovery/src/mending/rewrite-rows';
 import type { MemoryStream } from './memory-stream';
 
 const emptyTables = (rebuildUntil = 0) => ({
@@ -26,7 +17,7 @@ const emptyTables = (rebuildUntil = 0) => ({
   missedThrough: 0,
   sessions: new Map<string, { chain: Chain; commits: PlacedCommit[] }>(),
   divergences: new Map<string, DivergenceKind>(),
-  disposals: [] as DisposalRow[],
+  deletions: [] as DeletionRow[],
 });
 
 /** The projector's real fold and the readers' real `History`, with arrays where they have SQL. */
@@ -36,7 +27,7 @@ export class MemoryProjection implements MendedRows {
   constructor(
     private readonly log: Log,
     private readonly stream: MemoryStream,
-    private readonly marks,
+    private readonly watermarks,
   ) {}
 
   /** Takes in up to `count` messages as one batch. */
@@ -53,29 +44,29 @@ export class MemoryProjection implements MendedRows {
 
   /** The tables as they are now, safe from later changes. */
   copy() {
-    const { sessions, divergences, disposals } = this.tables;
+    const { sessions, divergences, deletions } = this.tables;
     return {
       ...this.tables,
       sessions: new Map(sessions),
       divergences: new Map(divergences),
-      disposals: disposals.map((row) => ({ ...row })),
+      deletions: deletions.map((row) => ({ ...row })),
     };
   }
 
   async read({ sessionHash }: SessionAddress) {
-    const { position, divergences, disposals, logKeptThrough, missedThrough } = this.tables;
+    const { position, divergences, deletions, logKeptThrough, missedThrough } = this.tables;
     const { chain, commits } = this.rowsOf(sessionHash);
     const placed = [];
     for (const { commit, position } of commits) placed.push(place(commit, position, placed.at(-1)));
-    const own = disposals.filter((row) => row.session_hash === sessionHash);
-    const profile = placed.findLast((each) => each.profile)?.profile ?? null;
+    const own = deletions.filter((row) => row.session_hash === sessionHash);
+    const attributes = placed.findLast((each) => each.attributes)?.attributes ?? null;
     return {
       checkpoint: position,
       divergence: divergences.get(sessionHash) ?? null,
-      row: chain.commit > 0 ? { commit: chain.commit, whole: isWhole(chain), profile } : null,
+      row: chain.commit > 0 ? { commit: chain.commit, intact: isIntact(chain), attributes } : null,
       commits: placed,
-      edit: isWhole(chain) ? undefined : 'rows in commits are missing',
-      hasDisposal: own.length > 0,
+      edit: isIntact(chain) ? undefined : 'rows in commits are missing',
+      hasDeletion: own.length > 0,
       forgottenAt: Math.max(0, ...own.filter(({ kind }) => kind === 'forgotten').map((row) => row.position)),
       logKeptThrough,
       missedThrough,
@@ -84,7 +75,7 @@ export class MemoryProjection implements MendedRows {
 
   async *storedBytes({ sessionHash }: SessionAddress, from) {
     for (const { commit } of this.rowsOf(sessionHash).commits)
-      if (commit.progress.commit >= from.commit) yield commit.bytes;
+      if (commit.counters.commit >= from.commit) yield commit.bytes;
   }
 
   async setAside({ sessionHash }: SessionAddress, kind: DivergenceKind) {
@@ -92,11 +83,11 @@ export class MemoryProjection implements MendedRows {
     return '';
   }
 
-  async rewrite(address: SessionAddress, span: Span) {
+  async rewrite(address: SessionAddress, span: LogSpan) {
     const { tables } = this;
     const { subject } = this.log.locate(address);
     tables.sessions.delete(address.sessionHash);
-    tables.disposals = tables.disposals.filter(
+    tables.deletions = tables.deletions.filter(
       (row) => row.session_hash !== address.sessionHash || row.kind === 'forgotten',
     );
     const inSpan = ({ position }) => position >= (span.first ?? Infinity) && position <= span.last;
@@ -104,7 +95,7 @@ export class MemoryProjection implements MendedRows {
       this.stream.messages.filter((each) => each.subject === subject && inSpan(each)),
       () => false,
     );
-    this.dispose(leftoverDisposals(address, 0, span));
+    this.scheduleDeletion(leftoverDeletions(address, 0, span));
   }
 
   async release(address: SessionAddress, last: number) {
@@ -116,21 +107,26 @@ export class MemoryProjection implements MendedRows {
   async projectedHead({ sessionHash }: SessionAddress) {
     const { chain } = this.rowsOf(sessionHash);
     const { position: checkpoint, divergences } = this.tables;
-    const life = chain.session?.profile.life ?? null;
-    return { checkpoint, row: chain.commit > 0 ? chain : null, life, divergence: divergences.get(sessionHash) ?? null };
+    const incarnation = chain.session?.attributes.incarnation ?? null;
+    return {
+      checkpoint,
+      row: chain.commit > 0 ? chain : null,
+      incarnation,
+      divergence: divergences.get(sessionHash) ?? null,
+    };
   }
 
   /** What a rebuild has to arrive at again. */
   contents(key: SessionKey) {
     const { chain, commits } = this.rowsOf(key.sessionHash);
-    return { session: chain.session, whole: isWhole(chain), commits: commits.map(({ commit }) => commit.hash) };
+    return { session: chain.session, intact: isIntact(chain), commits: commits.map(({ commit }) => commit.hash) };
   }
 
   readonly histories = {
     read: (key: SessionKey, work) =>
       awaitingMend(
         () => {
-          const tail = new LogTail(this.log, this.marks, key);
+          const tail = new LogTail(this.log, this.watermarks, key);
           return fetchingAsNeeded(() => this.histories.readOnce(key, tail, work));
         },
         () => this.log.suspect(key),
@@ -141,7 +137,7 @@ export class MemoryProjection implements MendedRows {
       const unprojected = readOn(tail, end);
       const { chain, startedOver } = unprojected;
       if (!chain.session) return work(null, chain);
-      const { firstCommit } = chain.session.profile.removed;
+      const { firstCommit } = chain.session.attributes.removed;
       const commits = projected.commits.map(({ commit }) => commit);
       const rows = projected.chain.commit >= firstCommit && !startedOver ? queriesOn(commits, firstCommit) : null;
       return work(new History(tail, key, chain.session, rows as never, unprojected, Date.now()), chain);
@@ -153,20 +149,20 @@ export class MemoryProjection implements MendedRows {
   };
 
   readonly housekeeping = {
-    dueDisposals: async (nowMs: number) => {
-      const { disposals, divergences, position, rebuildUntil } = this.tables;
-      return disposals.filter(
+    dueDeletions: async (nowMs: number) => {
+      const { deletions, divergences, position, rebuildUntil } = this.tables;
+      return deletions.filter(
         (row) => position >= rebuildUntil && row.due_at <= nowMs && !divergences.has(row.session_hash),
       );
     },
     hasPendingErasure: async (sessionHash: string) =>
-      this.tables.disposals.some((row) => row.session_hash === sessionHash && row.kind !== 'pruned' && !row.done),
-    reschedule: async (row: DisposalRow, change) => void Object.assign(row, change),
-    discard: async (row: DisposalRow) =>
-      void (this.tables.disposals = this.tables.disposals.filter((other) => other !== row)),
+      this.tables.deletions.some((row) => row.session_hash === sessionHash && row.kind !== 'pruned' && !row.done),
+    reschedule: async (row: DeletionRow, change) => void Object.assign(row, change),
+    discard: async (row: DeletionRow) =>
+      void (this.tables.deletions = this.tables.deletions.filter((other) => other !== row)),
     firstProjectedCommit: async (sessionHash: string) => {
       const [first] = this.rowsOf(sessionHash).commits;
-      return first && { position: first.position, commit: first.commit.progress.commit };
+      return first && { position: first.position, commit: first.commit.counters.commit };
     },
   };
 
@@ -180,18 +176,18 @@ export class MemoryProjection implements MendedRows {
     }
     for (const [sessionHash, { chain, dropBefore, replaced, added }] of batch.sessions) {
       const kept = this.rowsOf(sessionHash).commits.filter(
-        ({ commit }) => commit.progress.commit >= dropBefore && commit.progress.commit !== replaced?.commit,
+        ({ commit }) => commit.counters.commit >= dropBefore && commit.counters.commit !== replaced?.commit,
       );
       sessions.set(sessionHash, { chain, commits: [...kept, ...added] });
     }
     for (const sessionHash of batch.setAside.keys())
       divergences.set(sessionHash, divergences.get(sessionHash) ?? 'unexplained');
-    this.dispose(batch.disposals);
+    this.scheduleDeletion(batch.deletions);
   }
 
-  private dispose(rows: DisposalRow[]): void {
-    const { disposals } = this.tables;
-    disposals.push(...rows.filter((row) => !disposals.some(({ position }) => position === row.position)));
+  private scheduleDeletion(rows: DeletionRow[]): void {
+    const { deletions } = this.tables;
+    deletions.push(...rows.filter((row) => !deletions.some(({ position }) => position === row.position)));
   }
 
   private rowsOf(sessionHash: string) {
@@ -201,19 +197,19 @@ export class MemoryProjection implements MendedRows {
 
 function queriesOn(all: Commit[], firstCommit: number) {
   const withEvents = all.filter(({ eventCount }) => eventCount > 0);
-  const facts = all.filter(({ progress }) => progress.commit >= firstCommit).flatMap((commit) => commit.facts);
+  const facts = all.filter(({ counters }) => counters.commit >= firstCommit).flatMap((commit) => commit.facts);
   return {
     async commits({ fromSeq, toSeq, order }) {
-      const found = withEvents.filter(({ firstSeq, progress }) => progress.lastSeq >= fromSeq && firstSeq <= toSeq);
+      const found = withEvents.filter(({ firstSeq, counters }) => counters.lastSeq >= fromSeq && firstSeq <= toSeq);
       return (order === 'asc' ? found : found.reverse()).map(({ bytes }) => bytes);
     },
     async firstEventCommit(fromSeq: number, sinceMs: number) {
-      const found = withEvents.find(({ progress }) => progress.lastSeq >= fromSeq && progress.atMs >= sinceMs);
-      return found && { ...found.progress, firstSeq: found.firstSeq };
+      const found = withEvents.find(({ counters }) => counters.lastSeq >= fromSeq && counters.atMs >= sinceMs);
+      return found && { ...found.counters, firstSeq: found.firstSeq };
     },
     firstCommitAfter: async (seq: number, sinceMs: number) =>
-      all.find(({ progress, eventCount }) => !eventCount && progress.lastSeq === seq && progress.atMs >= sinceMs)
-        ?.progress.commit,
+      all.find(({ counters, eventCount }) => !eventCount && counters.lastSeq === seq && counters.atMs >= sinceMs)
+        ?.counters.commit,
     generations: async (after: number, take: number) =>
       facts
         .flatMap((fact) => (fact.fact === 'rolled' && fact.ended.generation > after ? fact.ended : []))

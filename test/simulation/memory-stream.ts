@@ -1,5 +1,6 @@
+import type { StoredMessage } from '#broker';
 import { Outage } from '#domain';
-import type { StoredMessage } from '#log';
+import { Log } from '#log';
 
 /** What becomes of one publish. A `late` one times out, and reaches the broker some steps afterwards. */
 export type Fate = 'stored' | 'dropped' | 'reply lost' | 'late';
@@ -10,6 +11,8 @@ export interface Network {
   /** Whether a purge or a delete is cut off. */
   interrupts(): boolean;
 }
+
+export const logOn = (stream: MemoryStream) => new Log(null, { streams: [stream], stream: () => stream } as never);
 
 /** The part of a JetStream stream that the log uses, in memory and behind an unreliable network. */
 export class MemoryStream {
@@ -54,6 +57,10 @@ export class MemoryStream {
     for (let found = await this.next(subject, after); found; found = await this.next(subject, found.position)) {
       yield found;
     }
+  }
+
+  async firstPositions(subject: string, most: number) {
+    return this.messages.flatMap((each) => (each.subject === subject ? each.position : [])).slice(0, most);
   }
 
   async lastPosition() {

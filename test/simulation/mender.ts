@@ -1,6 +1,6 @@
 import type { SessionAddress } from '#domain';
-import { Log } from '#log';
-import { mendSession } from '../../libs/projections/src/mending/mend-session';
+import { mendSession } from '../../libs/recovery/src/mending/mend-session';
+import { logOn } from './memory-stream';
 import type { World } from './world';
 
 class CutOff extends Error {}
@@ -8,7 +8,7 @@ class CutOff extends Error {}
 /** A shard's owner, around the real `mendSession`. A mend may be cut off after any commit that it puts back. */
 export class Mender {
   /** What `saveStores` last kept of each store. */
-  saved?: { messages; end: number; mark: number; tables };
+  saved?: { messages; end: number; watermark: number; tables };
   private readonly context;
   private running: Promise<unknown> = Promise.resolve();
   private cutOff = false;
@@ -22,9 +22,7 @@ export class Mender {
       return position;
     };
     this.context = {
-      log: Object.assign(new Log(null, 1), {
-        streams: [Object.assign(Object.create(stream), { publish, store: null })],
-      }),
+      log: logOn(Object.assign(Object.create(stream), { publish, store: null })),
       room: { take() {}, force: (_shard, _bytes, publish) => publish() },
       storedBytes: (address, placed) => projection.storedBytes(address, placed),
       checkOwnership() {},
@@ -57,18 +55,18 @@ export class Mender {
     for (const { key } of subjects) while (!(await this.mend(key)));
     const { tables } = projection;
     expect([...tables.divergences]).toEqual([]);
-    if (tables.logKeptThrough !== null) await this.world.marks.raise(0, tables.position);
+    if (tables.logKeptThrough !== null) await this.world.watermarks.raise(0, tables.position);
     Object.assign(tables, { logKeptThrough: null, missedThrough: 0 });
   }
 
   takeStock(): void {
-    const { stream, projection, mark } = this.world;
+    const { stream, projection, watermark } = this.world;
     const { tables } = projection;
     if (stream.end < tables.position) {
       Object.assign(tables, { logKeptThrough: stream.end, missedThrough: 0 });
       stream.end = tables.position;
-    } else if (tables.position < mark) {
-      Object.assign(tables, { logKeptThrough: null, missedThrough: mark });
+    } else if (tables.position < watermark) {
+      Object.assign(tables, { logKeptThrough: null, missedThrough: watermark });
     }
   }
 }

@@ -14,7 +14,7 @@ export interface Model {
   leaseEnds: (string | null)[];
   held: boolean;
   /** Erased, and neither appended to nor leased since. */
-  vacant: boolean;
+  erased: boolean;
   removedThrough: number;
   erasedThrough: number;
 }
@@ -43,7 +43,7 @@ export const newModel = (): Model => ({
   lease: null,
   leaseEnds: [],
   held: false,
-  vacant: false,
+  erased: false,
   removedThrough: 0,
   erasedThrough: 0,
 });
@@ -86,7 +86,7 @@ export function acquire(model: Model, { ttlMs, force, exclusive }): Answer {
   if (model.lease && !force) return { code: 'LEASE_HELD' };
   endLease(model, 'new_holder');
   advance(model, model.clockMs);
-  model.vacant = false;
+  model.erased = false;
   model.lease = { ttlMs, exclusive, expiresAtMs: model.clockMs + ttlMs };
   return { epoch: model.leaseEnds.push(null), generation: model.generation };
 }
@@ -116,15 +116,15 @@ export function append(model: Model, { voice, data, key, epoch, expectedSeq }: A
   if ((expectedSeq ?? events.length) !== events.length) return { code: 'SEQ_CONFLICT', last_seq: events.length };
 
   if (voice !== 'system') Object.assign(model, { activeSinceMs: model.activeSinceMs ?? clockMs, activeAtMs: clockMs });
-  model.vacant = false;
+  model.erased = false;
   for (const each of data) events.push({ seq: events.length + 1, generation, atMs: clockMs, data: each, key });
   return { replayed: false, first_seq: events.length - data.length + 1, generation };
 }
 
 export function erase(model: Model): Answer {
   if (model.held) return { code: 'ON_HOLD' };
-  if (model.vacant) return { unchanged: true };
-  model.vacant = true;
+  if (model.erased) return { unchanged: true };
+  model.erased = true;
   roll(model, 'erased');
   model.removedThrough = model.erasedThrough = model.events.length;
   return {};

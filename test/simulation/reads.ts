@@ -1,5 +1,5 @@
-import { assemble, commaSeparated } from '#contracts';
 import { cutoffMs, Refused } from '#domain';
+import { assemble, commaSeparated } from '#wire';
 import type { Copy } from './copy';
 import { goneThrough, type Model } from './model';
 import type { Subject, World } from './world';
@@ -68,22 +68,22 @@ export const read: Step = async (world, copy, subject) => {
 
 /** A reader that comes back now and then with its cursor. It gets the next events, or hears exactly what it lost. */
 export const resume: Step = async (world, copy, subject) => {
-  const { cursor, life } = subject;
+  const { cursor, incarnation } = subject;
   if (!cursor && !subject.model) return;
   const limit = world.random.int(1, 30);
   const answer = await page(copy, subject, { limit, ...(cursor ? { after: cursor.after } : { from_seq: 1 }) });
   const { state, gone } = expected(world, subject);
   const seq = cursor?.seq ?? 0;
 
-  if (cursor && cursor.life !== life) {
+  if (cursor && cursor.incarnation !== incarnation) {
     expect([answer['code'], answer.missing]).toEqual(['DATA_LOSS', null]);
     subject.cursor = undefined;
   } else if (seq < gone) {
     expect([answer['code'], answer.missing]).toEqual(['DATA_LOSS', { from_seq: seq + 1, to_seq: gone }]);
-    subject.cursor = { life, seq: gone, after: answer['resume_cursor'] };
+    subject.cursor = { incarnation, seq: gone, after: answer['resume_cursor'] };
     world.count('DATA_LOSS');
   } else {
     expect(answer.events).toEqual(rendered(state.events.slice(seq, seq + limit)));
-    subject.cursor = { life, seq: seq + answer.events.length, after: answer.next_cursor };
+    subject.cursor = { incarnation, seq: seq + answer.events.length, after: answer.next_cursor };
   }
 };

@@ -40,7 +40,10 @@ it.each([
       stream.purgeBefore = (subject, position) => purgeBefore(subject, position + 1);
     },
   ],
-  ['keeps no removal mark', (world) => Object.assign(world.marks, { recent: async () => Infinity, raise() {} })],
+  [
+    'keeps no removal watermark',
+    (world) => Object.assign(world.watermarks, { recent: async () => Infinity, raise() {} }),
+  ],
 ])('notices a broker that %s', async (_, tamper) => {
   const runAll = async () => {
     for (let seed = 1; seed <= 60; seed++) await simulate(seed, STEPS, tamper);

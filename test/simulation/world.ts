@@ -1,10 +1,11 @@
 import { ok } from 'node:assert';
 import { housekeepingKey } from '#auth';
+import { NoRoom } from '#broker';
 import { DAY_MS, effectivePolicy, Outage, Refused, type SessionKey } from '#domain';
-import { Log, NoRoom } from '#log';
+import type { Log } from '#log';
 import { type Copy, newCopy } from './copy';
 import { MemoryProjection } from './memory-projection';
-import { type Fate, MemoryStream } from './memory-stream';
+import { type Fate, logOn, MemoryStream } from './memory-stream';
 import { Mender } from './mender';
 import { advance, type Answer, IDLE_MS, MAX_AGE_MS, type Model, newModel } from './model';
 import type { Random } from './random';
@@ -15,10 +16,10 @@ export interface Subject {
   /** Null while there is no such session. */
   model: Model | null;
   /** Counts the times that it was forgotten. */
-  life: number;
-  tokens: { life: number; epoch: number; lease: string }[];
+  incarnation: number;
+  tokens: { incarnation: number; epoch: number; lease: string }[];
   requests: object[];
-  cursor?: { life: number; seq: number; after: string };
+  cursor?: { incarnation: number; seq: number; after: string };
 }
 
 /** Changes its copy of the model. A `code` refuses, `unchanged` stores nothing, and `forgotten` ends the session. */
@@ -39,13 +40,13 @@ export class World {
   full = false;
   /** How many more publishes go into a link that has fallen silent. */
   silentFor = 0;
-  /** The broker's removal mark. */
-  mark = 0;
-  readonly marks = {
-    recent: async () => this.mark,
-    raise: async (_, position) => (this.mark = Math.max(this.mark, position)),
+  /** The broker's removal watermark. */
+  watermark = 0;
+  readonly watermarks = {
+    recent: async () => this.watermark,
+    raise: async (_, position) => (this.watermark = Math.max(this.watermark, position)),
   };
-  readonly guard = { era: 1, confirm() {}, noteCheckpoint() {}, projectedThrough: () => 0 };
+  readonly guard = { connectionEpoch: 1, confirm() {}, noteCheckpoint() {}, projectedThrough: () => 0 };
   readonly mender: Mender;
   readonly log: Log;
   private writing: { copy: Copy; onPublish(subject: string): () => void }[] = [];
@@ -57,14 +58,14 @@ export class World {
     });
     // While a caller waits for a mend, the projector goes on too.
     const suspect = (address) => void this.mender.mend(address).then(() => this.projection.project(Infinity));
-    this.log = Object.assign(new Log({ subscribe() {} } as never, 1), { streams: [this.stream], suspect });
-    this.projection = new MemoryProjection(this.log, this.stream, this.marks);
+    this.log = Object.assign(logOn(this.stream), { suspect });
+    this.projection = new MemoryProjection(this.log, this.stream, this.watermarks);
     this.mender = new Mender(this);
     this.copies = [this.newCopy(), this.newCopy()];
     this.subjects = ['ada', 'bob'].map((principal) => ({
       key: housekeepingKey({ tenant: 'acme', principal, ref: 'main' }),
       model: null,
-      life: 0,
+      incarnation: 0,
       tokens: [],
       requests: [],
     }));
@@ -109,7 +110,7 @@ export class World {
         ok(!answer.code && !answer['unchanged'], `A write was stored, though the model says ${JSON.stringify(answer)}`);
         stored = answer;
         subject.model = answer['forgotten'] ? null : model;
-        if (answer['forgotten']) subject.life += 1;
+        if (answer['forgotten']) subject.incarnation += 1;
       };
     };
     const outcome = await this.during(copy, onPublish, real);
@@ -124,7 +125,7 @@ export class World {
   }
 
   /** For work whose commits change nothing that a caller sees, but for letting the session's time pass. */
-  async tidy(copy: Copy, real: () => Promise<unknown>): Promise<void> {
+  async maintain(copy: Copy, real: () => Promise<unknown>): Promise<void> {
     const onPublish = (name: string) => {
       const subject = this.subjects.find(({ key }) => name.endsWith(key.sessionHash));
       const model = this.view(subject);

@@ -14,7 +14,7 @@ const LABELS = {
 
 const ifExists = (expectation) => (state, exists) => (exists ? expectation(state) : { code: 'NOT_FOUND' });
 
-/** Mostly the newest, and sometimes one that was displaced long ago, or is of an earlier life. */
+/** Mostly the newest, and sometimes one that was displaced long ago, or is of an earlier incarnation. */
 const someToken = ({ random }: World, { tokens }: Subject) =>
   random.chance(0.7) ? tokens.at(-1) : random.pick(tokens);
 
@@ -22,7 +22,7 @@ function send(world: World, copy: Copy, subject: Subject, request) {
   const { voice, data, key, token, expectedSeq } = request;
   const events = data.map((text) => ({ ...LABELS[voice], data: Buffer.from(text) }));
   const expectation = (state: model.Model) => {
-    const foreignLease = token && token.life !== subject.life;
+    const foreignLease = token && token.incarnation !== subject.incarnation;
     const answer = model.append(state, { ...request, epoch: foreignLease ? undefined : token?.epoch });
     const decidedByKey = answer['replayed'] || answer.code === 'IDEMPOTENCY_KEY_REUSED';
     return foreignLease && !decidedByKey ? { code: 'PERMISSION_DENIED' } : answer;
@@ -61,12 +61,12 @@ export const acquire: Step = async (world, copy, subject) => {
     exclusive: random.chance(0.3),
   };
   const grant = async () => {
-    const { profile, progress } = await copy.writer.decide(subject.key, (session, context) =>
+    const { attributes, counters } = await copy.writer.decide(subject.key, (session, context) =>
       rules.acquireLease(session, { ...context, ...command, holder: 'runner' }),
     );
-    const epoch = profile.leaseEpoch;
-    subject.tokens.push({ life: subject.life, epoch, lease: rules.leaseToken(profile, epoch) });
-    return { epoch, generation: progress.generation };
+    const epoch = attributes.leaseEpoch;
+    subject.tokens.push({ incarnation: subject.incarnation, epoch, lease: rules.leaseToken(attributes, epoch) });
+    return { epoch, generation: counters.generation };
   };
   await world.write(copy, subject, (state) => model.acquire(state, command), grant);
 };
@@ -79,7 +79,8 @@ const useLease =
     await world.write(
       copy,
       subject,
-      (state) => (token.life === subject.life ? expectation(state, token.epoch) : { code: 'PERMISSION_DENIED' }),
+      (state) =>
+        token.incarnation === subject.incarnation ? expectation(state, token.epoch) : { code: 'PERMISSION_DENIED' },
       () => copy.writer.decide(subject.key, (session, context) => rule(session, { ...context, lease: token.lease })),
     );
   };
@@ -124,7 +125,8 @@ export const prune: Step = async (world, copy, subject) => {
   };
   await world.write(copy, subject, expectation, async () => {
     const pruned =
-      boundary && (await copy.writer.tidy(subject.key, (session, nowMs) => rules.prune(session, { nowMs, boundary })));
+      boundary &&
+      (await copy.writer.maintain(subject.key, (session, nowMs) => rules.prune(session, { nowMs, boundary })));
     standsBack = subject.model !== seen;
     if (pruned) world.count('pruned');
     return {};
@@ -132,10 +134,10 @@ export const prune: Step = async (world, copy, subject) => {
 };
 
 export const recordReset: Step = (world, copy, { key }) =>
-  world.tidy(copy, () => copy.writer.tidy(key, rules.recordDueReset));
+  world.maintain(copy, () => copy.writer.maintain(key, rules.recordDueReset));
 
 export const dispose: Step = (world, copy) =>
-  world.tidy(copy, () => copy.disposals.disposeDue(new AbortController().signal, unlessTimedOut));
+  world.maintain(copy, () => copy.deletions.deleteDue(new AbortController().signal, unlessTimedOut));
 
 function unlessTimedOut(error) {
   if (!/no answer in time/.test(error.message)) throw error;

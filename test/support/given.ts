@@ -1,4 +1,3 @@
-import { outline } from '#contracts';
 import {
   acquireLease,
   append,
@@ -28,6 +27,7 @@ import {
   setHold,
   unchanged,
 } from '#domain';
+import { outline } from '#json';
 
 // Given, when, then for the rules. Times are milliseconds since 1970, so the default reset falls at `4 * HOUR_MS`.
 
@@ -37,7 +37,7 @@ interface World {
 }
 type Step = (world: World) => Decision | void;
 
-const identity = { life: 'life-life-01', salt: 'salt' };
+const identity = { incarnation: 'life-life-01', salt: 'salt' };
 const contextAt = (nowMs: number, { resetPolicy }: World) => ({
   nowMs,
   resetPolicy,
@@ -45,7 +45,7 @@ const contextAt = (nowMs: number, { resetPolicy }: World) => ({
   newIdentity: () => identity,
 });
 
-export const tokenOf = (epoch: number) => leaseToken(identity as Session['profile'], epoch);
+export const tokenOf = (epoch: number) => leaseToken(identity as Session['attributes'], epoch);
 
 export function event(type: string, data: unknown = {}, more: Partial<NewEvent> = {}): NewEvent {
   return { type, data: Buffer.from(JSON.stringify(data)), ...more };
@@ -86,7 +86,7 @@ export function releases(atMs: number, lease = tokenOf(1)): Step {
 
 export function binds(atMs: number, more = {}): Step {
   return (world) => {
-    const seen = world.session?.profile as Session['profile'];
+    const seen = world.session?.attributes as Session['attributes'];
     return putBinding(world.session, { ...contextAt(atMs, world), provider: 'cli', bindingId: 'b1', seen, ...more });
   };
 }

@@ -1,12 +1,12 @@
 import 'reflect-metadata';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { pack, unpack } from '#contracts';
 import { Outage } from '#domain';
+import { unpack } from '#wire';
 import { AppendBatcher } from './append-batcher';
 
 async function send(appends: object[], body = Buffer.from('{}')) {
   const requestMany = jest.fn();
-  const batcher = new AppendBatcher({ bus: { requestMany } } as never);
+  const batcher = new AppendBatcher({ requestMany } as never);
   const statuses: number[][] = appends.map(() => []);
   appends.forEach((fields, index) => {
     const append = { token: 'token', requestId: 'id', ref: 'main', bodyBytes: body.length, ...fields };
@@ -21,7 +21,7 @@ describe('the appends of one turn', () => {
     const { batches, statuses } = await send([{ ref: 'a' }, { ref: 'b' }]);
     expect(batches.map(({ message }) => unpack(message).header)).toMatchObject([[{ ref: 'a' }, { ref: 'b' }]]);
 
-    expect(batches[0].onReply({ data: pack([[1, 200, '{}']], []) })).toBe(false);
+    expect(batches[0].onReply({ data: Buffer.from('1 200 {}') })).toBe(false);
     batches[0].onFailure(new Outage('Timed out.'));
     expect(statuses).toEqual([[503], [200]]);
   });

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import { type BatchedAnswer, type BatchedAppend, decodeReply, internal, pack, problemFor, unpack } from '#contracts';
-import { asBuffer, type Bus } from '#log';
-import { Platform } from '#runtime';
+import { asBuffer, Bus } from '#broker';
+import { problemFor } from '#contracts';
+import { type BatchedAppend, internal, pack, readBatchAnswers } from '#wire';
 import { SERVICE_TIMEOUT_MS } from './services';
 
 export type OnAnswer = (status: number, body: string) => void;
@@ -21,12 +21,11 @@ const GATHER_MS = 2;
 export class AppendBatcher {
   private readonly lines = new Map<string, Line>();
 
-  constructor(private readonly platform: Platform) {}
+  constructor(private readonly bus: Bus) {}
 
   add(shareKey: string, append: BatchedAppend, body: Buffer, onAnswer: OnAnswer): void {
     let line = this.lines.get(shareKey);
-    if (!line)
-      this.lines.set(shareKey, (line = new Line(this.platform.bus, shareKey, () => this.lines.delete(shareKey))));
+    if (!line) this.lines.set(shareKey, (line = new Line(this.bus, shareKey, () => this.lines.delete(shareKey))));
     line.add(append, body, onAnswer);
   }
 }
@@ -73,19 +72,16 @@ class Line {
       if (this.unansweredBatches === 0) this.onIdle();
       return true;
     };
-    const failAll = (problem: { status: number }) => {
-      const body = JSON.stringify(problem);
-      for (const onAnswer of waiting.values()) onAnswer(problem.status, body);
-      return answered();
-    };
     this.bus.requestMany(internal.appendBatch, message, {
       timeoutMs: SERVICE_TIMEOUT_MS,
       tenant: this.shareKey,
-      onFailure: (outage) => failAll(problemFor(outage, false)),
+      onFailure(outage) {
+        const problem = problemFor(outage, false);
+        for (const onAnswer of waiting.values()) onAnswer(problem.status, JSON.stringify(problem));
+        answered();
+      },
       onReply({ data }) {
-        const reply = decodeReply(asBuffer(data));
-        if (!Buffer.isBuffer(reply)) return failAll(reply);
-        for (const [index, status, body] of unpack<BatchedAnswer[]>(reply).header) {
+        for (const { index, status, body } of readBatchAnswers(asBuffer(data))) {
           waiting.get(index)?.(status, body);
           waiting.delete(index);
         }

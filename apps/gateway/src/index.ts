@@ -1,4 +1,5 @@
 import type { Service } from '#runtime';
-import { startGateway } from './start-gateway';
+import { GatewayModule } from './gateway.module';
+import { httpServer } from './http-server';
 
-export const gateway: Service = { name: 'gateway', start: startGateway };
+export const gateway: Service = { name: 'gateway', module: GatewayModule, http: httpServer };

@@ -1,11 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
 import type { Caller } from '#auth';
-import { decodeReply, GATEWAY_REQUEST_ID, operationSubject, problemFor } from '#contracts';
+import { asBuffer, Bus } from '#broker';
+import { operationSubject, problemFor, specOf } from '#contracts';
 import { Refused } from '#domain';
-import { asBuffer } from '#log';
-import { Platform } from '#runtime';
-import type { Credentials, HttpCall } from './http/http-call';
+import { Authenticator } from '#runtime';
+import { decodeReply, gatewayEnvelope } from '#wire';
+import type { Credentials } from './http/exchange';
+import type { HttpCall } from './http/http-call';
 import { ProblemAnswer, sendProblem } from './http/problems';
 
 /** Longer than any service waits for a dependency, so that the caller hears which one failed. */
@@ -14,9 +16,13 @@ export const SERVICE_TIMEOUT_MS = 15_000;
 /** The gateway is one more caller over NATS. It passes the token on, and the answer back without parsing it. */
 @Injectable()
 export class Services {
-  constructor(private readonly platform: Platform) {}
+  constructor(
+    private readonly bus: Bus,
+    private readonly authenticator: Authenticator,
+  ) {}
 
-  ask(call: HttpCall, timeoutMs = SERVICE_TIMEOUT_MS): Promise<Buffer> {
+  ask(call: HttpCall): Promise<Buffer> {
+    const { timeoutMs } = specOf(call.operation);
     return this.request(operationSubject(call.operation), envelopeOf(call), call.shareKey, timeoutMs);
   }
 
@@ -26,7 +32,7 @@ export class Services {
    */
   relay(call: HttpCall, reply: FastifyReply): void {
     const finish = reply.request.exchange.prolong();
-    this.platform.bus.requestMany(operationSubject(call.operation), envelopeOf(call), {
+    this.bus.requestMany(operationSubject(call.operation), envelopeOf(call), {
       timeoutMs: SERVICE_TIMEOUT_MS,
       tenant: call.shareKey,
       onFailure(outage) {
@@ -49,26 +55,23 @@ export class Services {
     tenant: string,
     timeoutMs = SERVICE_TIMEOUT_MS,
   ): Promise<Buffer> {
-    const answer = decodeReply(
-      asBuffer((await this.platform.bus.request(subject, payload, { timeoutMs, tenant })).data),
-    );
+    const answer = decodeReply(asBuffer((await this.bus.request(subject, payload, { timeoutMs, tenant })).data));
     if (Buffer.isBuffer(answer)) return answer;
     throw new ProblemAnswer(answer);
   }
 
   /** A URL ends up in histories and proxies' logs, so only a token that can do next to nothing may travel in one. */
   async identify({ token, tokenInUrl }: Credentials) {
-    const caller = await this.platform.authenticator.identify(token);
+    const caller = await this.authenticator.identify(token);
     if (!tokenInUrl || caller.readGrant) return caller;
     throw new Refused({ code: 'UNAUTHENTICATED', detail: 'Only a read token is accepted as access_token.' });
   }
 
   refuseRevoked(caller: Caller): Promise<void> {
-    return this.platform.authenticator.refuseRevoked(caller);
+    return this.authenticator.refuseRevoked(caller);
   }
 }
 
 function envelopeOf({ operation, fields, token, requestId }: HttpCall): string {
-  const data = { ...fields, token, request_id: requestId };
-  return JSON.stringify({ id: GATEWAY_REQUEST_ID, pattern: operationSubject(operation), data });
+  return gatewayEnvelope(operation, { ...fields, token, request_id: requestId });
 }

@@ -1,86 +1,118 @@
 import { Injectable } from '@nestjs/common';
-import type { AppendRequest } from '#contracts';
+import { InFlight } from '#broker';
+import type { AppendReceipt, AppendRequest } from '#contracts';
 import { limits, Outage, Refused, type SessionKey } from '#domain';
-import { hashIdempotencyKey, InFlight } from '#log';
-import { Platform, Storage } from '#runtime';
-import { type AppendReceipt, planCommit, type Waiting } from './plan-commit';
+import { hashIdempotencyKey, Heads, Log, SessionWriter, type Write, WriteGuard, type Written } from '#log';
+import { ProjectionLag } from '#projections';
+import { type AppendOutcome, planCommit, type Waiting } from './plan-commit';
 import { RecentKeys } from './recent-keys';
 
-interface Queued extends Waiting {
-  /** `Infinity` for one that is to have a commit of its own. */
-  readonly bytes: number;
+interface Pending extends Waiting {
   readonly resolve: (receipt: AppendReceipt | Promise<AppendReceipt>) => void;
   readonly reject: (error: unknown) => void;
 }
 
-const MOST_QUEUED = 2000;
+/** Appends that share one place in the writer's queue, and one commit if they can. */
+interface Group {
+  readonly appends: Pending[];
+  bytes: number;
+  events: number;
+}
+
 const JOINED_BYTES = 512 * 1024;
 /** The longest JSON escape. */
 const LABEL_BYTES_PER_CHAR = 6;
 const PROJECTED_TIMEOUT_MS = 8000;
 
-/** Appends to one session wait in a queue, and all that wait when the session is free go into one commit. */
+/** Joins the appends that arrive while their session is being written. */
 @Injectable()
 export class Appends {
-  private readonly queues = new InFlight<string, Queued[]>();
+  /** For each session, the last group that still waits for its turn. */
+  private readonly waiting = new InFlight<string, Group>();
 
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
+    private readonly writer: SessionWriter,
     private readonly keys: RecentKeys,
+    private readonly log: Log,
+    private readonly heads: Heads,
+    private readonly guard: WriteGuard,
+    private readonly lag: ProjectionLag,
   ) {}
 
   append(key: SessionKey, request: AppendRequest): Promise<AppendReceipt> {
     return new Promise((resolve, reject) => {
       const keyHash = request.idempotency_key === undefined ? null : hashIdempotencyKey(request.idempotency_key);
-      const queued = { request, keyHash, bytes: mostBytesOf(request), resolve, reject };
-      const queue = this.queues.get(key.sessionHash);
-      if (!queue) void this.drain(key, [queued]);
-      else if (queue.length < MOST_QUEUED) queue.push(queued);
-      else reject(new Outage('Too many appends are waiting for this session. Nothing was stored.'));
+      const [pending, bytes, events] = [
+        { request, keyHash, resolve, reject },
+        mostBytesOf(request),
+        request.events.length,
+      ];
+      const group = this.waiting.get(key.sessionHash);
+      if (!group || group.bytes + bytes > JOINED_BYTES || group.events + events > limits.eventsPerRequest) {
+        return this.enqueue(key, { appends: [pending], bytes, events });
+      }
+      group.appends.push(pending);
+      group.bytes += bytes;
+      group.events += events;
     });
   }
 
-  private async drain(key: SessionKey, queue: Queued[]): Promise<void> {
-    this.queues.set(key.sessionHash, queue);
-    while (queue.length > 0) {
-      const group = queue.splice(0, joinable(queue));
+  private enqueue(key: SessionKey, group: Group): void {
+    const close = () => this.waiting.get(key.sessionHash) === group && this.waiting.delete(key.sessionHash);
+    this.waiting.set(key.sessionHash, group);
+    const turn = (write: Write) => {
+      close();
+      return this.commit(key, group.appends, write);
+    };
+    this.writer.inTurn(key, turn).catch((error: unknown) => {
+      close();
+      for (const { reject } of group.appends) reject(error);
+    });
+  }
+
+  /** Answers them all, with as few commits as it takes. */
+  private async commit(key: SessionKey, appends: readonly Pending[], write: Write): Promise<void> {
+    while (appends.length > 0) {
       try {
-        queue.unshift(...(await this.commit(key, group)));
+        const written = await write((head, context) =>
+          planCommit(key, head, context, appends, (waiting) => this.keys.find(key, head, waiting)),
+        );
+        this.keys.noteWrite(key, written, written.result.receipts);
+        written.result.outcomes.forEach((outcome, index) =>
+          this.answer(key, appends[index] as Pending, outcome, written),
+        );
+        appends = appends.slice(written.result.outcomes.length);
       } catch (error) {
         // A quota refuses the whole commit, though some of these may fit, or have been stored before.
-        if (error instanceof Refused && group.length > 1)
-          queue.unshift(...group.map((each) => ({ ...each, bytes: Infinity })));
-        else for (const { reject } of group) reject(error);
+        const oneByOne = error instanceof Refused && appends.length > 1;
+        for (const each of appends) {
+          if (oneByOne) await this.commit(key, [each], write);
+          else each.reject(error);
+        }
+        return;
       }
     }
-    this.queues.delete(key.sessionHash);
   }
 
-  /** Answers those of the group that it can, and returns the rest, which need a commit of their own. */
-  private async commit(key: SessionKey, group: Queued[]): Promise<Queued[]> {
-    const written = await this.storage.writer.write(key, (head, context) =>
-      planCommit(key, head, context, group, (keyHashes) => this.keys.find(key, head, keyHashes)),
-    );
-    const { outcomes, receipts } = written.result;
-    this.keys.noteWrite(key, written, receipts);
-
-    outcomes.forEach((outcome, index) => {
-      const { request, resolve, reject } = group[index] as Queued;
-      if ('error' in outcome) return reject(outcome.error);
-      if (request.durability !== 'projected') return resolve(outcome.receipt);
-      resolve(this.projected(key, outcome.position ?? written.after.position, written.era).then(() => outcome.receipt));
-    });
-    return group.slice(outcomes.length);
+  private answer(
+    key: SessionKey,
+    { request, resolve, reject }: Pending,
+    outcome: AppendOutcome,
+    written: Written<unknown>,
+  ) {
+    if ('error' in outcome) return reject(outcome.error);
+    if (request.durability !== 'projected') return resolve(outcome.receipt);
+    const position = outcome.position ?? written.after.position;
+    resolve(this.projected(key, position, written.connectionEpoch).then(() => outcome.receipt));
   }
 
-  private async projected(key: SessionKey, position: number, era: number): Promise<void> {
-    const { progress, heads, guard } = this.storage;
-    const reached = await progress.reached(this.platform.log.shardOf(key), position, PROJECTED_TIMEOUT_MS);
+  private async projected(key: SessionKey, position: number, connectionEpoch: number): Promise<void> {
+    const reached = await this.lag.reached(this.log.shardOf(key), position, PROJECTED_TIMEOUT_MS);
     // After a reconnect, the commit that Postgres has at this position may be another. The projector also passes over
     // those of a session that is set aside, so that must have been mended.
-    if (reached && !heads.isKnownSound(key)) await heads.load(key);
-    if (!reached || era !== guard.era) throw new Outage('The log has the events, but Postgres has not confirmed them.');
+    if (reached && !this.heads.isKnownSound(key)) await this.heads.load(key);
+    if (!reached || connectionEpoch !== this.guard.connectionEpoch)
+      throw new Outage('The log has the events, but Postgres has not confirmed them.');
   }
 }
 
@@ -90,15 +122,4 @@ function mostBytesOf({ events }: AppendRequest): number {
     bytes += data.length + (type.length + role.length + id.length) * LABEL_BYTES_PER_CHAR;
   }
   return bytes;
-}
-
-/** How many from the front of the queue fit in one commit. The first always does. */
-function joinable(queue: readonly Queued[]): number {
-  let [bytes, events] = [0, 0];
-  const tooMany = queue.findIndex((queued) => {
-    bytes += queued.bytes;
-    events += queued.request.events.length;
-    return bytes > JOINED_BYTES || events > limits.eventsPerRequest;
-  });
-  return tooMany === -1 ? queue.length : Math.max(1, tooMany);
 }

@@ -1,4 +1,4 @@
-import { canWrite, microservice } from '#runtime';
+import { CanWrite, type Service } from '#runtime';
 import { IngestModule } from './ingest.module';
 
-export const ingest = microservice('ingest', IngestModule, canWrite);
+export const ingest: Service = { name: 'ingest', module: IngestModule, probe: CanWrite };

@@ -2,7 +2,7 @@ import { hashIdempotencyKey } from '#log';
 import { KeyIndex } from './key-index';
 
 it('always knows the last 1,000 keys, and stays bounded', () => {
-  const index = new KeyIndex('life', 0);
+  const index = new KeyIndex('incarnation', 0);
   const keyOf = (position: number) => hashIdempotencyKey(`key-${position}`);
   for (let position = 1; position <= 3000; position++) {
     index.add(position, [{ keyHash: keyOf(position), firstIndex: 0, count: 1 }]);

@@ -16,8 +16,8 @@ export class KeyIndex {
   private positions: number[] = [];
 
   constructor(
-    readonly life: string,
-    readonly era: number,
+    readonly incarnation: string,
+    readonly connectionEpoch: number,
   ) {}
 
   get bytes(): number {

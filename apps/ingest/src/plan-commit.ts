@@ -1,31 +1,23 @@
 import { randomInt } from 'node:crypto';
-import { type AppendRequest, outline, quoteKey, sameEvents } from '#contracts';
+import type { AppendReceipt, AppendRequest } from '#contracts';
 import {
   append,
   type Change,
+  type Counters,
   cursorAt,
   isRefusal,
   type NewEvent,
   open,
-  type Progress,
   Refused,
-  type SessionKey,
   sessionIdOf,
+  type SessionKey,
 } from '#domain';
-import { type Commit, type Context, hashIdempotencyKey, type Head, type Plan, type Receipt } from '#log';
+import { outline, sameEvents } from '#json';
+import type { Commit, Context, Head, Plan, Receipt } from '#log';
 
 export interface Waiting {
   readonly request: AppendRequest;
   readonly keyHash: string | null;
-}
-
-export interface AppendReceipt {
-  readonly session_id: string;
-  readonly generation: number;
-  readonly first_seq: number;
-  readonly last_seq: number;
-  readonly cursor: string;
-  readonly replayed: boolean;
 }
 
 /** What an idempotency key stored before. */
@@ -36,12 +28,13 @@ export interface EarlierAppend {
 }
 
 /** `position` is that of an earlier commit. Without it, the events are in the one that is being planned. */
-type Outcome = { readonly receipt: AppendReceipt; readonly position?: number } | { readonly error: unknown };
+export type AppendOutcome =
+  { readonly receipt: AppendReceipt; readonly position?: number } | { readonly error: unknown };
 
-const MOST_MARK = 2 ** 48 - 1;
+const MOST_NONCE = 2 ** 48 - 1;
 
 /**
- * Decides a queue's appends in order, each as if those before it were stored, and joins the accepted ones into one
+ * Decides a group's appends in order, each as if those before it were stored, and joins the accepted ones into one
  * commit. It stops early at one that cannot share that commit, so there may be fewer outcomes than appends.
  */
 export async function planCommit(
@@ -49,22 +42,22 @@ export async function planCommit(
   head: Head,
   context: Context,
   group: readonly Waiting[],
-  findEarlier: (keyHashes: readonly string[]) => Promise<EarlierAppend[]>,
-): Promise<Plan<{ outcomes: Outcome[]; receipts: Receipt[] }>> {
-  const mark = randomInt(1, MOST_MARK);
-  const outcomes: Outcome[] = [];
+  findEarlier: (waiting: Waiting) => Promise<EarlierAppend[]>,
+): Promise<Plan<{ outcomes: AppendOutcome[]; receipts: Receipt[] }>> {
+  const nonce = randomInt(1, MOST_NONCE);
+  const outcomes: AppendOutcome[] = [];
   const receipts: Receipt[] = [];
   const events: NewEvent[] = [];
   let change: Change | null = null;
   let awaited = false;
 
-  for (const { request, keyHash } of group) {
+  for (const waiting of group) {
+    const { request, keyHash } = waiting;
     if (keyHash !== null && receipts.some((receipt) => receipt.keyHash === keyHash)) break;
     if (keyHash !== null && head.session) {
-      const { life } = head.session.profile;
-      const quotedHash = hashIdempotencyKey(quoteKey(request.idempotency_key ?? ''));
-      const outcome = await findEarlier([keyHash, quotedHash]).then(
-        (found) => (found.length > 0 ? replay(key, life, found, request) : null),
+      const { incarnation } = head.session.attributes;
+      const outcome = await findEarlier(waiting).then(
+        (found) => (found.length > 0 ? replay(key, incarnation, found, request) : null),
         (error: unknown) => ({ error }),
       );
       if (outcome) {
@@ -76,50 +69,60 @@ export async function planCommit(
     const { lease, expected_seq: expectedSeq, expected_generation: expectedGeneration } = request;
     const command = { events: request.events, outline, lease, expectedSeq, expectedGeneration };
     const opened: ReturnType<typeof open> = change ?? open(head.session, context, request.create);
-    const decision: typeof opened = isRefusal(opened) ? opened : append(opened, command, context.resetPolicy, mark);
+    const decision: typeof opened = isRefusal(opened) ? opened : append(opened, command, context.resetPolicy, nonce);
     if (isRefusal(decision)) {
       outcomes.push({ error: new Refused(decision) });
       continue;
     }
-    const { profile, progress } = decision.session;
+    const { attributes, counters } = decision.session;
     // A commit's events all belong to one generation.
-    if (change && progress.generation !== change.session.progress.generation) break;
+    if (change && counters.generation !== change.session.counters.generation) break;
 
     const count = request.events.length;
     if (keyHash !== null) receipts.push({ keyHash, firstIndex: events.length, count });
-    outcomes.push({ receipt: receiptOf(key, profile.life, progress, progress.lastSeq - count + 1, count, false) });
+    outcomes.push({
+      receipt: receiptOf(key, attributes.incarnation, counters, counters.lastSeq - count + 1, count, false),
+    });
     events.push(...request.events);
     awaited ||= request.durability === 'projected';
     change = decision;
   }
-  return { draft: change && { change, events, receipts, awaited }, result: { outcomes, receipts } };
+  return { newCommit: change && { change, events, receipts, awaited }, result: { outcomes, receipts } };
 }
 
 /** The events are compared only when a key comes again, which is rare, so no append pays for a fingerprint. */
-function replay(key: SessionKey, life: string, found: readonly EarlierAppend[], { events }: AppendRequest): Outcome {
+function replay(
+  key: SessionKey,
+  incarnation: string,
+  found: readonly EarlierAppend[],
+  { events }: AppendRequest,
+): AppendOutcome {
   for (const { position, commit, receipt } of found) {
     const { firstIndex, count } = receipt;
     if (!sameEvents(commit.events().slice(firstIndex, firstIndex + count), events)) continue;
-    return { position, receipt: receiptOf(key, life, commit.progress, commit.firstSeq + firstIndex, count, true) };
+    return {
+      position,
+      receipt: receiptOf(key, incarnation, commit.counters, commit.firstSeq + firstIndex, count, true),
+    };
   }
   return { error: new Refused({ code: 'IDEMPOTENCY_KEY_REUSED', detail: 'This key has stored other events.' }) };
 }
 
 function receiptOf(
   { sessionHash }: SessionKey,
-  life: string,
-  { generation, mark }: Progress,
+  incarnation: string,
+  { generation, nonce }: Counters,
   firstSeq: number,
   count: number,
   replayed: boolean,
 ): AppendReceipt {
   const lastSeq = firstSeq + count - 1;
   return {
-    session_id: sessionIdOf(life, generation),
+    session_id: sessionIdOf(incarnation, generation),
     generation,
     first_seq: firstSeq,
     last_seq: lastSeq,
-    cursor: cursorAt(sessionHash, life, { seq: lastSeq, mark }),
+    cursor: cursorAt(sessionHash, incarnation, { seq: lastSeq, nonce }),
     replayed,
   };
 }

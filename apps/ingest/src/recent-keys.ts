@@ -1,10 +1,11 @@
 import { Injectable } from '@nestjs/common';
+import { quoteKey } from '#contracts';
 import { Outage, type Session, type SessionKey } from '#domain';
-import { Commit, type Head, readReceipts, type Receipt, type Written } from '#log';
-import { Platform, Storage } from '#runtime';
+import { Commit, hashIdempotencyKey, type Head, Log, readReceipts, type Receipt, WriteGuard, type Written } from '#log';
+import { Histories } from '#projections';
 import { FairCache } from '#shares';
 import { KeyIndex } from './key-index';
-import type { EarlierAppend } from './plan-commit';
+import type { EarlierAppend, Waiting } from './plan-commit';
 
 const CACHE_BYTES = 32 * 1024 * 1024;
 /** Up to this many commits, reading them from the log is quicker than asking Postgres. */
@@ -17,13 +18,14 @@ export class RecentKeys {
   private readonly indexes = new FairCache<KeyIndex>(CACHE_BYTES);
 
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
+    private readonly log: Log,
+    private readonly guard: WriteGuard,
+    private readonly histories: Histories,
   ) {}
 
-  async find(key: SessionKey, head: Head, keyHashes: readonly string[]): Promise<EarlierAppend[]> {
+  async find(key: SessionKey, head: Head, waiting: Waiting): Promise<EarlierAppend[]> {
     const { session } = head;
-    if (!session?.profile.oldest) return [];
+    if (!session?.attributes.oldest) return [];
 
     let index = this.cached(key, session);
     if (!index || index.position < head.position) {
@@ -32,33 +34,35 @@ export class RecentKeys {
     }
 
     const found: EarlierAppend[] = [];
-    for (const keyHash of keyHashes) {
-      const position = index.positionOf(keyHash);
+    for (const keyHash of [waiting.keyHash, hashIdempotencyKey(quoteKey(waiting.request.idempotency_key ?? ''))]) {
+      const position = keyHash === null ? undefined : index.positionOf(keyHash);
       if (position === undefined) continue;
-      const commit = await this.platform.log.commitAt(key, position);
+      const commit = await this.log.commitAt(key, position);
       const receipt = commit?.receipts().find((candidate) => candidate.keyHash === keyHash);
-      const retained = commit && commit.progress.lastSeq > session.profile.removed.throughSeq;
+      const retained = commit && commit.counters.lastSeq > session.attributes.removed.throughSeq;
       if (retained && receipt) found.push({ position, commit, receipt });
     }
     return found;
   }
 
   /** Keeps an index current through this process's own writes. Those of others are read when a key is next looked up. */
-  noteWrite(key: SessionKey, { before, after, era }: Written<unknown>, receipts: readonly Receipt[]): void {
+  noteWrite(key: SessionKey, { before, after, connectionEpoch }: Written<unknown>, receipts: readonly Receipt[]): void {
     if (after === before || !after.session) return;
-    const { profile, progress } = after.session;
-    const first = receipts.length > 0 && !before.session?.profile.oldest;
-    const index = first ? new KeyIndex(profile.life, era) : this.cached(key, after.session);
+    const { attributes, counters } = after.session;
+    const first = receipts.length > 0 && !before.session?.attributes.oldest;
+    const index = first ? new KeyIndex(attributes.incarnation, connectionEpoch) : this.cached(key, after.session);
     if (!index || (!first && index.position !== before.position)) return;
 
     index.add(after.position, receipts);
-    [index.commit, index.position] = [progress.commit, after.position];
+    [index.commit, index.position] = [counters.commit, after.position];
     if (receipts.length > 0) this.remember(key, index);
   }
 
-  private cached(key: SessionKey, { profile }: Session): KeyIndex | undefined {
+  private cached(key: SessionKey, { attributes }: Session): KeyIndex | undefined {
     const index = this.indexes.get(key.sessionHash);
-    return index?.life === profile.life && index.era === this.storage.guard.era ? index : undefined;
+    return index?.incarnation === attributes.incarnation && index.connectionEpoch === this.guard.connectionEpoch
+      ? index
+      : undefined;
   }
 
   private remember(key: SessionKey, index: KeyIndex): void {
@@ -67,13 +71,13 @@ export class RecentKeys {
 
   /** Takes in every commit that was missed, since any of them may hold the key. */
   private async catchUp(key: SessionKey, session: Session, headPosition: number, known?: KeyIndex): Promise<KeyIndex> {
-    const { profile, progress } = session;
-    const fresh = () => new KeyIndex(profile.life, this.storage.guard.era);
+    const { attributes, counters } = session;
+    const fresh = () => new KeyIndex(attributes.incarnation, this.guard.connectionEpoch);
     let index = known ?? fresh();
-    const missed = progress.commit - Math.max(index.commit, profile.removed.firstCommit - 1);
+    const missed = counters.commit - Math.max(index.commit, attributes.removed.firstCommit - 1);
     if (missed <= SHORT_WALK && (await this.walk(key, index, headPosition, 2 * SHORT_WALK))) return index;
 
-    const projected = await this.storage.histories.projectedReceipts(key).catch(() => null);
+    const projected = await this.histories.projectedReceipts(key).catch(() => null);
     if (projected && projected.chain.position > index.position) {
       index = fresh();
       for (const { position, receipts } of projected.rows) index.add(position, readReceipts(receipts));
@@ -83,7 +87,7 @@ export class RecentKeys {
       return index;
     // The walk may have stopped at a mend's copies, which only one from the start gets past.
     index = fresh();
-    const retained = progress.commit - profile.removed.firstCommit + 1;
+    const retained = counters.commit - attributes.removed.firstCommit + 1;
     if (retained <= LONGEST_WALK && (await this.walk(key, index, headPosition, 2 * LONGEST_WALK))) return index;
     this.indexes.delete(key.sessionHash);
     throw new Outage(
@@ -96,19 +100,19 @@ export class RecentKeys {
     if (index.position >= headPosition) return true;
     const fromTheStart = index.position === 0;
     let walked = 0;
-    for await (const { position, bytes } of this.platform.log.walk(key, index.position)) {
+    for await (const { position, bytes } of this.log.walk(key, index.position)) {
       const commit = Commit.tryDecode(bytes);
       // The head is sound, so a mend has superseded this message.
       if (!commit) continue;
-      const replacesLast = commit.progress.renewalOnly && commit.progress.commit === index.commit;
-      if (commit.progress.commit <= index.commit && !replacesLast) {
+      const replacesLast = commit.counters.renewalOnly && commit.counters.commit === index.commit;
+      if (commit.counters.commit <= index.commit && !replacesLast) {
         // A mend has moved commits that the index names.
         if (commit.isCopy && !fromTheStart) return false;
-        // What came before a new life's first commit is another session's.
+        // What came before a new incarnation's first commit is another session's.
         index.keepLast(0);
       }
       index.add(position, commit.receipts());
-      [index.commit, index.position] = [commit.progress.commit, position];
+      [index.commit, index.position] = [commit.counters.commit, position];
       if (position >= headPosition) return true;
       if (++walked >= mostCommits) return false;
     }

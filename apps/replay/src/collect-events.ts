@@ -1,7 +1,8 @@
-import { type EventFilter, matches, type RenderedEvent, rendererOf } from '#contracts';
-import { limits, type Order, type Stretch } from '#domain';
+import type { EventFilter } from '#contracts';
+import { type EventRange, limits, type Order } from '#domain';
 import { Diverged } from '#log';
 import type { History } from '#projections';
+import { matches, type RenderedEvent, rendererOf } from '#wire';
 
 export interface Wanted {
   readonly order: Order;
@@ -21,12 +22,11 @@ export interface Collected {
 const MOST_SCANNED_EVENTS = 200_000;
 const MOST_SCANNED_BYTES = 32 * 1024 * 1024;
 
-/** Takes one page's events from the front of the stretch, or from its back. */
-export async function collectEvents(history: History, stretch: Stretch, wanted: Wanted): Promise<Collected> {
+/** Takes one page's events from the front of the range, or from its back. */
+export async function collectEvents(history: History, range: EventRange, wanted: Wanted): Promise<Collected> {
   const { order, filter, limit, mostBytes } = wanted;
-  const [step, first, last] =
-    order === 'asc' ? [1, stretch.fromSeq, stretch.toSeq] : [-1, stretch.toSeq, stretch.fromSeq];
-  const length = stretch.toSeq - stretch.fromSeq + 1;
+  const [step, first, last] = order === 'asc' ? [1, range.fromSeq, range.toSeq] : [-1, range.toSeq, range.fromSeq];
+  const length = range.toSeq - range.fromSeq + 1;
   const end = first + step * (Math.min(length, filter ? MOST_SCANNED_EVENTS : limit) - 1);
   const events: RenderedEvent[] = [];
   let next = first;
@@ -51,8 +51,8 @@ export async function collectEvents(history: History, stretch: Stretch, wanted: 
 
     for (const commit of commits) {
       const spans = commit.eventSpans();
-      const render = rendererOf(history.key.sessionHash, history.session.profile.life, commit);
-      const entry = order === 'asc' ? Math.max(next, commit.firstSeq) : Math.min(next, commit.progress.lastSeq);
+      const render = rendererOf(history.key.sessionHash, history.session.attributes.incarnation, commit);
+      const entry = order === 'asc' ? Math.max(next, commit.firstSeq) : Math.min(next, commit.counters.lastSeq);
       // Only a filter may pass over commits. Otherwise a hole is damage, and must never look like a complete page.
       if (!filter && entry !== next) throw new Diverged();
       scannedBytes += commit.bytes.length;

@@ -1,22 +1,21 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
+import { filterOf } from '#contracts';
+import { invalid, limits, Refused } from '#domain';
+import type { History } from '#projections';
+import { type Call, GatewayOperation, Operation, type StreamCall } from '#runtime';
 import {
   commaSeparated,
-  foldedFrame,
   type FollowAnswer,
-  type FollowPosition,
-  type FollowRequest,
+  followFraming,
   internal,
   pack,
   RawJson,
   type RenderedEvent,
-  rolledFrame,
-  unpack,
+  type Rolled,
+  rolledTo,
   Verbatim,
-} from '#contracts';
-import { invalid, limits, Refused } from '#domain';
-import type { History } from '#projections';
-import { Admission, type Call, type GatewayMessage, GatewayOperation, Operation } from '#runtime';
+} from '#wire';
 import { type Page, Pages } from './pages';
 
 /** A slow reader holds one such page in the gateway. */
@@ -24,10 +23,7 @@ const STREAM_PAGE_BYTES = 256 * 1024;
 
 @Controller()
 export class EventsController {
-  constructor(
-    private readonly pages: Pages,
-    private readonly admission: Admission,
-  ) {}
+  constructor(private readonly pages: Pages) {}
 
   @Operation('events.read')
   events(@Payload() call: Call<'events.read'>) {
@@ -39,24 +35,8 @@ export class EventsController {
     return this.pages.read(call, { purpose: 'look_back', onlyType: 'message' }, (page) => render(page, 'messages'));
   }
 
-  @GatewayOperation(internal.follow, 'events.read')
-  follow(@Payload() { bytes, answer }: GatewayMessage) {
-    const { token, requestId, fields, ...position } = unpack<FollowRequest>(bytes).header;
-    return this.admission.serve(
-      {
-        operation: 'events.read',
-        requestId,
-        token,
-        bytes: bytes.length,
-        fields: () => fields,
-        uncharged: true,
-        answer,
-      },
-      (call) => this.streamPage(call, position),
-    );
-  }
-
-  private async streamPage({ grant, request }: Call<'events.read'>, { fromGeneration, announced }: FollowPosition) {
+  @GatewayOperation(internal.follow, 'events.read', followFraming)
+  follow(@Payload() { grant, request, stream: { fromGeneration, announced } }: StreamCall) {
     if (request.order === 'desc') throw new Refused(invalid('order must be "asc" on a live stream.'));
 
     // A stream goes on across resets, unless it names one generation by its number.
@@ -70,14 +50,15 @@ export class EventsController {
       { grant, request: { ...request, limit: limits.pageItems } },
       reading,
       async (page, history, chain) => {
-        const framed = history ? await frame(page.events, history, announced) : { frames: [], announced };
         const answer: FollowAnswer = {
           page: { ...page.head, ...page.tail },
+          ...(history ? await describe(page.events, history, announced) : { events: [], announced }),
           chain,
           fromGeneration: page.firstGeneration,
-          announced: framed.announced,
+          filter: filterOf(request),
+          onlyGeneration: typeof request.generation === 'number' ? request.generation : null,
         };
-        return new Verbatim(pack(answer, framed.frames));
+        return new Verbatim(pack(answer, page.events));
       },
     );
   }
@@ -92,16 +73,17 @@ function render({ head, events, tail }: Page, member: 'events' | 'messages'): Ra
 }
 
 /** For a reader that has caught up before, each new generation is announced ahead of its first event. */
-async function frame(events: RenderedEvent[], history: History, announced: number | undefined) {
-  const frames: Buffer[] = [];
-  for (const event of events) {
-    if (announced !== undefined && event.generation > announced) {
-      announced = event.generation;
-      const [ended] = await history.generations(announced - 2, 1);
-      const reason = ended?.generation === announced - 1 ? ended.reason : null;
-      frames.push(rolledFrame(history.session.profile.life, announced, reason));
+async function describe(rendered: RenderedEvent[], history: History, announced: number | undefined) {
+  const events = [];
+  for (const { length, cursor, generation } of rendered) {
+    let rolled: Rolled | undefined;
+    if (announced !== undefined && generation > announced) {
+      announced = generation;
+      const [ended] = await history.generations(generation - 2, 1);
+      const reason = ended?.generation === generation - 1 ? ended.reason : null;
+      rolled = rolledTo(history.session.attributes.incarnation, generation, reason);
     }
-    frames.push(foldedFrame(event));
+    events.push({ bytes: length, cursor, rolled });
   }
-  return { frames, announced };
+  return { events, announced };
 }

@@ -1,5 +1,5 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
-import { type Caller, type KeyringSource, secretOf } from '#auth';
+import { type Caller, type Keys, secretOf } from '#auth';
 import { DAY_MS, type OwnerKey } from '#domain';
 import { ListCursor } from './list-cursor';
 
@@ -25,7 +25,7 @@ const withEntries = new ListCursor('export', ['string', 'string', 'string', 'num
 /** An export's cursors carry its audit entry, signed, so that nobody can pass one export off as the rest of another. */
 export class ExportCursors {
   constructor(
-    private readonly keyring: KeyringSource,
+    private readonly keys: Keys,
     private readonly caller: Caller,
     private readonly owner: OwnerKey,
   ) {}
@@ -64,6 +64,8 @@ export class ExportCursors {
       entry.sessions,
       entry.events,
     ];
-    return createHmac('sha256', secretOf(this.keyring().signing[0])).update(JSON.stringify(signed)).digest('base64url');
+    return createHmac('sha256', secretOf(this.keys.current().signing[0]))
+      .update(JSON.stringify(signed))
+      .digest('base64url');
   }
 }

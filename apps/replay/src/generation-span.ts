@@ -8,21 +8,21 @@ export type Generations = number | 'current' | { readonly from: number };
 export const ALL_GENERATIONS: Generations = { from: 1 };
 
 export async function spanOf(history: History, generations: Generations): Promise<Span & { firstGeneration: number }> {
-  const { profile, progress } = history.session;
-  const asked = generations === 'current' ? progress.generation : generations;
+  const { attributes, counters } = history.session;
+  const asked = generations === 'current' ? counters.generation : generations;
   const firstGeneration = typeof asked === 'number' ? asked : asked.from;
-  if (firstGeneration > progress.generation) {
-    throw new Refused({ code: 'NOT_FOUND', detail: `The session is in generation ${progress.generation}.` });
+  if (firstGeneration > counters.generation) {
+    throw new Refused({ code: 'NOT_FOUND', detail: `The session is in generation ${counters.generation}.` });
   }
   const common = { firstGeneration, includesFirstGeneration: firstGeneration === 1 };
-  if (typeof asked !== 'number' || asked === progress.generation) {
-    return { ...common, fromSeq: (await history.firstSeqOf(firstGeneration)) ?? 1, toSeq: progress.lastSeq };
+  if (typeof asked !== 'number' || asked === counters.generation) {
+    return { ...common, fromSeq: (await history.firstSeqOf(firstGeneration)) ?? 1, toSeq: counters.lastSeq };
   }
 
   const [ended] = await history.generations(asked - 1, 1);
   if (ended?.generation === asked) return { ...common, fromSeq: ended.firstSeq, toSeq: ended.lastSeq };
   // Its bounds went with its events. All that is known is that it lay before the earliest generation that is.
-  return { ...common, fromSeq: 1, toSeq: (ended?.firstSeq ?? profile.generationStart.firstSeq) - 1 };
+  return { ...common, fromSeq: 1, toSeq: (ended?.firstSeq ?? attributes.generationStart.firstSeq) - 1 };
 }
 
 /** The generations that a read token confines a read to, or null if it does not. */
@@ -32,8 +32,11 @@ export function confine(
   asked: number | 'current' | 'all' | undefined,
 ): Generations | null {
   if (!readGrant) return null;
-  const { life, generation } = readGrant;
-  if (session?.profile.life !== life || (generation ?? session.progress.generation) !== session.progress.generation) {
+  const { incarnation, generation } = readGrant;
+  if (
+    session?.attributes.incarnation !== incarnation ||
+    (generation ?? session.counters.generation) !== session.counters.generation
+  ) {
     throw new Refused(denied('The session has been reset or erased since this read token was made.'));
   }
   if (generation === null) return null;

@@ -1,5 +1,5 @@
-import { microservice } from '#runtime';
-import { projectionProblems } from './projection-problems';
+import type { Service } from '#runtime';
+import { CanRead } from './can-read';
 import { ReplayModule } from './replay.module';
 
-export const replay = microservice('replay', ReplayModule, projectionProblems);
+export const replay: Service = { name: 'replay', module: ReplayModule, probe: CanRead };

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { type EventFilter, filterOf, type PageHead, pageHead, type RenderedEvent } from '#contracts';
+import { type EventFilter, filterOf, type PageHead, pageHead } from '#contracts';
 import {
   availabilityOf,
   BEYOND,
@@ -17,9 +17,11 @@ import {
   resume,
   type SessionKey,
 } from '#domain';
+import { Policies } from '#governance';
 import type { Chain } from '#log';
-import type { History } from '#projections';
-import { type Call, Platform, Storage } from '#runtime';
+import { Histories, type History } from '#projections';
+import type { Call } from '#runtime';
+import type { RenderedEvent } from '#wire';
 import { collectEvents } from './collect-events';
 import { ALL_GENERATIONS, confine, type Generations, spanOf } from './generation-span';
 
@@ -47,8 +49,8 @@ const PAGE_HEAD_BYTES = 4096;
 @Injectable()
 export class Pages {
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
+    private readonly histories: Histories,
+    private readonly policies: Policies,
   ) {}
 
   /** `use` runs while the history can still be asked about the same moment. */
@@ -59,7 +61,7 @@ export class Pages {
   ): Promise<T> {
     const key = call.grant.session;
     const cursor = ownCursor(key, call.request);
-    const policy = await this.platform.policies.of(key);
+    const policy = await this.policies.of(key);
 
     const work = async (history: History | null, chain: Chain) => {
       const confined = confine(call.grant.caller.readGrant, history?.session, call.request.generation);
@@ -71,7 +73,7 @@ export class Pages {
       const head = pageHead(key.ref, null, policy, Date.now());
       return use({ head, events: [], tail: { next_cursor: null, has_more: false }, firstGeneration: 1 }, null, chain);
     };
-    return this.storage.histories.read(key, work, cursor?.seq);
+    return this.histories.read(key, work, cursor?.seq);
   }
 }
 
@@ -85,16 +87,19 @@ export async function readPage(
   const { key, session, nowMs } = history;
   const { order = 'asc', limit = limits.defaultPageItems, from_seq } = request;
   const cursorOf = async (seq: number, offset = 0) =>
-    cursorAt(key.sessionHash, session.profile.life, { seq: seq + offset, mark: (await history.markAt(seq)) ?? 0 });
+    cursorAt(key.sessionHash, session.attributes.incarnation, {
+      seq: seq + offset,
+      nonce: (await history.nonceAt(seq)) ?? 0,
+    });
 
-  const pastTheEnd = order === 'asc' && (from_seq ?? 0) > session.progress.lastSeq + 1;
-  if (pastTheEnd || (cursor && !isInHistory(cursor, session, await history.markAt(cursor.seq))))
+  const pastTheEnd = order === 'asc' && (from_seq ?? 0) > session.counters.lastSeq + 1;
+  if (pastTheEnd || (cursor && !isInHistory(cursor, session, await history.nonceAt(cursor.seq))))
     throw new Refused(historyLost);
 
   const span = await spanOf(history, reading.generations);
   const goneThroughSeq = await history.goneThroughSeq(policy.retention);
   const nextSeq = cursor ? cursor.seq + (order === 'asc' ? 1 : cursor.beyond ? 0 : -1) : (from_seq ?? null);
-  const { stretch, gap } = resume(span, goneThroughSeq, order, nextSeq);
+  const { range, gap } = resume(span, goneThroughSeq, order, nextSeq);
   if (gap && reading.purpose === 'resume') {
     const { missing, resumeSeq } = gap;
     const detail = `Events ${missing.from_seq} to ${missing.to_seq} are gone. Read on from resume_cursor to accept that.`;
@@ -103,19 +108,19 @@ export async function readPage(
 
   const mostBytes = reading.mostBytes ?? limits.pageBytes - PAGE_HEAD_BYTES;
   const filter = narrow(filterOf(request), reading.onlyType);
-  const { events, passedSeq, hasMore } = await collectEvents(history, stretch, { order, filter, limit, mostBytes });
+  const { events, passedSeq, hasMore } = await collectEvents(history, range, { order, filter, limit, mostBytes });
 
-  // With nothing passed, the reader stands just before the stretch. Going backwards, no event may be there yet.
-  const { lastSeq } = session.progress;
+  // With nothing passed, the reader stands just before the range. Going backwards, no event may be there yet.
+  const { lastSeq } = session.counters;
   const startCursor = () => {
     // Never past the generations that were asked for: of a gap beyond them, this page has said nothing.
-    if (order === 'asc') return cursorOf(Math.min(stretch.fromSeq - 1, Math.max(span.toSeq, (nextSeq ?? 0) - 1)));
-    return stretch.toSeq < lastSeq ? cursorOf(stretch.toSeq + 1) : cursorOf(lastSeq, BEYOND);
+    if (order === 'asc') return cursorOf(Math.min(range.fromSeq - 1, Math.max(span.toSeq, (nextSeq ?? 0) - 1)));
+    return range.toSeq < lastSeq ? cursorOf(range.toSeq + 1) : cursorOf(lastSeq, BEYOND);
   };
   const lastEvent = events.at(-1);
   const next_cursor =
     lastEvent?.seq === passedSeq ? lastEvent.cursor : await (passedSeq === null ? startCursor() : cursorOf(passedSeq));
-  const availability = availabilityOf(session.profile, span, goneThroughSeq);
+  const availability = availabilityOf(session.attributes, span, goneThroughSeq);
   return {
     head: pageHead(key.ref, { session, availability }, policy, nowMs),
     events,

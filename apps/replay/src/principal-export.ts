@@ -1,9 +1,11 @@
 import { Injectable } from '@nestjs/common';
-import { sessionOf } from '#auth';
-import { commaSeparated, type Piece, RawJson, sessionView } from '#contracts';
+import { Keys, sessionOf } from '#auth';
+import { sessionView } from '#contracts';
 import { limits, type OwnerKey, parseCursor } from '#domain';
-import { SessionLists } from '#projections';
-import { type AuditedCall, Platform, Storage } from '#runtime';
+import { Policies } from '#governance';
+import { Histories, ProjectionLag, SessionLists } from '#projections';
+import type { AuditedCall } from '#runtime';
+import { type Piece, RecordPage } from '#wire';
 import { ExportCursors, type ExportPlace } from './export-cursors';
 import { ALL_GENERATIONS } from './generation-span';
 import { readPage } from './pages';
@@ -17,37 +19,39 @@ const MOST_EVENTS = 10_000;
 @Injectable()
 export class PrincipalExport {
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
+    private readonly histories: Histories,
     private readonly lists: SessionLists,
+    private readonly lag: ProjectionLag,
+    private readonly policies: Policies,
+    private readonly keys: Keys,
   ) {}
 
-  async page({ grant: { caller, owner }, request, audit }: AuditedCall<'admin.principal.export'>): Promise<RawJson> {
-    const cursors = new ExportCursors(this.platform.keyring, caller, owner);
+  async page({ grant: { caller, owner }, request, audit }: AuditedCall<'admin.principal.export'>): Promise<RecordPage> {
+    const cursors = new ExportCursors(this.keys, caller, owner);
     const { place, entry } = cursors.decode(request.after);
     const counts = { sessions: entry?.sessions ?? 0, events: entry?.events ?? 0 };
     await audit
       .note({ ...counts, complete: false })
-      .begin(entry ? { id: entry.id, atMs: entry.atMs, progress: entry.sessions + entry.events } : {});
+      .begin(entry ? { id: entry.id, atMs: entry.atMs, itemsDone: entry.sessions + entry.events } : {});
 
     const { records, sessions, next } = await this.read(owner, place);
     counts.sessions += sessions;
     counts.events += records.length - sessions;
     audit.note({ ...counts, complete: next === null });
-    return answer(records, next && cursors.encode(next, { id: audit.id, atMs: audit.atMs, ...counts }));
+    return new RecordPage(records, next && cursors.encode(next, { id: audit.id, atMs: audit.atMs, ...counts }));
   }
 
   private async read(owner: OwnerKey, after: ExportPlace | null) {
-    if (!after) await this.storage.progress.requireCaughtUp(owner);
-    const policy = await this.platform.policies.of(owner);
+    if (!after) await this.lag.requireCaughtUp(owner);
+    const policy = await this.policies.of(owner);
     const following = await this.lists.refsOf(owner, after?.ref ?? '', MOST_SESSIONS);
 
     const records: Piece[] = [];
     let [bytes, sessions] = [0, 0];
     for (const ref of after?.event ? [after.ref, ...following] : following) {
       const from = ref === after?.ref ? parseCursor(after.event) : null;
-      const unfinished = await this.storage.histories.read(sessionOf(owner, ref), async (history) => {
-        if (!history || (from && from.life !== history.session.profile.life)) return '';
+      const unfinished = await this.histories.read(sessionOf(owner, ref), async (history) => {
+        if (!history || (from && from.incarnation !== history.session.attributes.incarnation)) return '';
         const reading = { purpose: 'look_back', generations: ALL_GENERATIONS, mostBytes: limits.pageBytes } as const;
         const { events, tail } = await readPage(history, policy, { limit: MOST_EVENTS }, from, reading);
         const view = from
@@ -66,12 +70,4 @@ export class PrincipalExport {
     }
     return { records, sessions, next: null };
   }
-}
-
-function answer(records: Piece[], next_cursor: string | null): RawJson {
-  return new RawJson([
-    '{"records":[',
-    commaSeparated(records),
-    `],${JSON.stringify({ next_cursor, has_more: next_cursor !== null }).slice(1)}`,
-  ]);
 }

@@ -1,22 +1,24 @@
 import { Module } from '@nestjs/common';
-import { SessionLists } from '#projections';
-import { Storage } from '#runtime';
+import { AuthModule } from '#auth';
+import { BrokerModule } from '#broker';
+import { GovernanceModule, QuotasModule } from '#governance';
+import { LogModule } from '#log';
+import { ProjectionsModule } from '#projections';
+import { RecoveryModule } from '#recovery';
 import { AdminController } from './admin.controller';
+import { AuditController } from './audit.controller';
+import { CanRead } from './can-read';
 import { EventsController } from './events.controller';
 import { Pages } from './pages';
 import { PrincipalExport } from './principal-export';
-import { Projector } from './projector';
+import { Projecting } from './projecting';
 import { SessionListing } from './session-listing';
 import { SessionsController } from './sessions.controller';
+import { TenantStats } from './tenant-stats';
 
 @Module({
-  controllers: [EventsController, SessionsController, AdminController],
-  providers: [
-    Projector,
-    Pages,
-    SessionListing,
-    PrincipalExport,
-    { provide: SessionLists, inject: [Storage], useFactory: ({ database }: Storage) => new SessionLists(database) },
-  ],
+  imports: [BrokerModule, AuthModule, GovernanceModule, QuotasModule, LogModule, ProjectionsModule, RecoveryModule],
+  controllers: [EventsController, SessionsController, AdminController, AuditController],
+  providers: [Projecting, CanRead, Pages, SessionListing, PrincipalExport, TenantStats],
 })
 export class ReplayModule {}

@@ -1,9 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import { sessionView } from '#contracts';
 import { limits, ownerAddress, sessionHashOf } from '#domain';
-import { Diverged, type Writers } from '#log';
-import type { Listed, ListedSession, ListQuery } from '#projections';
-import { type Call, Platform, Storage } from '#runtime';
+import { Policies } from '#governance';
+import { Diverged, Log, type Writers } from '#log';
+import { type Listed, type ListedSession, type ListQuery, ProjectionLag } from '#projections';
+import type { Call } from '#runtime';
 import { ListCursor } from './list-cursor';
 
 const cursors = new ListCursor('sessions', ['number', 'string']);
@@ -12,8 +13,9 @@ const cursors = new ListCursor('sessions', ['number', 'string']);
 @Injectable()
 export class SessionListing {
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
+    private readonly lag: ProjectionLag,
+    private readonly log: Log,
+    private readonly policies: Policies,
   ) {}
 
   async list(
@@ -23,9 +25,8 @@ export class SessionListing {
   ) {
     const { prefix, label, availability, limit = limits.defaultPageItems } = request;
     const after = cursors.decode(request.after);
-    const policy = await this.platform.policies.of(caller);
-    const { progress } = this.storage;
-    const caughtUp = await progress.caughtUp(writers);
+    const policy = await this.policies.of(caller);
+    const caughtUp = await this.lag.caughtUp(writers);
 
     const nowMs = Date.now();
     const labels = label === undefined ? undefined : [label].flat();
@@ -38,13 +39,13 @@ export class SessionListing {
       labels,
       availability,
     });
-    const missed = await progress.mayHaveMissed(checkpoints);
+    const missed = await this.lag.mayHaveMissed(checkpoints);
     const stale = !caughtUp || missed;
     const views = found.map((listed) => ({
       listed,
       view: {
         ...sessionView(listed.session, policy, nowMs, caller.scopes.has('admin')),
-        ...(!listed.whole && { availability: 'unknown' }),
+        ...(!listed.intact && { availability: 'unknown' as const }),
       },
     }));
     const { items, ...paging } = cursors.page(
@@ -55,22 +56,26 @@ export class SessionListing {
     const sessions = [];
     // One at a time: each check fetches a commit, which can be megabytes.
     for (const { listed, view } of items) {
-      if ((!stale && listed.whole) || !(await this.erasedSince(listed, missed))) sessions.push(view);
+      if ((!stale && listed.intact) || !(await this.erasedSince(listed, missed))) sessions.push(view);
     }
     return { sessions, ...paging, stale };
   }
 
   /** A stale list may be out of date in anything but this: an erasure hides a session's labels at once. */
-  private async erasedSince({ session: { profile }, position }: ListedSession, missed: boolean): Promise<boolean> {
-    const address = { ...ownerAddress(profile.tenant, profile.principal), sessionHash: sessionHashOf(profile) };
-    const head = await this.platform.log.head(address).catch((error: unknown) => {
+  private async erasedSince({ session: { attributes }, position }: ListedSession, missed: boolean): Promise<boolean> {
+    const address = {
+      ...ownerAddress(attributes.tenant, attributes.principal),
+      sessionHash: sessionHashOf(attributes),
+    };
+    const head = await this.log.head(address).catch((error: unknown) => {
       // One damaged session must not take the list with it.
       if (!(error instanceof Diverged)) throw error;
     });
     if (!head) return false;
-    const now = head.session?.profile;
-    if (now?.life === profile.life) return (now.erasure?.commit ?? 0) > (profile.erasure?.commit ?? 0);
-    // The log has no such life: it has forgotten that, or else lost it.
+    const now = head.session?.attributes;
+    if (now?.incarnation === attributes.incarnation)
+      return (now.erasure?.commit ?? 0) > (attributes.erasure?.commit ?? 0);
+    // The log has no such incarnation: it has forgotten that, or else lost it.
     return missed || head.position > position;
   }
 }

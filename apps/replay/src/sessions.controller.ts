@@ -3,8 +3,9 @@ import { Payload } from '@nestjs/microservices';
 import type { Grant } from '#auth';
 import { generationView, leaseHistoryView, sessionView } from '#contracts';
 import { limits, noSuchSession, Refused } from '#domain';
-import { type History, SessionLists } from '#projections';
-import { type Call, Operation, Platform, Storage } from '#runtime';
+import { Policies } from '#governance';
+import { Histories, type History, SessionLists } from '#projections';
+import { type Call, Operation } from '#runtime';
 import { ListCursor } from './list-cursor';
 import { SessionListing } from './session-listing';
 
@@ -14,8 +15,8 @@ const leaseCursors = new ListCursor('leases', ['number']);
 @Controller()
 export class SessionsController {
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
+    private readonly histories: Histories,
+    private readonly policies: Policies,
     private readonly listing: SessionListing,
     private readonly lists: SessionLists,
   ) {}
@@ -28,7 +29,7 @@ export class SessionsController {
 
   @Operation('session.get')
   async get(@Payload() { grant }: Call<'session.get'>) {
-    const policy = await this.platform.policies.of(grant.caller);
+    const policy = await this.policies.of(grant.caller);
     return this.existing(grant, ({ session, nowMs }) =>
       sessionView(session, policy, nowMs, grant.caller.scopes.has('admin')),
     );
@@ -38,13 +39,13 @@ export class SessionsController {
   generations(@Payload() { grant, request: { after, limit = limits.defaultPageItems } }: Call<'session.generations'>) {
     const [afterGeneration = 0] = generationCursors.decode(after) ?? [];
     return this.existing(grant, async (history) => {
-      const { profile, progress } = history.session;
-      const { firstSeq, atMs } = profile.generationStart;
-      const current = { generation: progress.generation, firstSeq, lastSeq: progress.lastSeq, startedAtMs: atMs };
+      const { attributes, counters } = history.session;
+      const { firstSeq, atMs } = attributes.generationStart;
+      const current = { generation: counters.generation, firstSeq, lastSeq: counters.lastSeq, startedAtMs: atMs };
       const ended = await history.generations(afterGeneration, limit + 1);
       const found = current.generation > afterGeneration ? [...ended, current] : ended;
       const { items, ...paging } = generationCursors.page(found, limit, ({ generation }) => [generation]);
-      return { generations: items.map((generation) => generationView(profile.life, generation)), ...paging };
+      return { generations: items.map((generation) => generationView(attributes.incarnation, generation)), ...paging };
     });
   }
 
@@ -52,7 +53,7 @@ export class SessionsController {
   leases(@Payload() { grant, request: { after, limit = limits.defaultPageItems } }: Call<'session.leases'>) {
     const [beforeEpoch = Number.MAX_SAFE_INTEGER] = leaseCursors.decode(after) ?? [];
     return this.existing(grant, async (history) => {
-      const { lease } = history.session.profile;
+      const { lease } = history.session.attributes;
       const ended = await history.leases(beforeEpoch, limit + 1);
       const found = lease && lease.epoch < beforeEpoch ? [lease, ...ended] : ended;
       const { items, ...paging } = leaseCursors.page(found, limit, ({ epoch }) => [epoch]);
@@ -61,7 +62,7 @@ export class SessionsController {
   }
 
   private existing<T>(grant: Grant, use: (history: History) => Promise<T> | T): Promise<T> {
-    return this.storage.histories.read(grant.session, (history) => {
+    return this.histories.read(grant.session, (history) => {
       if (!history) throw new Refused(noSuchSession);
       return use(history);
     });

@@ -1,15 +1,14 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import { denied, invalid, Refused, setHold } from '#domain';
-import { type AuditedCall, type Call, decideAndView, Operation, Platform, Storage } from '#runtime';
+import { type AuditedCall, type Call, Operation, SessionEditor } from '#runtime';
 import { Erasures } from './erasures';
 
 @Controller()
 export class ErasureController {
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
     private readonly erasures: Erasures,
+    private readonly editor: SessionEditor,
   ) {}
 
   @Operation('session.erase')
@@ -20,7 +19,7 @@ export class ErasureController {
 
     const forced = force && (await this.erasures.force(audit, session, { despiteHold }));
     if (!forced) await this.erasures.erase(audit, session, forget);
-    return { erasure: 'pending' };
+    return { erasure: 'pending' } as const;
   }
 
   @Operation('admin.principal.erase')
@@ -30,15 +29,13 @@ export class ErasureController {
 
   @Operation('admin.hold.put')
   placeHold(@Payload() { grant, request: { reason } }: Call<'admin.hold.put'>) {
-    return decideAndView(this.platform, this.storage, grant, (session, { nowMs }) =>
-      setHold(session, { nowMs, hold: { reason } }),
-    );
+    return this.editor.decide(grant, (session, { nowMs }) => setHold(session, { nowMs, hold: { reason } }));
   }
 
   @Operation('admin.hold.delete')
   liftHold(@Payload() { grant, audit }: AuditedCall<'admin.hold.delete'>) {
-    return decideAndView(this.platform, this.storage, grant, (session, { nowMs }) => {
-      audit.note({ reason: session?.profile.hold?.reason ?? null });
+    return this.editor.decide(grant, (session, { nowMs }) => {
+      audit.note({ reason: session?.attributes.hold?.reason ?? null });
       return setHold(session, { nowMs, hold: null });
     });
   }

@@ -1,4 +1,4 @@
-import { canWrite, microservice } from '#runtime';
+import { CanWrite, type Service } from '#runtime';
 import { RetentionModule } from './retention.module';
 
-export const retention = microservice('retention', RetentionModule, canWrite);
+export const retention: Service = { name: 'retention', module: RetentionModule, probe: CanWrite };

@@ -1,27 +1,29 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import { retentionView } from '#contracts';
-import { Statistics } from '#projections';
-import { type AuditedCall, type Call, Operation, Platform, Storage } from '#runtime';
-import { RetentionSweeps } from './retention-sweeps';
+import { Policies } from '#governance';
+import { ProjectionLag, Statistics } from '#projections';
+import { type AuditedCall, type Call, Operation } from '#runtime';
+import { PruneSweep } from './prune-sweep';
 
 @Controller()
 export class PolicyController {
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
-    private readonly sweeps: RetentionSweeps,
+    private readonly policies: Policies,
+    private readonly statistics: Statistics,
+    private readonly lag: ProjectionLag,
+    private readonly sweeps: PruneSweep,
   ) {}
 
   @Operation('policy.get')
   async effective(@Payload() { grant }: Call<'policy.get'>) {
-    const policy = await this.platform.policies.of(grant.caller);
+    const policy = await this.policies.of(grant.caller);
     return { ...policy, retention: { ...policy.retention, policy: retentionView(policy, null, Date.now()).policy } };
   }
 
   @Operation('admin.policy.get')
   overrides(@Payload() { grant }: Call<'admin.policy.get'>) {
-    return this.platform.policies.overridesOf(grant.tenant);
+    return this.policies.overridesOf(grant.tenant);
   }
 
   @Operation('admin.sweep')
@@ -32,7 +34,7 @@ export class PolicyController {
 
   @Operation('admin.policy.put')
   async put(@Payload() { grant, request, audit }: AuditedCall<'admin.policy.put'>) {
-    const { policies } = this.platform;
+    const { policies } = this;
     const { dry_run, ...patch } = request;
     const { retention } = await policies.preview(grant.tenant, patch);
     audit.note({ requested: patch });
@@ -44,8 +46,8 @@ export class PolicyController {
     }
 
     await audit.begin({ action: 'admin.policy.dry_run' }, 'audit');
-    await this.storage.progress.requireCaughtUp(grant.tenant);
-    const impact = await new Statistics(this.storage.database).outside(grant.tenant, retention, Date.now());
+    await this.lag.requireCaughtUp(grant.tenant);
+    const impact = await this.statistics.outside(grant.tenant, retention, Date.now());
     audit.note(impact);
     return impact;
   }

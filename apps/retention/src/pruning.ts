@@ -1,8 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import { housekeepingKey } from '#auth';
 import { cutoffMs, DAY_MS, forgetIfDue, prune, type SessionNames } from '#domain';
-import { Housekeeping, oldestColumn, type SweepRow } from '#projections';
-import { type Leave, pacedBatch, Platform, Storage, sweepArrivals } from '#runtime';
+import { Policies } from '#governance';
+import { SessionWriter } from '#log';
+import { Histories, Housekeeping, oldestColumn, type SweepRow } from '#projections';
+import { type Leave, pacedBatch, Sweepers } from '#runtime';
 import { inTurns } from '#shares';
 
 type Tenant = { readonly tenantHash: string; readonly atMs: number };
@@ -11,15 +13,17 @@ type Tally = Pick<SweepRow, 'sessions_pruned' | 'events_pruned' | 'sessions_forg
 const nothingDone = (): Tally => ({ sessions_pruned: 0, events_pruned: 0, sessions_forgotten: 0 });
 
 /**
- * Records prunes and forgettings, and destroys nothing. After a crash in between, `Disposals` finishes the job.
+ * Records prunes and forgettings, and destroys nothing. After a crash in between, `Deletions` finishes the job.
  * In the other order, readers would find a gap that nothing explains.
  */
 @Injectable()
 export class Pruning {
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
+    private readonly policies: Policies,
+    private readonly histories: Histories,
+    private readonly writer: SessionWriter,
     private readonly housekeeping: Housekeeping,
+    private readonly sweepers: Sweepers,
   ) {}
 
   /**
@@ -29,7 +33,7 @@ export class Pruning {
   async sweep(all: boolean, wanted: Set<string>, signal: AbortSignal, leave: Leave): Promise<void> {
     const started_at = Date.now();
     const earliest = { events: new Map<string, number>(), ledgers: new Map<string, number>() };
-    const arrivals = sweepArrivals(this.platform, signal, async () => {
+    const arrivals = this.sweepers.arrivals(signal, async () => {
       earliest.events = await this.housekeeping.tenantsBy('oldest_event_at');
       earliest.ledgers = await this.housekeeping.tenantsBy('ledger_since');
       return [...earliest.events.keys(), ...earliest.ledgers.keys()];
@@ -76,7 +80,7 @@ export class Pruning {
   }
 
   private async *pruneTenant(tenant: Tenant, tally: Tally, signal: AbortSignal, leave: Leave) {
-    const { policies } = this.platform;
+    const { policies } = this;
     const { retention } = await policies.of(tenant);
     if (tenant.atMs >= (cutoffMs(retention, Date.now()) ?? 0)) return;
 
@@ -90,12 +94,12 @@ export class Pruning {
         // Even one batch can be long, and the window may have been lengthened since it began.
         const { window } = await policies.forSweep(tenant, Date.now());
         const key = housekeepingKey(names);
-        const boundary = await this.storage.histories.read(key, (history) => history?.pruneBoundary(window));
+        const boundary = await this.histories.read(key, (history) => history?.pruneBoundary(window));
         const pruned =
-          boundary && (await this.storage.writer.tidy(key, (session, nowMs) => prune(session, { nowMs, boundary })));
+          boundary && (await this.writer.maintain(key, (session, nowMs) => prune(session, { nowMs, boundary })));
         if (!pruned) return;
         tally.sessions_pruned += 1;
-        tally.events_pruned += pruned.after.profile.removed.throughSeq - pruned.before.profile.removed.throughSeq;
+        tally.events_pruned += pruned.after.attributes.removed.throughSeq - pruned.before.attributes.removed.throughSeq;
       };
       await pacedBatch(due, signal, pruneSession, leave);
       yield;
@@ -103,14 +107,14 @@ export class Pruning {
   }
 
   private async *forgetInTenant(tenant: Tenant, tally: Tally, signal: AbortSignal, leave: Leave) {
-    const { policies } = this.platform;
+    const { policies } = this;
     const beforeMs = Math.floor(Date.now() - (await policies.of(tenant)).retention.ledger_ttl_days * DAY_MS);
     if (tenant.atMs >= beforeMs) return;
 
     for await (const due of this.housekeeping.due('ledger_since', beforeMs, tenant.tenantHash)) {
       const forgetSession = async (names: SessionNames) => {
         const { ledgerTtlDays } = await policies.forSweep(tenant, Date.now());
-        const forgotten = await this.storage.writer.tidy(housekeepingKey(names), (session, nowMs) =>
+        const forgotten = await this.writer.maintain(housekeepingKey(names), (session, nowMs) =>
           forgetIfDue(session, { nowMs, ledgerTtlDays }),
         );
         if (forgotten) tally.sessions_forgotten += 1;

@@ -1,21 +1,25 @@
 import { Module } from '@nestjs/common';
-import { Housekeeping } from '#projections';
-import { Storage } from '#runtime';
-import { Disposals } from './disposals';
+import { BrokerModule } from '#broker';
+import { GovernanceModule, VaultModule } from '#governance';
+import { LogModule } from '#log';
+import { ProjectionsModule } from '#projections';
+import { RecoveryModule } from '#recovery';
+import { RuntimeModule, WritingModule } from '#runtime';
+import { DeletionSweep } from './deletion-sweep';
+import { Deletions } from './deletions';
 import { ErasureController } from './erasure.controller';
 import { Erasures } from './erasures';
 import { PolicyController } from './policy.controller';
+import { PruneSweep } from './prune-sweep';
 import { Pruning } from './pruning';
-import { RetentionSweeps } from './retention-sweeps';
+import { SweepLocks } from './sweep-locks';
 
 @Module({
-  controllers: [PolicyController, ErasureController],
-  providers: [
-    Pruning,
-    Disposals,
-    Erasures,
-    RetentionSweeps,
-    { provide: Housekeeping, inject: [Storage], useFactory: ({ database }: Storage) => new Housekeeping(database) },
+  imports: [
+    ...[BrokerModule, GovernanceModule, VaultModule, LogModule],
+    ...[ProjectionsModule, RecoveryModule, RuntimeModule, WritingModule],
   ],
+  controllers: [PolicyController, ErasureController],
+  providers: [Pruning, Deletions, Erasures, SweepLocks, PruneSweep, DeletionSweep],
 })
 export class RetentionModule {}

@@ -16,15 +16,16 @@ import {
   type Session,
   type SessionKey,
 } from '#domain';
-import { BindingVault } from '#log';
-import { type Call, Operation, Platform, Storage } from '#runtime';
+import { BindingVault } from '#governance';
+import { Heads, SessionWriter } from '#log';
+import { type Call, Operation } from '#runtime';
 import { UnnamedBindings } from './unnamed-bindings';
 
 @Controller()
 export class BindingsController {
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
+    private readonly writer: SessionWriter,
+    private readonly heads: Heads,
     private readonly vault: BindingVault,
     private readonly unnamed: UnnamedBindings,
   ) {}
@@ -33,16 +34,16 @@ export class BindingsController {
   @Operation('binding.put')
   async put(@Payload() { grant, request }: Call<'binding.put'>) {
     const key = grant.session;
-    const { session: current } = await this.storage.heads.load(key);
+    const { session: current } = await this.heads.load(key);
     if (!current) throw new Refused(noSuchSession);
     if (await this.isBoundAlready(key, current, request)) return {};
 
-    const seen = current.profile;
-    const entry = await this.vault.store(key, request.binding, this.platform.room);
+    const seen = current.attributes;
+    const entry = await this.vault.store(key, request.binding);
     this.unnamed.include(key);
     const command = { provider: request.provider, lease: request.lease, bindingId: entry.id, seen };
     try {
-      await this.storage.writer.decide(key, (session, context) => putBinding(session, { ...context, ...command }));
+      await this.writer.decide(key, (session, context) => putBinding(session, { ...context, ...command }));
     } catch (error) {
       // After an outage the commit may have landed, so the entry stays. A sweep removes it if it is unnamed.
       if (error instanceof Refused) await this.vault.destroy(entry).catch(() => undefined);
@@ -55,7 +56,7 @@ export class BindingsController {
   async resolve(@Payload() { grant, request }: Call<'binding.resolve'>): Promise<Resolution> {
     const key = grant.session;
     for (let missing: string | undefined; ;) {
-      const { session } = await this.storage.heads.load(key);
+      const { session } = await this.heads.load(key);
       const id = session && bindingIdOf(asOf(session, Date.now()), request.provider);
       if (id && id === missing) return { decision: 'none', reason: 'missing' };
       const binding = id ? await this.vault.load(key, id) : null;
@@ -67,9 +68,7 @@ export class BindingsController {
 
   @Operation('binding.clear')
   async clear(@Payload() { grant, request: { provider } }: Call<'binding.clear'>) {
-    await this.storage.writer.decide(grant.session, (session, context) =>
-      clearBinding(session, { ...context, provider }),
-    );
+    await this.writer.decide(grant.session, (session, context) => clearBinding(session, { ...context, provider }));
     return {};
   }
 

@@ -1,4 +1,4 @@
-import { canWrite, microservice } from '#runtime';
+import { CanWrite, type Service } from '#runtime';
 import { SessionLifecycleModule } from './session-lifecycle.module';
 
-export const sessionLifecycle = microservice('session-lifecycle', SessionLifecycleModule, canWrite);
+export const sessionLifecycle: Service = { name: 'session-lifecycle', module: SessionLifecycleModule, probe: CanWrite };

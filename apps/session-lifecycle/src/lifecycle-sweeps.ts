@@ -1,39 +1,33 @@
-import { type BeforeApplicationShutdown, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { housekeepingKey } from '#auth';
 import { recordDueReset, type SessionNames } from '#domain';
+import { SessionWriter } from '#log';
 import { Housekeeping } from '#projections';
-import { type Leave, pacedBatch, Platform, Storage, sweepArrivals, Sweeper } from '#runtime';
+import { type Leave, pacedBatch, Sweepers } from '#runtime';
 import { inTurns } from '#shares';
 import { UnnamedBindings } from './unnamed-bindings';
 
-/** Both only tidy up: readers and writers see a due reset, and ignore an unnamed binding, without them. */
+/** Nothing depends on them: readers and writers see a due reset, and ignore an unnamed binding, by themselves. */
 @Injectable()
-export class LifecycleSweeps implements OnApplicationBootstrap, BeforeApplicationShutdown {
-  private sweepers: Sweeper[] = [];
-
+export class LifecycleSweeps implements OnApplicationBootstrap {
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
+    private readonly sweepers: Sweepers,
+    private readonly writer: SessionWriter,
+    private readonly housekeeping: Housekeeping,
     private readonly bindings: UnnamedBindings,
   ) {}
 
   onApplicationBootstrap(): void {
-    this.sweepers = [
-      new Sweeper('resets', this.platform, (signal, leave) => this.recordResets(signal, leave)),
-      new Sweeper('bindings', this.platform, (signal, leave) => this.bindings.sweep(signal, leave)),
-    ];
-  }
-
-  async beforeApplicationShutdown(): Promise<void> {
-    await Promise.all(this.sweepers.map((sweeper) => sweeper.stop()));
+    this.sweepers.start('resets', (signal, leave) => this.recordResets(signal, leave));
+    this.sweepers.start('bindings', (signal, leave) => this.bindings.sweep(signal, leave));
   }
 
   private async recordResets(signal: AbortSignal, leave: Leave): Promise<void> {
     const record = async (names: SessionNames) => {
-      await this.storage.writer.tidy(housekeepingKey(names), recordDueReset);
+      await this.writer.maintain(housekeepingKey(names), recordDueReset);
     };
-    const housekeeping = new Housekeeping(this.storage.database);
-    const arrivals = sweepArrivals(this.platform, signal, async () =>
+    const { housekeeping } = this;
+    const arrivals = this.sweepers.arrivals(signal, async () =>
       [...(await housekeeping.tenantsBy('reset_due_at'))].flatMap(([tenantHash, atMs]) =>
         atMs < Date.now() ? tenantHash : [],
       ),

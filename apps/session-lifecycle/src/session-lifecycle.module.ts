@@ -1,6 +1,8 @@
 import { Module } from '@nestjs/common';
-import { BindingVault } from '#log';
-import { Platform } from '#runtime';
+import { AuthModule } from '#auth';
+import { GovernanceModule, VaultModule } from '#governance';
+import { ProjectionsModule } from '#projections';
+import { RuntimeModule, WritingModule } from '#runtime';
 import { BindingsController } from './bindings.controller';
 import { LeasesController } from './leases.controller';
 import { LifecycleSweeps } from './lifecycle-sweeps';
@@ -9,15 +11,8 @@ import { TokensController } from './tokens.controller';
 import { UnnamedBindings } from './unnamed-bindings';
 
 @Module({
+  imports: [AuthModule, GovernanceModule, VaultModule, ProjectionsModule, RuntimeModule, WritingModule],
   controllers: [SessionsController, LeasesController, BindingsController, TokensController],
-  providers: [
-    LifecycleSweeps,
-    UnnamedBindings,
-    {
-      provide: BindingVault,
-      inject: [Platform],
-      useFactory: ({ bus, keyring }: Platform) => new BindingVault(bus, keyring),
-    },
-  ],
+  providers: [LifecycleSweeps, UnnamedBindings],
 })
 export class SessionLifecycleModule {}

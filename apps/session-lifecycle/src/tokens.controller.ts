@@ -1,21 +1,24 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
-import { signToken } from '#auth';
+import { Keys, signToken } from '#auth';
 import { timeOf } from '#contracts';
 import { asOf, invalid, limits, noSuchSession, Refused, SECOND_MS } from '#domain';
-import { type Call, Operation, Platform, Storage } from '#runtime';
+import { Revocations } from '#governance';
+import { Heads } from '#log';
+import { type Call, Operation } from '#runtime';
 
 @Controller()
 export class TokensController {
   constructor(
-    private readonly platform: Platform,
-    private readonly storage: Storage,
+    private readonly heads: Heads,
+    private readonly keys: Keys,
+    private readonly revocations: Revocations,
   ) {}
 
   @Operation('read-token.create')
   async createReadToken(@Payload() { grant, request }: Call<'read-token.create'>) {
     const { caller, session: key } = grant;
-    const { session } = await this.storage.heads.load(key);
+    const { session } = await this.heads.load(key);
     if (!session) throw new Refused(noSuchSession);
 
     const nowMs = Date.now();
@@ -24,12 +27,12 @@ export class TokensController {
     const ttlSeconds = Math.min(ttl_seconds, Math.floor(caller.expiresAtMs / SECOND_MS) - nowSeconds);
     const readGrant = {
       ref: key.ref,
-      life: session.profile.life,
-      generation: all_generations ? null : asOf(session, nowMs).progress.generation,
+      incarnation: session.attributes.incarnation,
+      generation: all_generations ? null : asOf(session, nowMs).counters.generation,
       parent: { principal: caller.principal, issuedAtSeconds: caller.issuedAtSeconds, jti: caller.jti },
     };
     const { tenant, principal } = key;
-    const token = await signToken(this.platform.keyring(), {
+    const token = await signToken(this.keys.current(), {
       tenant,
       principal,
       scopes: [],
@@ -46,11 +49,7 @@ export class TokensController {
     if (name === undefined || (jti !== undefined && principal !== undefined)) {
       throw new Refused(invalid('Give either jti or principal.'));
     }
-    await this.platform.authenticator.revocations.revoke(
-      grant.tenant.tenant,
-      jti === undefined ? 'principal' : 'jti',
-      name,
-    );
+    await this.revocations.revoke(grant.tenant.tenant, jti === undefined ? 'principal' : 'jti', name);
     return {};
   }
 }

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import { BindingVault, type VaultEntry } from '#log';
-import { type Leave, Storage } from '#runtime';
+import { BindingVault, type VaultEntry } from '#governance';
+import { Heads } from '#log';
+import type { Leave } from '#runtime';
 
 const FOUND_PER_SWEEP = 1000;
 const PER_TENANT_AND_SWEEP = 200;
@@ -15,7 +16,7 @@ export class UnnamedBindings {
   private foundThrough = 0;
 
   constructor(
-    private readonly storage: Storage,
+    private readonly heads: Heads,
     private readonly vault: BindingVault,
   ) {}
 
@@ -44,7 +45,7 @@ export class UnnamedBindings {
 
   /** Not by the log alone: once that is mended, the session may name the entry again. */
   private async destroyIfUnnamed(entry: VaultEntry): Promise<void> {
-    await this.vault.destroyIfUnnamed(entry, (await this.storage.heads.load(entry.address)).session);
+    await this.vault.destroyIfUnnamed(entry, (await this.heads.load(entry.address)).session);
   }
 }
 

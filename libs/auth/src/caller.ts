@@ -11,7 +11,7 @@ export interface Issue {
 /** All that a read token may read. */
 export interface ReadGrant {
   readonly ref: string;
-  readonly life: string;
+  readonly incarnation: string;
   /** Null for every generation. */
   readonly generation: number | null;
   /** The token that made it. */

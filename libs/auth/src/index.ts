@@ -1,9 +1,8 @@
 export * from './access';
-export * from './authenticator';
+export * from './auth-settings';
+export * from './auth.module';
 export * from './caller';
 export * from './keyring';
-export * from './keyring-file';
-export * from './rate-limiter';
-export * from './revocations';
-export { signToken, type TokenRequest } from './sign-token';
-export { type OidcSettings, TokenVerifier } from './token-verifier';
+export * from './keys';
+export * from './sign-token';
+export * from './token-verifier';

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { generateKeyring, parseKeyring, retireKey, rotateKeyring } from './keyring';
-import { keyringFile } from './keyring-file';
+import { KeysInFile } from './keys';
 
 const keyring = generateKeyring();
 
@@ -28,11 +28,11 @@ it('a keyring file is followed, and its last keys stay in force while it is brok
   jest.useFakeTimers();
   try {
     writeFileSync(file, JSON.stringify(keyring));
-    const current = keyringFile(file, onError);
+    const keys = new KeysInFile(file, onError);
     const afterWriting = (text: string) => {
       writeFileSync(file, text);
       jest.advanceTimersByTime(1000);
-      return current();
+      return keys.current();
     };
     expect(afterWriting('{')).toEqual(keyring);
     expect(onError).toHaveBeenCalledTimes(1);

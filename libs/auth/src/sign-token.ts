@@ -3,6 +3,7 @@ import { SignJWT } from 'jose';
 import { isName, SECOND_MS } from '#domain';
 import type { ReadGrant } from './caller';
 import { type Keyring, secretOf } from './keyring';
+import { readGrantClaim } from './read-grant-claim';
 
 export const BUILT_IN_ALGORITHM = 'HS256';
 
@@ -21,7 +22,8 @@ export async function signToken({ signing: [key] }: Keyring, request: TokenReque
       throw new Error(`The ${field} must be 1 to 255 characters without control characters.`);
   }
   const nowSeconds = Math.floor((request.nowMs ?? Date.now()) / SECOND_MS);
-  return new SignJWT({ tenant: request.tenant, scope: request.scopes.join(' '), read_grant: request.readGrant })
+  const read_grant = request.readGrant && readGrantClaim.encode(request.readGrant);
+  return new SignJWT({ tenant: request.tenant, scope: request.scopes.join(' '), read_grant })
     .setProtectedHeader({ alg: BUILT_IN_ALGORITHM, kid: key.kid })
     .setSubject(request.principal)
     .setJti(randomUUID())

@@ -9,7 +9,7 @@ let verifier: TokenVerifier;
 
 beforeEach(() => {
   keyring = generateKeyring();
-  verifier = new TokenVerifier(() => keyring, null);
+  verifier = new TokenVerifier({ current: () => keyring }, { keys: null, oidc: null });
 });
 afterEach(() => jest.restoreAllMocks());
 

@@ -1,3 +1,4 @@
+import { Injectable } from '@nestjs/common';
 import {
   createRemoteJWKSet,
   decodeProtectedHeader,
@@ -8,18 +9,12 @@ import {
 } from 'jose';
 import { isName, limits, Outage, ownerAddress, Refused, SECOND_MS } from '#domain';
 import { FairCache } from '#shares';
+import { AuthSettings, type OidcSettings } from './auth-settings';
 import { type Caller, type ReadGrant, SCOPES } from './caller';
 import { type Keyring, secretOf } from './keyring';
-import type { KeyringSource } from './keyring-file';
+import { Keys } from './keys';
+import { readGrantClaim } from './read-grant-claim';
 import { BUILT_IN_ALGORITHM } from './sign-token';
-
-export interface OidcSettings {
-  readonly jwksUrl: string;
-  readonly issuer: string;
-  readonly audience: string;
-  readonly tenantClaim: string;
-  readonly scopeClaim: string;
-}
 
 interface Verdict {
   readonly caller: Caller;
@@ -39,13 +34,14 @@ const CACHE_BYTES = 16 * 1024 * 1024;
 export const unauthenticated = (detail: string) => new Refused({ code: 'UNAUTHENTICATED', detail });
 
 /** Checks a token's signature once, and its expiry every time. */
+@Injectable()
 export class TokenVerifier {
   private readonly verified = new FairCache<Verdict>(CACHE_BYTES);
   private readonly provider: (OidcSettings & { getKey: JWTVerifyGetKey }) | null;
 
   constructor(
-    private readonly keyring: KeyringSource,
-    oidc: OidcSettings | null,
+    private readonly keys: Keys,
+    { oidc }: AuthSettings,
   ) {
     this.provider = oidc && { ...oidc, getKey: remoteKeys(oidc.jwksUrl) };
   }
@@ -54,7 +50,7 @@ export class TokenVerifier {
     if (typeof token !== 'string' || token === '') throw unauthenticated('A bearer token is required.');
     let known = this.verdictOn(token);
     if (!known) {
-      const keyring = this.keyring();
+      const keyring = this.keys.current();
       known = { caller: await this.check(token, keyring), keyring, untilMs: performance.now() + VERDICT_MS };
       this.verified.set(known.caller.tenantHash, token, known, 2 * token.length + 512);
     }
@@ -68,7 +64,7 @@ export class TokenVerifier {
 
   private verdictOn(token: string): Verdict | undefined {
     const known = this.verified.get(token);
-    return known?.keyring === this.keyring() && performance.now() < known.untilMs ? known : undefined;
+    return known?.keyring === this.keys.current() && performance.now() < known.untilMs ? known : undefined;
   }
 
   private async check(token: string, keyring: Keyring): Promise<Caller> {
@@ -83,10 +79,15 @@ export class TokenVerifier {
       }
       const key = keyring.signing.find((candidate) => candidate.kid === kid);
       if (!key) throw unauthenticated('The token is not signed by a key that is known here.');
-      const { payload } = await jwtVerify<{ read_grant?: ReadGrant }>(token, secretOf(key), {
+      const { payload } = await jwtVerify(token, secretOf(key), {
         algorithms: [BUILT_IN_ALGORITHM],
       });
-      return callerOf(payload, 'tenant', 'scope', payload.read_grant ?? null);
+      return callerOf(
+        payload,
+        'tenant',
+        'scope',
+        payload.read_grant === undefined ? null : readGrantClaim.parse(payload.read_grant),
+      );
     } catch (error) {
       if (error instanceof Refused || error instanceof Outage) throw error;
       if (error instanceof errors.JWTExpired) throw unauthenticated('The token has expired.');

@@ -39,12 +39,12 @@ export class AdminClient {
   }
 
   putPolicy(overrides: PolicyOverrides, options: CallOptions = {}): Promise<PolicyOverrides> {
-    return this.caller.json('admin.policy.put', { ...overrides, ...options });
+    return this.caller.json('admin.policy.put', { ...overrides, ...options }) as Promise<PolicyOverrides>;
   }
 
   /** What `putPolicy` would affect. Nothing changes. */
   dryRunPolicy(overrides: PolicyOverrides, options: CallOptions = {}): Promise<PolicyImpact> {
-    return this.caller.json('admin.policy.put', { ...overrides, ...options, dry_run: true });
+    return this.caller.json('admin.policy.put', { ...overrides, ...options, dry_run: true }) as Promise<PolicyImpact>;
   }
 
   placeHold(ref: string, options: { principal: string; reason: string } & CallOptions): Promise<SessionView> {

@@ -1,3 +1,4 @@
+import type { Answers } from './api.generated';
 import { invalidRequest, isSessionlogError, unavailable, type SessionlogError } from './errors';
 import { decodeObject } from './event-codec';
 import { HttpTransport, type Fetch } from './transport/http';
@@ -66,8 +67,8 @@ export class Caller {
     return this.transport.stream !== undefined;
   }
 
-  async json<Answer>(operation: Operation, fields: Fields): Promise<Answer> {
-    return decodeObject(await this.text(operation, fields)) as Answer;
+  async json<Name extends Operation>(operation: Name, fields: Fields): Promise<Answers[Name]> {
+    return decodeObject(await this.text(operation, fields)) as unknown as Answers[Name];
   }
 
   async text(operation: Operation, fields: Fields, events?: string): Promise<string> {

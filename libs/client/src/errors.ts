@@ -1,25 +1,15 @@
+import type * as api from './api.generated';
 import { isRecord } from './json-text';
 import type { SeqRange } from './types/events';
 import type { Reason, TakeoverReason } from './types/sessions';
 
 /** What each code adds to the problem body. */
-interface ProblemMembers {
-  INVALID_REQUEST: unknown;
-  UNAUTHENTICATED: unknown;
-  PERMISSION_DENIED: unknown;
-  NOT_FOUND: unknown;
-  METHOD_NOT_ALLOWED: unknown;
+interface ProblemMembers extends Record<api.Problem['code'], unknown> {
   SEQ_CONFLICT: { last_seq: number; generation: number };
-  IDEMPOTENCY_KEY_REUSED: unknown;
-  LEASE_EXPIRED: unknown;
-  ON_HOLD: unknown;
   LEASE_HELD: { holder: string; expires_at: string };
   SESSION_TAKEN_OVER: { reason: TakeoverReason };
   DATA_LOSS: { missing: SeqRange | null; resume_cursor: string | null };
   TOO_LARGE: { limit?: number };
-  UNSUPPORTED_MEDIA_TYPE: unknown;
-  QUOTA_EXCEEDED: unknown;
-  RATE_LIMITED: unknown;
   /** A bug in the server. Trying again will not help. */
   INTERNAL: unknown;
   /** Also stands for a network error or a timeout, which is then the `cause`. */

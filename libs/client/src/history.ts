@@ -36,8 +36,8 @@ export async function readHistory(
   try {
     for (;;) {
       const page = await readPage({ ...query, limit: Math.min(limits.pageItems, limit - messages.length) });
-      const doubt = doubtAbout(page);
-      if (doubt) return doubt;
+      const unavailable = historyIfUnknown(page);
+      if (unavailable) return unavailable;
       messages.push(...page.messages);
       // Between pages events can age out, and a hold or a longer window can bring back some that were passed over.
       if (!worst || goneThrough(page) >= goneThrough(worst)) worst = page;
@@ -59,7 +59,7 @@ export async function readHistory(
   }
 }
 
-function doubtAbout({ availability, reason, retention }: Partial<MessagePage>): History | undefined {
+function historyIfUnknown({ availability, reason, retention }: Partial<MessagePage>): History | undefined {
   if (availability === 'unknown') return unknown(reason ?? 'query_failed', retention);
   if (!['retained', 'partial', 'aged_out'].includes(availability ?? '') || typeof retention?.policy !== 'string') {
     throw badResponse('The page does not say what is available');

@@ -1,3 +1,4 @@
+import type { Answers } from './api.generated';
 import type { Caller, Fields } from './caller';
 import { isSessionlogError } from './errors';
 import { decodePage } from './event-codec';
@@ -5,7 +6,7 @@ import { limits } from './limits';
 import { followingAfter } from './position';
 import type { Operation } from './transport/operations';
 import type { EventPage, EventQuery, Frame } from './types/events';
-import type { Generation, GenerationList, LeaseList, SessionView } from './types/sessions';
+import type { Generation, GenerationList } from './types/sessions';
 import { sleep } from './waiting';
 
 /** Where a session's leases stand: the latest one, and whether it is still held. */
@@ -83,7 +84,7 @@ export class Poller {
   /** The `lease` frames that a live stream would have sent since the last ones. */
   private async leaseNews(session: Fields): Promise<{ state: LeaseState; frames: Frame[] } | undefined> {
     const told = this.leaseState;
-    const list = await this.lookUp<LeaseList>('session.leases', { ...session, limit: LEASES_PER_POLL });
+    const list = await this.lookUp('session.leases', { ...session, limit: LEASES_PER_POLL });
     const leases = list?.leases ?? [];
     const [latest] = leases;
     const state = { epoch: latest?.epoch ?? 0, held: latest?.reason === null };
@@ -93,7 +94,7 @@ export class Poller {
     const ended = leases.filter(({ epoch, reason }) => epoch >= firstUntold && reason !== null).reverse();
     const frames = ended.map(({ reason }): Frame => ({ kind: 'lease', lease: null, reason }));
     if (state.held) {
-      const lease = (await this.lookUp<SessionView>('session.get', session))?.lease;
+      const lease = (await this.lookUp('session.get', session))?.lease;
       // It has ended or changed hands between the two requests, which the next poll will show.
       if (!lease || lease.holder !== latest?.holder) return undefined;
       frames.push({ kind: 'lease', lease, reason: null });
@@ -104,9 +105,9 @@ export class Poller {
   }
 
   /** The session may not exist yet. */
-  private async lookUp<Answer>(operation: Operation, fields: Fields): Promise<Answer | undefined> {
+  private async lookUp<Name extends Operation>(operation: Name, fields: Fields): Promise<Answers[Name] | undefined> {
     try {
-      return await this.caller.json<Answer>(operation, fields);
+      return await this.caller.json(operation, fields);
     } catch (error) {
       if (isSessionlogError(error, 'NOT_FOUND')) return undefined;
       throw error;

@@ -1,5 +1,7 @@
 import { STATUS_CODES } from 'node:http';
-import { type ErrorCode, Outage, type Refusal, Refused } from '#domain';
+import { z } from 'zod';
+import { type ErrorCode, Outage, type Refusal, Refused, TAKEOVER_REASONS } from '#domain';
+import { count, named, seqRange, timestamp } from './shapes';
 
 export const statusOf = {
   INVALID_REQUEST: 400,
@@ -29,6 +31,27 @@ export type Problem = Refusal & {
   readonly status: number;
   readonly retryable: boolean;
 };
+
+named(
+  'Problem',
+  z.object({
+    ...{ type: z.string(), title: z.string(), status: count, detail: z.string(), retryable: z.boolean() },
+    code: z.enum(Object.keys(statusOf)),
+    ...z
+      .object({
+        last_seq: count,
+        generation: count,
+        holder: z.string(),
+        expires_at: timestamp,
+        reason: z.enum([...TAKEOVER_REASONS, 'boundary_unavailable', 'query_failed', 'no_such_route']),
+        missing: seqRange.nullable(),
+        resume_cursor: z.string().nullable(),
+        limit: count,
+        availability: z.enum(['unknown']),
+      })
+      .partial().shape,
+  }),
+);
 
 export function problemOf(refusal: Refusal): Problem {
   const status = statusOf[refusal.code];

@@ -5,6 +5,7 @@ import {
   cutoffMs,
   type EndedGeneration,
   type EndedLease,
+  leaseToken,
   overallAvailability,
   type Policy,
   resetDeadline,
@@ -12,6 +13,9 @@ import {
   sessionHashOf,
   sessionIdOf,
 } from '#domain';
+import type { PageHead } from './operations/reads';
+import type { SessionView } from './operations/sessions';
+import type { AnswerOf } from './operations/table';
 
 // Each view names its members one by one, so that nothing internal can slip into an answer.
 
@@ -22,7 +26,7 @@ export function timeOf(ms: number | null): string | null {
 }
 
 export function retentionView({ retention }: Policy, session: Session | null, nowMs: number) {
-  if (session?.profile.hold) {
+  if (session?.attributes.hold) {
     return { policy: 'never_prune', message_ttl_days: null, retained_since: null, source: 'legal_hold' } as const;
   }
   return {
@@ -33,34 +37,49 @@ export function retentionView({ retention }: Policy, session: Session | null, no
   } as const;
 }
 
-export function leaseView({ profile, progress }: Session) {
+export function leaseView({ attributes, counters }: Session) {
   return (
-    profile.lease && {
-      holder: profile.lease.holder,
-      expires_at: timeOf(progress.leaseExpiresAtMs),
-      start_cursor: cursorAt(sessionHashOf(profile), profile.life, profile.lease.start),
+    attributes.lease && {
+      holder: attributes.lease.holder,
+      expires_at: timeOf(counters.leaseExpiresAtMs ?? 0),
+      start_cursor: cursorAt(sessionHashOf(attributes), attributes.incarnation, attributes.lease.start),
     }
   );
 }
 
-export function sessionView(stored: Session, policy: Policy, nowMs: number, forAdmin: boolean) {
-  const session = asOf(stored, nowMs);
-  const { profile, progress } = session;
+/** Only the holder sees this. The session's view has no token. */
+export function grantView(session: Session): AnswerOf<'lease.acquire'> {
+  const { attributes, counters } = session;
+  const lease = leaseView(session);
+  if (!lease) throw new Error('The session has no lease.');
   return {
-    ref: profile.ref,
-    principal: profile.principal,
-    session_id: sessionIdOf(profile.life, progress.generation),
-    generation: progress.generation,
-    last_seq: progress.lastSeq,
-    labels: profile.labels,
-    reset: profile.reset,
+    lease: leaseToken(attributes, attributes.leaseEpoch),
+    epoch: attributes.leaseEpoch,
+    expires_at: lease.expires_at,
+    generation: counters.generation,
+    last_seq: counters.lastSeq,
+    start_cursor: lease.start_cursor,
+  };
+}
+
+export function sessionView(stored: Session, policy: Policy, nowMs: number, forAdmin: boolean): SessionView {
+  const session = asOf(stored, nowMs);
+  const { attributes, counters } = session;
+  return {
+    ref: attributes.ref,
+    principal: attributes.principal,
+    session_id: sessionIdOf(attributes.incarnation, counters.generation),
+    generation: counters.generation,
+    last_seq: counters.lastSeq,
+    labels: attributes.labels,
+    reset: attributes.reset,
     started_at: startedAt(session),
-    last_event_at: timeOf(progress.lastEventAtMs),
+    last_event_at: timeOf(counters.lastEventAtMs),
     expires_at: timeOf(resetDeadline(session)?.atMs ?? null),
     lease: leaseView(session),
-    hold: profile.hold !== null,
-    ...(forAdmin && { hold_reason: profile.hold?.reason ?? null }),
-    erasure: profile.erasure && (profile.erasure.done ? 'done' : 'pending'),
+    hold: attributes.hold !== null,
+    ...(forAdmin && { hold_reason: attributes.hold?.reason ?? null }),
+    erasure: attributes.erasure && (attributes.erasure.done ? 'done' : 'pending'),
     availability: overallAvailability(session, policy.retention, nowMs),
     retention: retentionView(policy, session, nowMs),
   };
@@ -69,11 +88,14 @@ export function sessionView(stored: Session, policy: Policy, nowMs: number, forA
 /** Without its ending while it lasts. */
 type Lasting<Ended> = Omit<Ended, 'endedAtMs' | 'reason'> & Partial<Ended>;
 
-export function generationView(life: string, { generation, firstSeq, lastSeq, ...times }: Lasting<EndedGeneration>) {
+export function generationView(
+  incarnation: string,
+  { generation, firstSeq, lastSeq, ...times }: Lasting<EndedGeneration>,
+) {
   const empty = lastSeq < firstSeq;
   return {
     generation,
-    session_id: sessionIdOf(life, generation),
+    session_id: sessionIdOf(incarnation, generation),
     first_seq: empty ? null : firstSeq,
     last_seq: empty ? null : lastSeq,
     started_at: timeOf(times.startedAtMs),
@@ -92,27 +114,24 @@ export function leaseHistoryView({ epoch, holder, acquiredAtMs, endedAtMs, reaso
   };
 }
 
-/** A page's members that do not depend on its events. */
 export function pageHead(
   ref: string,
   found: { session: Session; availability: Availability } | null,
   policy: Policy,
   nowMs: number,
-) {
+): PageHead {
   const session = found?.session ?? null;
   return {
     ref,
-    session_id: session && sessionIdOf(session.profile.life, session.progress.generation),
-    generation: session && session.progress.generation,
-    last_reset: session?.profile.generationStart.reason ?? undefined,
+    session_id: session && sessionIdOf(session.attributes.incarnation, session.counters.generation),
+    generation: session && session.counters.generation,
+    last_reset: session?.attributes.generationStart.reason ?? undefined,
     ...(found?.availability ?? ({ availability: 'unknown', reason: 'session_not_found', missing: null } as const)),
     session_started_at: session && startedAt(session),
     retention: retentionView(policy, session, nowMs),
   };
 }
 
-export type PageHead = ReturnType<typeof pageHead>;
-
-function startedAt({ profile }: Session): string | null {
-  return profile.startKnown ? timeOf(profile.createdAtMs) : null;
+function startedAt({ attributes }: Session): string | null {
+  return attributes.startKnown ? timeOf(attributes.createdAtMs) : null;
 }

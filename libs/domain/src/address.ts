@@ -7,8 +7,11 @@ export interface SessionNames {
 }
 
 /** Hashes stand for names in subjects and row keys, so that neither wildcards nor personal data reach them. */
-export interface OwnerAddress {
+export interface TenantAddress {
   readonly tenantHash: string;
+}
+
+export interface OwnerAddress extends TenantAddress {
   readonly ownerHash: string;
 }
 
@@ -23,7 +26,7 @@ export interface Authorized<Reach extends string> {
   readonly [authorized]: Reach;
 }
 
-export type TenantKey = Authorized<'tenant'> & { readonly tenant: string; readonly tenantHash: string };
+export type TenantKey = Authorized<'tenant'> & TenantAddress & { readonly tenant: string };
 export type OwnerKey = Authorized<'owner'> & OwnerAddress & Omit<SessionNames, 'ref'>;
 export type SessionKey = Authorized<'session'> & SessionAddress & SessionNames;
 
@@ -41,7 +44,7 @@ export function sessionHashOf({ tenant, principal, ref }: SessionNames): string 
 }
 
 /** Derived, not stored: a reader past a deadline can name a generation that nobody has committed yet. */
-export function sessionIdOf(life: string, generation: number): string {
-  const hex = hash('sha256', `${life}\n${generation}`, 'hex');
+export function sessionIdOf(incarnation: string, generation: number): string {
+  const hex = hash('sha256', `${incarnation}\n${generation}`, 'hex');
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }

@@ -15,14 +15,14 @@ export interface Append {
 }
 
 /** Adds a batch to an open commit, which may hold the batches of other requests already. */
-export function append(change: Change, command: Append, resetPolicy: ResetPolicy, mark: number): Decision {
+export function append(change: Change, command: Append, resetPolicy: ResetPolicy, nonce: number): Decision {
   const active = command.events.some((event) => !event.system);
   const planned = replan(reopen(change), resetPolicy, active);
   const admitted =
     command.lease === undefined ? passFence(planned, command, resetPolicy) : extendLease(planned, command.lease);
   if (isRefusal(admitted)) return admitted;
 
-  const { lastSeq, generation } = admitted.session.progress;
+  const { lastSeq, generation } = admitted.session.counters;
   const { expectedGeneration = generation, expectedSeq = lastSeq } = command;
   if (expectedGeneration !== generation || expectedSeq !== lastSeq) {
     const detail =
@@ -32,15 +32,15 @@ export function append(change: Change, command: Append, resetPolicy: ResetPolicy
     return { code: 'SEQ_CONFLICT', detail, last_seq: lastSeq, generation };
   }
 
-  const begun = admitted.session.profile.oldest ? admitted : record(admitted, { fact: 'history_began' });
-  const appended = record(begun, { fact: 'appended', count: command.events.length, active, mark });
-  const startsClock = active && admitted.session.progress.firstActiveAtMs === null;
+  const begun = admitted.session.attributes.oldest ? admitted : record(admitted, { fact: 'history_began' });
+  const appended = record(begun, { fact: 'appended', count: command.events.length, active, nonce });
+  const startsClock = active && admitted.session.counters.firstActiveAtMs === null;
   return startsClock ? replan(appended, resetPolicy) : appended;
 }
 
 /** An append without the lease. */
 function passFence(change: Change, { events, outline }: Append, resetPolicy: ResetPolicy): Decision {
-  const { lease } = change.session.profile;
+  const { lease } = change.session.attributes;
   if (!lease) return change;
 
   const intrusion = classify(events, outline);

@@ -40,7 +40,7 @@ describe('the window', () => {
 });
 
 describe('the availability of a span', () => {
-  const { profile } = chat.session;
+  const { attributes } = chat.session;
   const reason = 'outside_retention_window';
 
   it.each([
@@ -50,15 +50,15 @@ describe('the availability of a span', () => {
     [6, { availability: 'aged_out', reason, missing: { from_seq: 4, to_seq: 6 } }],
     [9, { availability: 'aged_out', reason, missing: { from_seq: 4, to_seq: 6 } }],
   ])('of events 4 to 6, when all through %i are gone', (gone, expected) => {
-    expect(availabilityOf(profile, span(4, 6), gone)).toEqual(expected);
+    expect(availabilityOf(attributes, span(4, 6), gone)).toEqual(expected);
   });
 
   it('is retained for an empty generation, whatever went before', () => {
-    expect(availabilityOf(profile, span(3, 2), 2).availability).toBe('retained');
+    expect(availabilityOf(attributes, span(3, 2), 2).availability).toBe('retained');
   });
 
   it('blames an erasure first, but only for generations that it touched', () => {
-    const erased = chat.and(erases(300)).session.profile;
+    const erased = chat.and(erases(300)).session.attributes;
     expect(availabilityOf(erased, span(1, 5), 4)).toMatchObject({
       reason: 'erased',
       missing: { from_seq: 1, to_seq: 4 },
@@ -68,7 +68,7 @@ describe('the availability of a span', () => {
   });
 
   it('is partial from an unknown start, which is the weakest reason and concerns the first generation only', () => {
-    const late = given(configures(0, { start_known: false })).session.profile;
+    const late = given(configures(0, { start_known: false })).session.attributes;
     expect(availabilityOf(late, span(1, 5), 0)).toEqual({
       availability: 'partial',
       reason: 'start_unknown',

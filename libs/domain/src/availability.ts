@@ -1,7 +1,7 @@
 import type { RetentionWindow } from './grace';
 import { DAY_MS } from './limits';
 import type { SeqRange } from './refusal';
-import type { Profile, Session } from './session';
+import type { Attributes, Session } from './session';
 
 /** The events of the generations that a reader asked for. It is empty when `toSeq` is `fromSeq - 1`. */
 export interface Span {
@@ -22,38 +22,42 @@ export function cutoffMs({ message_ttl_days: days }: RetentionWindow, nowMs: num
 }
 
 /** The time from which the session's oldest events count as old: that of the event, or of its generation's last. */
-export function oldestAgeMs({ profile: { oldest }, progress }: Session, unit: RetentionWindow['unit']): number | null {
-  return oldest && (unit === 'event' ? oldest.atMs : (oldest.generationEndMs ?? progress.lastEventAtMs));
+export function oldestAgeMs(
+  { attributes: { oldest }, counters }: Session,
+  unit: RetentionWindow['unit'],
+): number | null {
+  return oldest && (unit === 'event' ? oldest.atMs : (oldest.generationEndMs ?? counters.lastEventAtMs));
 }
 
 /** How much of what is still stored lies outside the window. Only for `some` must the history say where that ends. */
 export function expiry(session: Session, window: RetentionWindow, nowMs: number): 'none' | 'some' | 'all' {
   const cutoff = cutoffMs(window, nowMs);
   const oldestMs = oldestAgeMs(session, window.unit);
-  if (session.profile.hold || cutoff === null || oldestMs === null || oldestMs >= cutoff) return 'none';
-  return (session.progress.lastEventAtMs ?? 0) < cutoff ? 'all' : 'some';
+  if (session.attributes.hold || cutoff === null || oldestMs === null || oldestMs >= cutoff) return 'none';
+  return (session.counters.lastEventAtMs ?? 0) < cutoff ? 'all' : 'some';
 }
 
 /** Of all generations together. */
 export function overallAvailability(session: Session, window: RetentionWindow, nowMs: number) {
-  const { profile, progress } = session;
+  const { attributes, counters } = session;
   const expired = expiry(session, window, nowMs);
   if (expired === 'some') return 'partial';
-  const span = { fromSeq: 1, toSeq: progress.lastSeq, includesFirstGeneration: true };
-  return availabilityOf(profile, span, expired === 'all' ? progress.lastSeq : profile.removed.throughSeq).availability;
+  const span = { fromSeq: 1, toSeq: counters.lastSeq, includesFirstGeneration: true };
+  return availabilityOf(attributes, span, expired === 'all' ? counters.lastSeq : attributes.removed.throughSeq)
+    .availability;
 }
 
 /** `goneThroughSeq` covers what is recorded as removed, and what the window hides though it is still stored. */
-export function availabilityOf(profile: Profile, span: Span, goneThroughSeq: number): Availability {
+export function availabilityOf(attributes: Attributes, span: Span, goneThroughSeq: number): Availability {
   const missing = { from_seq: span.fromSeq, to_seq: Math.min(span.toSeq, goneThroughSeq) };
   if (missing.from_seq <= missing.to_seq) {
     return {
       availability: missing.to_seq === span.toSeq ? 'aged_out' : 'partial',
-      reason: missing.from_seq <= profile.removed.erasedThroughSeq ? 'erased' : 'outside_retention_window',
+      reason: missing.from_seq <= attributes.removed.erasedThroughSeq ? 'erased' : 'outside_retention_window',
       missing,
     };
   }
-  return span.includesFirstGeneration && !profile.startKnown
+  return span.includesFirstGeneration && !attributes.startKnown
     ? { availability: 'partial', reason: 'start_unknown', missing: null }
     : { availability: 'retained', reason: null, missing: null };
 }

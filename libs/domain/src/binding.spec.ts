@@ -84,10 +84,10 @@ describe('putting', () => {
   });
 
   it('is refused once an erasure has overtaken it, even if the session was written again', () => {
-    const seen = chat.session.profile;
+    const seen = chat.session.attributes;
     chat.and(erases(1)).when(binds(2)).refuses('NOT_FOUND');
     chat.and(erases(1), appends(2)).when(binds(3, { seen })).refuses('NOT_FOUND');
-    chat.when(binds(3, { seen: { ...seen, life: 'forgotten' } })).refuses('NOT_FOUND');
+    chat.when(binds(3, { seen: { ...seen, incarnation: 'forgotten' } })).refuses('NOT_FOUND');
     chat.and(erases(1), appends(2)).when(binds(3)).records('bindings_changed');
   });
 

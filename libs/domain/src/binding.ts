@@ -4,7 +4,7 @@ import { begin, replan } from './deadlines';
 import { currentLease } from './lease';
 import { limits } from './limits';
 import { isRefusal, noSuchSession, type Refusal } from './refusal';
-import type { Profile, Session } from './session';
+import type { Attributes, Session } from './session';
 import type { Moment } from './settings';
 
 export interface Fingerprints {
@@ -30,13 +30,13 @@ export interface PutBinding extends Moment {
   readonly bindingId: string;
   readonly lease?: string;
   /** The session as it was when the request arrived. */
-  readonly seen: Profile;
+  readonly seen: Attributes;
 }
 
-const slotOf = (profile: Profile, provider: string) => digest(profile.salt, 'provider', provider);
+const slotOf = (attributes: Attributes, provider: string) => digest(attributes.salt, 'provider', provider);
 
-export function bindingIdOf({ profile }: Session, provider: string): string | undefined {
-  return profile.bindings[slotOf(profile, provider)];
+export function bindingIdOf({ attributes }: Session, provider: string): string | undefined {
+  return attributes.bindings[slotOf(attributes, provider)];
 }
 
 export function resolveBinding(stored: Binding | null, current: Fingerprints): Resolution {
@@ -61,15 +61,20 @@ export function resolveBinding(stored: Binding | null, current: Fingerprints): R
 export function putBinding(session: Session | null, command: PutBinding): Decision {
   if (!session) return noSuchSession;
   const change = begin(session, command.nowMs);
-  const { profile } = change.session;
+  const { attributes } = change.session;
   const lease = command.lease === undefined ? null : currentLease(change.session, command.lease);
   if (lease && isRefusal(lease)) return lease;
 
   // The provider's session remembers what was erased here. A put that raced the erasure must not bring it back.
   const { seen } = command;
-  if (profile.vacant || profile.life !== seen.life || profile.erasure?.commit !== seen.erasure?.commit) return erased;
+  if (
+    attributes.erased ||
+    attributes.incarnation !== seen.incarnation ||
+    attributes.erasure?.commit !== seen.erasure?.commit
+  )
+    return erased;
 
-  const bindings = { ...profile.bindings, [slotOf(profile, command.provider)]: command.bindingId };
+  const bindings = { ...attributes.bindings, [slotOf(attributes, command.provider)]: command.bindingId };
   if (Object.keys(bindings).length > limits.bindingsPerSession) return tooManyProviders;
   return replan(record(change, { fact: 'bindings_changed', bindings }), command.resetPolicy);
 }
@@ -77,8 +82,8 @@ export function putBinding(session: Session | null, command: PutBinding): Decisi
 export function clearBinding(session: Session | null, command: Moment & { readonly provider: string }): Decision {
   if (!session) return noSuchSession;
   const change = begin(session, command.nowMs);
-  const { profile } = change.session;
-  const { [slotOf(profile, command.provider)]: cleared, ...bindings } = profile.bindings;
+  const { attributes } = change.session;
+  const { [slotOf(attributes, command.provider)]: cleared, ...bindings } = attributes.bindings;
   if (cleared === undefined) return unchanged(session);
   return replan(record(change, { fact: 'bindings_changed', bindings }), command.resetPolicy);
 }

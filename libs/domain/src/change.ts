@@ -19,8 +19,8 @@ export function record(change: Change, fact: Fact): Change {
   return { session: evolve(change.session, fact), facts: [...change.facts, fact] };
 }
 
-export function endLease(change: Change, reason: LeaseEndReason, endedAtMs = change.session.progress.atMs): Change {
-  const { lease } = change.session.profile;
+export function endLease(change: Change, reason: LeaseEndReason, endedAtMs = change.session.counters.atMs): Change {
+  const { lease } = change.session.attributes;
   if (!lease) return change;
   const { epoch, holder, acquiredAtMs } = lease;
   return record(change, { fact: 'lease_ended', ended: { epoch, holder, acquiredAtMs, endedAtMs, reason } });
@@ -31,14 +31,14 @@ export function roll(
   change: Change,
   reason: ResetReason,
   keepBindings: boolean,
-  endedAtMs = change.session.progress.atMs,
+  endedAtMs = change.session.counters.atMs,
 ): Change {
-  const { profile, progress } = change.session;
+  const { attributes, counters } = change.session;
   const ended = {
-    generation: progress.generation,
-    firstSeq: profile.generationStart.firstSeq,
-    lastSeq: progress.lastSeq,
-    startedAtMs: profile.generationStart.atMs,
+    generation: counters.generation,
+    firstSeq: attributes.generationStart.firstSeq,
+    lastSeq: counters.lastSeq,
+    startedAtMs: attributes.generationStart.atMs,
     endedAtMs,
     reason,
   };

@@ -3,7 +3,7 @@ import type { Place } from './session';
 /**
  * A cursor is 49 URL-safe characters:
  *
- *     format (1)   session hash (16)   life (12)   mark (8)   seq (8)   check (4)
+ *     format (1)   session hash (16)   incarnation (12)   nonce (8)   seq (8)   check (4)
  *
  * It grants nothing, so it needs no signature. The check tells a mangled cursor from another session's.
  */
@@ -17,7 +17,7 @@ export const BEYOND = 2 ** 47;
 
 export interface Cursor extends Place {
   readonly session: string;
-  readonly life: string;
+  readonly incarnation: string;
   readonly beyond?: true;
 }
 
@@ -27,9 +27,12 @@ export class Cursors {
   readonly head: string;
   private readonly headCheck: number;
 
-  constructor(sessionHash: string, life: string, mark: number) {
+  constructor(sessionHash: string, incarnation: string, nonce: number) {
     this.head =
-      FORMAT + sessionHash.slice(0, SESSION_CHARS) + life + scratch.toString('latin1', 0, put48(scratch, 0, mark));
+      FORMAT +
+      sessionHash.slice(0, SESSION_CHARS) +
+      incarnation +
+      scratch.toString('latin1', 0, put48(scratch, 0, nonce));
     let check = 0;
     for (let index = 0; index < this.head.length; index++) check = mix(check, this.head.charCodeAt(index));
     this.headCheck = check;
@@ -50,15 +53,15 @@ export class Cursors {
 
 const scratch = Buffer.alloc(Cursors.TAIL_CHARS);
 
-export function cursorAt(sessionHash: string, life: string, place: Place): string {
-  return new Cursors(sessionHash, life, place.mark).at(place.seq);
+export function cursorAt(sessionHash: string, incarnation: string, place: Place): string {
+  return new Cursors(sessionHash, incarnation, place.nonce).at(place.seq);
 }
 
 export function parseCursor(text: string): Cursor | null {
-  const [, session, life, mark, seq] = SHAPE.exec(text) ?? [];
-  if (!session || !life || !mark || !seq) return null;
-  const cursor = { session, life, mark: fromDigits(mark), seq: fromDigits(seq) };
-  if (cursorAt(session, life, cursor) !== text) return null;
+  const [, session, incarnation, nonce, seq] = SHAPE.exec(text) ?? [];
+  if (!session || !incarnation || !nonce || !seq) return null;
+  const cursor = { session, incarnation, nonce: fromDigits(nonce), seq: fromDigits(seq) };
+  if (cursorAt(session, incarnation, cursor) !== text) return null;
   return cursor.seq < BEYOND ? cursor : { ...cursor, seq: cursor.seq - BEYOND, beyond: true };
 }
 

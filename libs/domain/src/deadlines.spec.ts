@@ -24,9 +24,9 @@ const idle = policy({ mode: 'idle', idle_seconds: 10 });
 describe('the daily reset', () => {
   it('falls at 04:00 UTC unless configured, and not a millisecond before', () => {
     const chat = given(appends(HOUR));
-    expect(chat.when(appends(FOUR - 1)).records().progress.generation).toBe(1);
-    const { profile, progress } = chat.when(appends(FOUR)).records(rolled('daily', { lastSeq: 1, endedAtMs: FOUR }));
-    expect([progress.generation, profile.generationStart.firstSeq, progress.lastSeq]).toEqual([2, 2, 2]);
+    expect(chat.when(appends(FOUR - 1)).records().counters.generation).toBe(1);
+    const { attributes, counters } = chat.when(appends(FOUR)).records(rolled('daily', { lastSeq: 1, endedAtMs: FOUR }));
+    expect([counters.generation, attributes.generationStart.firstSeq, counters.lastSeq]).toEqual([2, 2, 2]);
   });
 
   it('happens once for a turn at 23:00, a heartbeat at 04:30 and a turn at 09:00', () => {
@@ -57,17 +57,17 @@ describe('the daily reset', () => {
 
   it('shows a reader what a writer would commit', () => {
     const chat = given(appends(0), binds(1), acquires(2));
-    expect(chat.readAt(FOUR - 1).progress.generation).toBe(1);
-    expect(chat.readAt(DAY).profile).toEqual(chat.and(appends(DAY, heartbeat)).session.profile);
-    expect(chat.readAt(DAY).progress.generation).toBe(2);
+    expect(chat.readAt(FOUR - 1).counters.generation).toBe(1);
+    expect(chat.readAt(DAY).attributes).toEqual(chat.and(appends(DAY, heartbeat)).session.attributes);
+    expect(chat.readAt(DAY).counters.generation).toBe(2);
   });
 
   it('carries labels, settings and bindings over', () => {
     const settings = { labels: { app: 'chat' }, reset: { at_hour: 5 } };
     const chat = given(configures(0, settings), appends(1), binds(2));
-    const { profile } = chat.when(sweepsResets(5 * HOUR)).records(rolled('daily'));
-    expect(profile).toMatchObject(settings);
-    expect(Object.values(profile.bindings)).toEqual(['b1']);
+    const { attributes } = chat.when(sweepsResets(5 * HOUR)).records(rolled('daily'));
+    expect(attributes).toMatchObject(settings);
+    expect(Object.values(attributes.bindings)).toEqual(['b1']);
   });
 
   it('is off in mode none, and so is idle_seconds', () => {
@@ -109,8 +109,8 @@ describe('max_age', () => {
   it('beats a lease and an exempt binding, and clears the binding', () => {
     const chat = given(policy({ exempt_bound: true, max_age_seconds: 2 }), appends(0), binds(1), acquires(2));
     chat.when(renews(2_000)).refuses('SESSION_TAKEN_OVER', { reason: 'reset' });
-    const { profile } = chat.when(sweepsResets(2_000)).records(leaseEnded('reset'), rolled('max_age'));
-    expect(profile.bindings).toEqual({});
+    const { attributes } = chat.when(sweepsResets(2_000)).records(leaseEnded('reset'), rolled('max_age'));
+    expect(attributes.bindings).toEqual({});
   });
 
   it('wins a tie with the daily reset, so the bindings go', () => {
@@ -139,7 +139,7 @@ describe('a held lease', () => {
 
   it('postpones the reset until it runs out', () => {
     const endMs = 5 * HOUR - 1_000;
-    expect(leased.readAt(endMs - 1).progress.generation).toBe(1);
+    expect(leased.readAt(endMs - 1).counters.generation).toBe(1);
     leased.when(sweepsResets(endMs)).records(leaseEnded('expired'), rolled('daily', { endedAtMs: endMs }));
   });
 
@@ -174,7 +174,7 @@ describe('a held lease', () => {
 describe('a changed policy', () => {
   it('applies from the next write', () => {
     const chat = given(policy({ mode: 'none' }), appends(0), policy({}));
-    expect(chat.readAt(DAY).progress.generation).toBe(1);
+    expect(chat.readAt(DAY).counters.generation).toBe(1);
     chat.when(appends(DAY)).records(rolled('daily', { lastSeq: 1, endedAtMs: DAY }));
   });
 
@@ -189,5 +189,5 @@ describe('a changed policy', () => {
 });
 
 it('keeps the time of a session from going backwards with the clock', () => {
-  expect(given(appends(5_000)).when(appends(4_000)).records().progress.lastEventAtMs).toBe(5_000);
+  expect(given(appends(5_000)).when(appends(4_000)).records().counters.lastEventAtMs).toBe(5_000);
 });

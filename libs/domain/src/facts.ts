@@ -4,16 +4,16 @@ import type {
   EndedLease,
   Lease,
   Oldest,
-  Profile,
-  Progress,
+  Attributes,
+  Counters,
   Schedule,
   Session,
-  Settings,
+  SessionSettings,
 } from './session';
 
-/** Facts that change only a session's progress. They are not stored: the progress says all that they would. */
+/** Facts that change only a session's counters. They are not stored: the counters say all that they would. */
 type RoutineFact =
-  | { readonly fact: 'appended'; readonly count: number; readonly active: boolean; readonly mark: number }
+  | { readonly fact: 'appended'; readonly count: number; readonly active: boolean; readonly nonce: number }
   | { readonly fact: 'lease_renewed'; readonly expiresAtMs: number }
   | { readonly fact: 'scheduled'; readonly schedule: Schedule };
 
@@ -22,12 +22,12 @@ export type Fact =
   | { readonly fact: 'created' }
   | { readonly fact: 'reopened' }
   | { readonly fact: 'history_began' }
-  | { readonly fact: 'configured'; readonly settings: Settings }
+  | { readonly fact: 'configured'; readonly settings: SessionSettings }
   | { readonly fact: 'rolled'; readonly ended: EndedGeneration; readonly keepBindings: boolean }
   | { readonly fact: 'lease_acquired'; readonly lease: Lease }
   | { readonly fact: 'lease_ended'; readonly ended: EndedLease }
-  | { readonly fact: 'bindings_changed'; readonly bindings: Profile['bindings'] }
-  | { readonly fact: 'hold_changed'; readonly hold: Profile['hold'] }
+  | { readonly fact: 'bindings_changed'; readonly bindings: Attributes['bindings'] }
+  | { readonly fact: 'hold_changed'; readonly hold: Attributes['hold'] }
   | {
       readonly fact: 'pruned';
       readonly throughSeq: number;
@@ -44,28 +44,28 @@ export function isRoutine(fact: Fact): fact is RoutineFact {
 
 export const unscheduled: Schedule = { softAtMs: null, softReason: 'daily', maxAgeAtMs: null };
 
-/** The session after a fact, which happens at `session.progress.atMs`. */
+/** The session after a fact, which happens at `session.counters.atMs`. */
 export function evolve(session: Session, fact: Fact): Session {
-  const { profile, progress } = session;
+  const { attributes, counters } = session;
   switch (fact.fact) {
     case 'created':
     case 'forgotten':
       return session;
     case 'appended':
       return amend(session, null, {
-        lastSeq: progress.lastSeq + fact.count,
-        mark: fact.mark,
-        lastEventAtMs: progress.atMs,
-        firstActiveAtMs: progress.firstActiveAtMs ?? (fact.active ? progress.atMs : null),
-        lastActiveAtMs: fact.active ? progress.atMs : progress.lastActiveAtMs,
+        lastSeq: counters.lastSeq + fact.count,
+        nonce: fact.nonce,
+        lastEventAtMs: counters.atMs,
+        firstActiveAtMs: counters.firstActiveAtMs ?? (fact.active ? counters.atMs : null),
+        lastActiveAtMs: fact.active ? counters.atMs : counters.lastActiveAtMs,
       });
     case 'scheduled':
       return amend(session, null, fact.schedule);
     case 'reopened':
-      return amend(session, { vacant: false });
+      return amend(session, { erased: false });
     case 'history_began':
       return amend(session, {
-        oldest: { atMs: progress.atMs, generation: progress.generation, generationEndMs: null },
+        oldest: { atMs: counters.atMs, generation: counters.generation, generationEndMs: null },
       });
     case 'configured':
       return amend(session, fact.settings);
@@ -75,8 +75,8 @@ export function evolve(session: Session, fact: Fact): Session {
         session,
         {
           generationStart: { firstSeq: lastSeq + 1, atMs: endedAtMs, reason },
-          bindings: fact.keepBindings ? profile.bindings : {},
-          oldest: profile.oldest && archived(profile.oldest, progress),
+          bindings: fact.keepBindings ? attributes.bindings : {},
+          oldest: attributes.oldest && archived(attributes.oldest, counters),
         },
         { generation: generation + 1, firstActiveAtMs: null, lastActiveAtMs: null, ...unscheduled },
       );
@@ -85,13 +85,13 @@ export function evolve(session: Session, fact: Fact): Session {
       return amend(
         session,
         { lease: fact.lease, leaseEpoch: fact.lease.epoch },
-        { leaseExpiresAtMs: progress.atMs + fact.lease.ttlMs },
+        { leaseExpiresAtMs: counters.atMs + fact.lease.ttlMs },
       );
     case 'lease_renewed':
       return amend(session, null, { leaseExpiresAtMs: fact.expiresAtMs });
     case 'lease_ended': {
       const { epoch, reason } = fact.ended;
-      const endedLeases = [...profile.endedLeases, { epoch, reason }].slice(-limits.rememberedLeases);
+      const endedLeases = [...attributes.endedLeases, { epoch, reason }].slice(-limits.rememberedLeases);
       return amend(session, { lease: null, endedLeases }, { leaseExpiresAtMs: null });
     }
     case 'bindings_changed':
@@ -102,33 +102,33 @@ export function evolve(session: Session, fact: Fact): Session {
       return amend(session, {
         removed: removedThrough(session, fact.throughSeq, fact.firstCommit),
         oldest:
-          fact.oldest && fact.oldest.generation < progress.generation ? archived(fact.oldest, progress) : fact.oldest,
+          fact.oldest && fact.oldest.generation < counters.generation ? archived(fact.oldest, counters) : fact.oldest,
       });
     case 'erased':
       return amend(session, {
         labels: {},
-        vacant: true,
+        erased: true,
         oldest: null,
-        erasure: { commit: progress.commit, done: false },
-        removed: { ...removedThrough(session, progress.lastSeq, progress.commit), erasedThroughSeq: progress.lastSeq },
+        erasure: { commit: counters.commit, done: false },
+        removed: { ...removedThrough(session, counters.lastSeq, counters.commit), erasedThroughSeq: counters.lastSeq },
       });
     case 'erasure_done':
-      return amend(session, { erasure: profile.erasure && { ...profile.erasure, done: true } });
+      return amend(session, { erasure: attributes.erasure && { ...attributes.erasure, done: true } });
   }
 }
 
-function archived(oldest: Oldest, progress: Progress): Oldest {
-  return { ...oldest, generationEndMs: oldest.generationEndMs ?? progress.lastEventAtMs };
+function archived(oldest: Oldest, counters: Counters): Oldest {
+  return { ...oldest, generationEndMs: oldest.generationEndMs ?? counters.lastEventAtMs };
 }
 
-function removedThrough({ profile: { removed }, progress }: Session, throughSeq: number, firstCommit: number) {
-  const atMs = throughSeq > removed.throughSeq ? progress.atMs : removed.atMs;
+function removedThrough({ attributes: { removed }, counters }: Session, throughSeq: number, firstCommit: number) {
+  const atMs = throughSeq > removed.throughSeq ? counters.atMs : removed.atMs;
   return { ...removed, throughSeq, firstCommit, atMs };
 }
 
-function amend(session: Session, profile: Partial<Profile> | null, progress?: Partial<Progress>): Session {
+function amend(session: Session, attributes: Partial<Attributes> | null, counters?: Partial<Counters>): Session {
   return {
-    profile: profile ? { ...session.profile, ...profile } : session.profile,
-    progress: progress ? { ...session.progress, ...progress } : session.progress,
+    attributes: attributes ? { ...session.attributes, ...attributes } : session.attributes,
+    counters: counters ? { ...session.counters, ...counters } : session.counters,
   };
 }

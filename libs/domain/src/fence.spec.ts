@@ -1,4 +1,4 @@
-import { outline } from '#contracts';
+import { outline } from '#json';
 import { acquires, appends, event, given, heartbeat, leaseEnded, tokenOf, userTurn } from '../../../test/support/given';
 import { classify as classifyBy, type NewEvent } from './fence';
 
@@ -62,8 +62,8 @@ describe.each([false, true])('while a lease with exclusive: %s is held', (exclus
   ])('an append without it holds %s', (_, events, byDefault, ifExclusive) => {
     const [outcome, expected] = [leased.when(appends(1_000, events)), exclusive ? ifExclusive : byDefault];
     if (expected === 'refused') return outcome.refuses('LEASE_HELD', { holder: 'runner' });
-    const { progress } = expected === 'goes on' ? outcome.records() : outcome.records(leaseEnded(expected));
-    expect(progress).toMatchObject({
+    const { counters } = expected === 'goes on' ? outcome.records() : outcome.records(leaseEnded(expected));
+    expect(counters).toMatchObject({
       lastSeq: 1 + events.length,
       leaseExpiresAtMs: expected === 'goes on' ? 5_000 : null,
     });
@@ -71,7 +71,7 @@ describe.each([false, true])('while a lease with exclusive: %s is held', (exclus
 
   it('an append with it may hold anything, and renews it', () => {
     const step = appends(1_000, [compaction, userTurn], { lease: tokenOf(1) });
-    expect(leased.when(step).records().progress.leaseExpiresAtMs).toBe(6_000);
+    expect(leased.when(step).records().counters.leaseExpiresAtMs).toBe(6_000);
   });
 
   it('the fence is gone at the instant of expiry', () => {

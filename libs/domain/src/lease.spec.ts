@@ -22,12 +22,12 @@ const leased = given(appends(0), acquires(0, { ttlMs: 5_000 }));
 describe('acquiring', () => {
   it('creates the session, with the settings that it brings', () => {
     const step = acquires(0, { create: { labels: { app: 'chat' } } });
-    expect(given().when(step).records('created', 'lease_acquired').profile.labels).toEqual({ app: 'chat' });
-    expect(given(appends(0)).when(step).records('lease_acquired').profile.labels).toEqual({});
+    expect(given().when(step).records('created', 'lease_acquired').attributes.labels).toEqual({ app: 'chat' });
+    expect(given(appends(0)).when(step).records('lease_acquired').attributes.labels).toEqual({});
   });
 
   it('notes where the holder began', () => {
-    expect(leased.session.profile.lease).toMatchObject({ epoch: 1, start: { seq: 1 } });
+    expect(leased.session.attributes.lease).toMatchObject({ epoch: 1, start: { seq: 1 } });
   });
 
   it('is refused until the instant of expiry, even to the same holder', () => {
@@ -42,7 +42,7 @@ describe('acquiring', () => {
 
 describe('renewing', () => {
   it('runs the whole time again', () => {
-    expect(leased.when(renews(4_999)).records().progress.leaseExpiresAtMs).toBe(9_999);
+    expect(leased.when(renews(4_999)).records().counters.leaseExpiresAtMs).toBe(9_999);
   });
 
   it('is refused at the instant of expiry', () => {
@@ -95,7 +95,7 @@ it.each([
   ['epoch 0', tokenOf(0)],
   ['a bare epoch', '1'],
   ['nonsense', 'x'],
-  ["another session's", leaseToken({ ...leased.session.profile, salt: 'other' }, 1)],
+  ["another session's", leaseToken({ ...leased.session.attributes, salt: 'other' }, 1)],
 ])('denies a lease that was never granted: %s', (_, lease) => {
   for (const step of [renews(1, lease), releases(1, lease), appends(1, userTurn, { lease })]) {
     leased.when(step).refuses('PERMISSION_DENIED');
@@ -108,9 +108,9 @@ it.each([
   ['a hold', holds(1)],
   ['a prune', prunes(1)],
 ])('is not disturbed by %s', (_, step) => {
-  const { profile, progress } = leased.and(step).session;
-  expect(progress.commit).toBe(3);
-  expect([profile.lease, progress.leaseExpiresAtMs]).toEqual([leased.session.profile.lease, 5_000]);
+  const { attributes, counters } = leased.and(step).session;
+  expect(counters.commit).toBe(3);
+  expect([attributes.lease, counters.leaseExpiresAtMs]).toEqual([leased.session.attributes.lease, 5_000]);
 });
 
 it('gives renewals in a row one commit, and any other write the next', () => {
@@ -124,7 +124,7 @@ it('gives renewals in a row one commit, and any other write the next', () => {
     renews(6),
     releases(7),
   ];
-  const after = steps.map((_, index) => given(...steps.slice(0, index + 1)).session.progress);
+  const after = steps.map((_, index) => given(...steps.slice(0, index + 1)).session.counters);
   expect(after.map(({ commit }) => commit)).toEqual([1, 2, 2, 2, 3, 4, 4, 5]);
   expect(after.map(({ renewalOnly }) => Number(renewalOnly ?? false))).toEqual([0, 1, 1, 1, 0, 1, 1, 0]);
 });

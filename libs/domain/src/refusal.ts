@@ -1,4 +1,5 @@
-export type TakeoverReason = 'user_turn' | 'foreign_write' | 'new_holder' | 'reset' | 'erased';
+export const TAKEOVER_REASONS = ['user_turn', 'foreign_write', 'new_holder', 'reset', 'erased'] as const;
+export type TakeoverReason = (typeof TAKEOVER_REASONS)[number];
 
 export interface SeqRange {
   readonly from_seq: number;
@@ -52,9 +53,19 @@ export class Outage extends Error {
   }
 }
 
+/** Waiting will not help: somebody has to change a setting or a server. */
+export class Misconfigured extends Error {}
+
+export function required<T>(setting: T | null, name: string): T {
+  if (setting === null) throw new Misconfigured(`${name} is not set.`);
+  return setting;
+}
+
 export const invalid = (detail: string): Refusal => ({ code: 'INVALID_REQUEST', detail });
 export const denied = (detail: string): Refusal => ({ code: 'PERMISSION_DENIED', detail });
 export const noSuchSession: Refusal = { code: 'NOT_FOUND', detail: 'There is no session with this ref.' };
+
+export const tooLarge = (detail: string, limit: number) => new Refused({ code: 'TOO_LARGE', detail, limit });
 
 /** For a tenant that has used up its share of `what`, or finds that other tenants have all of it. */
 export function noShare(what: string, overShare = true): Error {

@@ -18,22 +18,22 @@ import { finishErasure } from './removal';
 
 const chat = given(policy({ mode: 'none' }), appends(100), appends(200), appends(300));
 const finishes =
-  (nowMs: number, commit: number, life = chat.session.profile.life) =>
+  (nowMs: number, commit: number, incarnation = chat.session.attributes.incarnation) =>
   ({ session }) =>
-    finishErasure(session, { nowMs, life, commit });
+    finishErasure(session, { nowMs, incarnation, commit });
 
 describe('a prune', () => {
   const seen = chat.session;
   const kept = { seq: 3, firstCommit: 3, atMs: 300, generation: 1, generationEndMs: null };
 
   it('records what goes, and which event is now the oldest', () => {
-    const { profile } = chat.when(prunes(400, { kept })).records({ fact: 'pruned', throughSeq: 2, firstCommit: 3 });
-    expect(profile.oldest).toEqual({ atMs: 300, generation: 1, generationEndMs: null });
+    const { attributes } = chat.when(prunes(400, { kept })).records({ fact: 'pruned', throughSeq: 2, firstCommit: 3 });
+    expect(attributes.oldest).toEqual({ atMs: 300, generation: 1, generationEndMs: null });
   });
 
   it('leaves only its own commit when every event goes, and seq goes on', () => {
     chat.when(prunes(400)).records({ fact: 'pruned', throughSeq: 3, firstCommit: 4, oldest: null });
-    expect(chat.and(prunes(400)).when(appends(500)).records('history_began').progress.lastSeq).toBe(4);
+    expect(chat.and(prunes(400)).when(appends(500)).records('history_began').counters.lastSeq).toBe(4);
   });
 
   it('goes ahead under appends if it keeps an event, and never takes one that it has not seen', () => {
@@ -51,8 +51,10 @@ describe('a prune', () => {
     chat.and(step).when(prunes(400, { seen, kept })).changesNothing();
   });
 
-  it('leaves a later life of the ref alone', () => {
-    chat.when(prunes(400, { seen: { ...seen, profile: { ...seen.profile, life: 'earlier' } } })).changesNothing();
+  it('leaves a later incarnation of the ref alone', () => {
+    chat
+      .when(prunes(400, { seen: { ...seen, attributes: { ...seen.attributes, incarnation: 'earlier' } } }))
+      .changesNothing();
   });
 
   it('dates the oldest generation rightly when it also records a due reset', () => {
@@ -64,20 +66,20 @@ describe('a prune', () => {
 describe('an erasure', () => {
   it('takes the events and labels, ends the lease, and starts a generation', () => {
     const busy = chat.and(configures(310, { labels: { name: 'Ada' } }), acquires(320));
-    const { profile, progress } = busy.when(erases(400)).records(leaseEnded('erased'), rolled('erased'), 'erased');
-    expect(profile).toMatchObject({
-      vacant: true,
+    const { attributes, counters } = busy.when(erases(400)).records(leaseEnded('erased'), rolled('erased'), 'erased');
+    expect(attributes).toMatchObject({
+      erased: true,
       removed: { throughSeq: 3, firstCommit: 6 },
       erasure: { done: false },
     });
-    expect([profile.labels, progress.generation, progress.lastSeq]).toEqual([{}, 2, 3]);
+    expect([attributes.labels, counters.generation, counters.lastSeq]).toEqual([{}, 2, 3]);
   });
 
-  it('is done only when its own bytes are gone, not those of an earlier erasure or life', () => {
+  it('is done only when its own bytes are gone, not those of an earlier erasure or incarnation', () => {
     const twice = chat.and(erases(400), appends(500), erases(600));
     twice.when(finishes(700, 4)).changesNothing();
     twice.when(finishes(700, 6, 'earlier')).changesNothing();
-    expect(twice.when(finishes(700, 6)).records('erasure_done').profile.erasure?.done).toBe(true);
+    expect(twice.when(finishes(700, 6)).records('erasure_done').attributes.erasure?.done).toBe(true);
     twice.and(finishes(700, 6)).when(finishes(800, 6)).changesNothing();
   });
 

@@ -3,7 +3,7 @@ import { begin } from './deadlines';
 import type { Fact } from './facts';
 import { DAY_MS } from './limits';
 import { noSuchSession, type Refusal } from './refusal';
-import type { Oldest, Profile, Session } from './session';
+import type { Oldest, Attributes, Session } from './session';
 
 export const onHold: Refusal = { code: 'ON_HOLD', detail: 'The session is under a legal hold.' };
 
@@ -31,48 +31,53 @@ export interface PruneBoundary {
 
 export function erase(session: Session | null, command: { nowMs: number; forget: boolean }): Decision {
   if (!session) return noSuchSession;
-  if (session.profile.hold) return onHold;
+  if (session.attributes.hold) return onHold;
   const change = begin(session, command.nowMs);
   if (command.forget) return record(change, { fact: 'forgotten' });
-  if (session.profile.vacant) return unchanged(session);
+  if (session.attributes.erased) return unchanged(session);
   return record(roll(change, 'erased', false), { fact: 'erased' });
 }
 
-/** `life` and `commit` name the erasure whose bytes are gone. A later one is still pending. */
-export function finishErasure(session: Session, command: { nowMs: number; life: string; commit: number }): Change {
-  const { life, erasure } = session.profile;
-  if (life !== command.life || erasure?.commit !== command.commit || erasure.done) return unchanged(session);
+/** `incarnation` and `commit` name the erasure whose bytes are gone. A later one is still pending. */
+export function finishErasure(
+  session: Session,
+  command: { nowMs: number; incarnation: string; commit: number },
+): Change {
+  const { incarnation, erasure } = session.attributes;
+  if (incarnation !== command.incarnation || erasure?.commit !== command.commit || erasure.done)
+    return unchanged(session);
   return record(begin(session, command.nowMs), { fact: 'erasure_done' });
 }
 
-export function setHold(session: Session | null, command: { nowMs: number; hold: Profile['hold'] }): Decision {
+export function setHold(session: Session | null, command: { nowMs: number; hold: Attributes['hold'] }): Decision {
   if (!session) return noSuchSession;
-  if (session.profile.hold?.reason === command.hold?.reason) return unchanged(session);
+  if (session.attributes.hold?.reason === command.hold?.reason) return unchanged(session);
   return record(begin(session, command.nowMs), { fact: 'hold_changed', hold: command.hold });
 }
 
 export function prune(session: Session, command: { nowMs: number; boundary: PruneBoundary }): Change {
-  const { profile, progress } = session;
+  const { attributes, counters } = session;
   const { seen, kept } = command.boundary;
-  const throughSeq = kept ? kept.seq - 1 : seen.progress.lastSeq;
+  const throughSeq = kept ? kept.seq - 1 : seen.counters.lastSeq;
   // Appends after a kept event leave the boundary right, so a busy session can be pruned. Else the next sweep looks again.
   const stillRight =
-    profile.life === seen.profile.life &&
-    progress.generation === seen.progress.generation &&
-    (kept !== null || progress.lastSeq === throughSeq);
-  if (profile.hold || !stillRight || throughSeq <= profile.removed.throughSeq) return unchanged(session);
+    attributes.incarnation === seen.attributes.incarnation &&
+    counters.generation === seen.counters.generation &&
+    (kept !== null || counters.lastSeq === throughSeq);
+  if (attributes.hold || !stillRight || throughSeq <= attributes.removed.throughSeq) return unchanged(session);
 
   const change = begin(session, command.nowMs);
   // With the last event go all earlier commits, and this one's snapshot is the ledger.
-  const firstCommit = kept?.firstCommit ?? change.session.progress.commit;
+  const firstCommit = kept?.firstCommit ?? change.session.counters.commit;
   const oldest = kept && { atMs: kept.atMs, generation: kept.generation, generationEndMs: kept.generationEndMs };
   return record(change, { fact: 'pruned', throughSeq, firstCommit, oldest });
 }
 
 /** Since when the session has been only a ledger entry, or null while something keeps it. */
-export function ledgerSinceMs({ profile, progress }: Session): number | null {
-  if (profile.hold || profile.erasure?.done === false || profile.removed.throughSeq < progress.lastSeq) return null;
-  return Math.max(profile.removed.atMs ?? progress.atMs, progress.leaseExpiresAtMs ?? 0);
+export function ledgerSinceMs({ attributes, counters }: Session): number | null {
+  if (attributes.hold || attributes.erasure?.done === false || attributes.removed.throughSeq < counters.lastSeq)
+    return null;
+  return Math.max(attributes.removed.atMs ?? counters.atMs, counters.leaseExpiresAtMs ?? 0);
 }
 
 export function forgetIfDue(session: Session, command: { nowMs: number; ledgerTtlDays: number }): Change {

@@ -16,7 +16,7 @@ describe('with events 1 to 4 of 9 gone', () => {
     ['desc', 4, [5, 4], gap(1, 4, 1)],
     ['desc', 0, [5, 0], null],
   ] as const)('a reader in order %s needs %s next', (order, nextSeq, [fromSeq, toSeq], expected) => {
-    expect(resume(events1To9, 4, order, nextSeq)).toEqual({ stretch: { fromSeq, toSeq }, gap: expected });
+    expect(resume(events1To9, 4, order, nextSeq)).toEqual({ range: { fromSeq, toSeq }, gap: expected });
   });
 
   it('a reader of a later generation hears only of what that one lost', () => {
@@ -33,22 +33,24 @@ it('reports no loss to a reader at the end of an aged-out session', () => {
 describe('a cursor', () => {
   const { session } = given(appends(0), appends(1));
   const sessionHash = 'abcdefghijklmnopqrstuv';
-  const cursor = { session: sessionHash.slice(0, 16), life: session.profile.life, seq: 2, mark: 7 };
+  const cursor = { session: sessionHash.slice(0, 16), incarnation: session.attributes.incarnation, seq: 2, nonce: 7 };
 
   it.each([
     [0, 0],
     [1, 1],
     [BEYOND - 1, 2 ** 48 - 1],
-  ])('holds seq %i and mark %i, and whether it stands beyond that event', (seq, mark) => {
-    const parsed = [seq, seq + BEYOND].map((at) => parseCursor(cursorAt(sessionHash, cursor.life, { seq: at, mark })));
+  ])('holds seq %i and nonce %i, and whether it stands beyond that event', (seq, nonce) => {
+    const parsed = [seq, seq + BEYOND].map((at) =>
+      parseCursor(cursorAt(sessionHash, cursor.incarnation, { seq: at, nonce })),
+    );
     expect(parsed).toEqual([
-      { ...cursor, seq, mark },
-      { ...cursor, seq, mark, beyond: true },
+      { ...cursor, seq, nonce },
+      { ...cursor, seq, nonce, beyond: true },
     ]);
   });
 
   it('is no cursor once any one character is changed or lost', () => {
-    const text = cursorAt(sessionHash, cursor.life, cursor);
+    const text = cursorAt(sessionHash, cursor.incarnation, cursor);
     const mangled = [...text].flatMap((char, i) =>
       [char === 'A' ? 'B' : 'A', ''].map((put) => text.slice(0, i) + put + text.slice(i + 1)),
     );
@@ -59,10 +61,10 @@ describe('a cursor', () => {
     expect([isCursorOf(cursor, sessionHash), isCursorOf(cursor, `x${sessionHash}`)]).toEqual([true, false]);
   });
 
-  it('is outside a history that ends earlier, was rewritten, or is another life', () => {
+  it('is outside a history that ends earlier, was rewritten, or is another incarnation', () => {
     expect([isInHistory(cursor, session, 7), isInHistory(cursor, session, null)]).toEqual([true, true]);
     expect(isInHistory({ ...cursor, seq: 3 }, session, null)).toBe(false);
     expect(isInHistory(cursor, session, 8)).toBe(false);
-    expect(isInHistory({ ...cursor, life: 'earlier' }, session, 7)).toBe(false);
+    expect(isInHistory({ ...cursor, incarnation: 'earlier' }, session, 7)).toBe(false);
   });
 });

@@ -6,7 +6,7 @@ import type { Session } from './session';
 export type Order = 'asc' | 'desc';
 
 /** The retained events that a read has still to go through. It is empty when `fromSeq` is past `toSeq`. */
-export interface Stretch {
+export interface EventRange {
   readonly fromSeq: number;
   readonly toSeq: number;
 }
@@ -24,10 +24,10 @@ export const historyLost: Refusal = {
   resume_cursor: null,
 };
 
-/** `storedMark` is the mark of the commit that holds the cursor's event today, or null if that was removed. */
-export function isInHistory(cursor: Cursor, session: Session, storedMark: number | null): boolean {
-  if (cursor.life !== session.profile.life || cursor.seq > session.progress.lastSeq) return false;
-  return cursor.mark === 0 || storedMark === null || cursor.mark === storedMark;
+/** `storedNonce` is the nonce of the commit that holds the cursor's event today, or null if that was removed. */
+export function isInHistory(cursor: Cursor, session: Session, storedNonce: number | null): boolean {
+  if (cursor.incarnation !== session.attributes.incarnation || cursor.seq > session.counters.lastSeq) return false;
+  return cursor.nonce === 0 || storedNonce === null || cursor.nonce === storedNonce;
 }
 
 /** `nextSeq` is the event that the reader needs next, or null when it starts with whatever is retained. */
@@ -36,16 +36,16 @@ export function resume(
   goneThroughSeq: number,
   order: Order,
   nextSeq: number | null,
-): { stretch: Stretch; gap: Gap | null } {
+): { range: EventRange; gap: Gap | null } {
   const wanted = {
     fromSeq: order === 'asc' ? Math.max(span.fromSeq, nextSeq ?? 0) : span.fromSeq,
     toSeq: order === 'desc' ? Math.min(span.toSeq, nextSeq ?? Infinity) : span.toSeq,
   };
-  const stretch = { fromSeq: Math.max(wanted.fromSeq, goneThroughSeq + 1), toSeq: wanted.toSeq };
+  const range = { fromSeq: Math.max(wanted.fromSeq, goneThroughSeq + 1), toSeq: wanted.toSeq };
   const missing = { from_seq: wanted.fromSeq, to_seq: Math.min(wanted.toSeq, goneThroughSeq) };
 
   // Going backwards, a reader meets the gap only once it has had every retained event.
   const comesNext = order === 'asc' || missing.to_seq === wanted.toSeq;
-  if (nextSeq === null || missing.from_seq > missing.to_seq || !comesNext) return { stretch, gap: null };
-  return { stretch, gap: { missing, resumeSeq: order === 'asc' ? missing.to_seq : missing.from_seq } };
+  if (nextSeq === null || missing.from_seq > missing.to_seq || !comesNext) return { range, gap: null };
+  return { range, gap: { missing, resumeSeq: order === 'asc' ? missing.to_seq : missing.from_seq } };
 }

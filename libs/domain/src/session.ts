@@ -1,15 +1,18 @@
 import type { SessionNames } from './address';
 import type { ResetOverrides } from './policy';
-import type { TakeoverReason } from './refusal';
+import { TAKEOVER_REASONS } from './refusal';
 
-export type ResetReason = 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
-export type LeaseEndReason = TakeoverReason | 'expired' | 'released';
+export const RESET_REASONS = ['daily', 'idle', 'max_age', 'manual', 'erased'] as const;
+export type ResetReason = (typeof RESET_REASONS)[number];
+
+export const LEASE_END_REASONS = [...TAKEOVER_REASONS, 'expired', 'released'] as const;
+export type LeaseEndReason = (typeof LEASE_END_REASONS)[number];
 
 /** A place in a session: just at event `seq`. */
 export interface Place {
   readonly seq: number;
-  /** The random mark of the commit that holds the event, which tells rewritten history apart. 0 if not known. */
-  readonly mark: number;
+  /** The random nonce of the commit that holds the event, which tells rewritten history apart. 0 if not known. */
+  readonly nonce: number;
 }
 
 /** When the current generation ends, as planned by the session's last write. */
@@ -21,14 +24,14 @@ export interface Schedule {
 }
 
 /** All that an ordinary append or a renewal changes. Every commit carries it whole, in a few dozen bytes. */
-export interface Progress extends Schedule {
-  /** Counts this life's commits from 1. */
+export interface Counters extends Schedule {
+  /** Counts this incarnation's commits from 1. */
   readonly commit: number;
   /** The commit only renews the lease. If the next does no more either, it takes this one's number and place. */
   readonly renewalOnly?: true;
   readonly atMs: number;
   readonly lastSeq: number;
-  readonly mark: number;
+  readonly nonce: number;
   readonly lastEventAtMs: number | null;
   readonly generation: number;
   /** The generation's first and latest event without `system: true`. */
@@ -46,7 +49,7 @@ export interface Lease {
   readonly start: Place;
 }
 
-export interface Settings {
+export interface SessionSettings {
   readonly labels: Readonly<Record<string, string>>;
   readonly reset: ResetOverrides;
 }
@@ -69,9 +72,9 @@ export interface Oldest {
 }
 
 /** The part of a session that rarely changes. A commit that changes it carries all of it: a snapshot. */
-export interface Profile extends SessionNames, Settings {
+export interface Attributes extends SessionNames, SessionSettings {
   /** Tells this session from an earlier, forgotten one with the same ref. */
-  readonly life: string;
+  readonly incarnation: string;
   /** Never leaves the services. It makes lease tokens unguessable, and hides the names of providers. */
   readonly salt: string;
   readonly createdAtMs: number;
@@ -88,12 +91,12 @@ export interface Profile extends SessionNames, Settings {
   readonly oldest: Oldest | null;
   readonly erasure: { readonly commit: number; readonly done: boolean } | null;
   /** Erased, and not written since. */
-  readonly vacant: boolean;
+  readonly erased: boolean;
 }
 
 export interface Session {
-  readonly profile: Profile;
-  readonly progress: Progress;
+  readonly attributes: Attributes;
+  readonly counters: Counters;
 }
 
 export interface EndedGeneration {

@@ -15,13 +15,13 @@ import { DAY_MS as DAY } from './limits';
 describe('settings', () => {
   it('are replaced whole', () => {
     const chat = given(configures(0, { labels: { a: '1' }, reset: { mode: 'none' } }));
-    const { profile } = chat.when(configures(1, { labels: { b: '2' } })).records('configured');
-    expect([profile.labels, profile.reset]).toEqual([{ b: '2' }, {}]);
+    const { attributes } = chat.when(configures(1, { labels: { b: '2' } })).records('configured');
+    expect([attributes.labels, attributes.reset]).toEqual([{ b: '2' }, {}]);
   });
 
   it('fix start_known at creation', () => {
     const late = given(configures(0, { start_known: false }));
-    expect(late.when(configures(1, { labels: { a: 'b' } })).records('configured').profile.startKnown).toBe(false);
+    expect(late.when(configures(1, { labels: { a: 'b' } })).records('configured').attributes.startKnown).toBe(false);
     late.when(configures(1, { start_known: false })).changesNothing();
     late.when(configures(1, { start_known: true })).refuses('INVALID_REQUEST');
   });
@@ -74,6 +74,6 @@ it.each([
   ['settings', configures(2), false],
   ['a lease', acquires(2), false],
   ['a hold', holds(2), true],
-])('lists an erased session again only once its owner writes: %s', (_, step, vacant) => {
-  expect(given(appends(0), erases(1), step).session.profile.vacant).toBe(vacant);
+])('lists an erased session again only once its owner writes: %s', (_, step, erased) => {
+  expect(given(appends(0), erases(1), step).session.attributes.erased).toBe(erased);
 });

@@ -5,7 +5,7 @@ import { unscheduled } from './facts';
 import { haveSameMembers } from './names';
 import { checkResetOverrides, type ResetPolicy } from './policy';
 import { invalid, isRefusal, noSuchSession } from './refusal';
-import type { Session, Settings } from './session';
+import type { Session, SessionSettings } from './session';
 
 /** What every command brings along, so that no rule needs a clock or a look-up. */
 export interface Moment {
@@ -16,10 +16,10 @@ export interface Moment {
 /** For commands that create the session if there is none. */
 export interface Origin {
   readonly names: SessionNames;
-  readonly newIdentity: () => { readonly life: string; readonly salt: string };
+  readonly newIdentity: () => { readonly incarnation: string; readonly salt: string };
 }
 
-export interface RequestedSettings extends Partial<Settings> {
+export interface RequestedSettings extends Partial<SessionSettings> {
   readonly start_known?: boolean;
 }
 
@@ -38,7 +38,7 @@ export function open(
 
   const { nowMs, names } = command;
   const created: Session = {
-    profile: {
+    attributes: {
       tenant: names.tenant,
       principal: names.principal,
       ref: names.ref,
@@ -56,13 +56,13 @@ export function open(
       removed: { throughSeq: 0, erasedThroughSeq: 0, atMs: null, firstCommit: 1 },
       oldest: null,
       erasure: null,
-      vacant: false,
+      erased: false,
     },
-    progress: {
+    counters: {
       commit: 1,
       atMs: nowMs,
       lastSeq: 0,
-      mark: 0,
+      nonce: 0,
       lastEventAtMs: null,
       generation: 1,
       firstActiveAtMs: null,
@@ -76,7 +76,7 @@ export function open(
 
 /** An erased session is listed again once its owner writes to it. */
 export function reopen(change: Change): Change {
-  return change.session.profile.vacant ? record(change, { fact: 'reopened' }) : change;
+  return change.session.attributes.erased ? record(change, { fact: 'reopened' }) : change;
 }
 
 export function putSettings(
@@ -87,10 +87,10 @@ export function putSettings(
   const opened = open(session, command, command.settings, 'reset');
   if (isRefusal(opened) || !session) return opened;
 
-  if (start_known !== undefined && start_known !== session.profile.startKnown) {
+  if (start_known !== undefined && start_known !== session.attributes.startKnown) {
     return invalid('start_known can only be set when the session is created.');
   }
-  const same = haveSameMembers(labels, session.profile.labels) && haveSameMembers(reset, session.profile.reset);
+  const same = haveSameMembers(labels, session.attributes.labels) && haveSameMembers(reset, session.attributes.reset);
   const configured = same
     ? reopen(opened)
     : record(reopen(opened), { fact: 'configured', settings: { labels, reset } });

@@ -18,40 +18,40 @@ export function emptyChain(position = 0): Chain {
 }
 
 export function follows(chain: Chain, commit: Commit): boolean {
-  return (commit.progress.commit === chain.commit + 1 && commit.previousHash === chain.hash) || replaces(chain, commit);
+  return (commit.counters.commit === chain.commit + 1 && commit.previousHash === chain.hash) || replaces(chain, commit);
 }
 
 /** A renewal takes the place of the renewal before it, so that a lease adds one commit however long it is held. */
-export function replaces({ session }: Pick<Chain, 'session'>, { progress }: Pick<Commit, 'progress'>): boolean {
-  const last = session?.progress;
-  if (!last?.renewalOnly || !progress.renewalOnly) return false;
-  return last.commit === progress.commit && last.mark === progress.mark && last.atMs <= progress.atMs;
+export function replaces({ session }: Pick<Chain, 'session'>, { counters }: Pick<Commit, 'counters'>): boolean {
+  const last = session?.counters;
+  if (!last?.renewalOnly || !counters.renewalOnly) return false;
+  return last.commit === counters.commit && last.nonce === counters.nonce && last.atMs <= counters.atMs;
 }
 
 /** A mend has put a commit back into the log that the chain has had already. */
 export function repeats(chain: Chain, commit: Commit): boolean {
-  const life = chain.session?.profile.life;
+  const incarnation = chain.session?.attributes.incarnation;
   if (!commit.isCopy || replaces(chain, commit)) return false;
-  return commit.progress.commit <= chain.commit && (commit.profile?.life ?? life) === life;
+  return commit.counters.commit <= chain.commit && (commit.attributes?.incarnation ?? incarnation) === incarnation;
 }
 
 /** `commit` is null for a message that cannot be decoded. Only a tombstone starts a chain anew. */
 export function extend(chain: Chain, position: number, commit: Commit | null): Chain {
   if (commit?.isTombstone) return emptyChain(position);
   if (commit && repeats(chain, commit)) return { ...chain, position };
-  if (!commit || (commit.progress.commit <= chain.commit && !replaces(chain, commit))) {
+  if (!commit || (commit.counters.commit <= chain.commit && !replaces(chain, commit))) {
     return { ...chain, position, session: null, brokenThrough: chain.commit + 1 };
   }
 
   const linked = follows(chain, commit);
-  const { progress } = commit;
-  const profile = commit.profile ?? (linked ? chain.session?.profile : null);
+  const { counters } = commit;
+  const attributes = commit.attributes ?? (linked ? chain.session?.attributes : null);
   return {
     position,
     hash: commit.hash,
-    commit: progress.commit,
-    session: profile ? { profile, progress } : null,
-    brokenThrough: linked ? chain.brokenThrough : Math.max(1, progress.commit - 1),
+    commit: counters.commit,
+    session: attributes ? { attributes, counters } : null,
+    brokenThrough: linked ? chain.brokenThrough : Math.max(1, counters.commit - 1),
   };
 }
 
@@ -59,6 +59,6 @@ export function extend(chain: Chain, position: number, commit: Commit | null): C
  * Whether every commit that should be there is. A break is harmless once a prune or an erasure has recorded that
  * all before it is gone, which is how a rebuild finds most pruned sessions.
  */
-export function isWhole({ session, commit, brokenThrough }: Chain): boolean {
-  return session ? brokenThrough < session.profile.removed.firstCommit : commit === 0 && brokenThrough === 0;
+export function isIntact({ session, commit, brokenThrough }: Chain): boolean {
+  return session ? brokenThrough < session.attributes.removed.firstCommit : commit === 0 && brokenThrough === 0;
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { append, type Change, erase, open, orThrow, type Session } from '#domain';
-import { emptyChain, extend, isWhole } from './chain';
-import { Commit, type Draft, hashIdempotencyKey, NO_HASH, laterFormatOf } from './commit';
+import { emptyChain, extend, isIntact } from './chain';
+import { Commit, type NewCommit, hashIdempotencyKey, NO_HASH, laterFormatOf } from './commit';
 
 const resetPolicy = {
   mode: 'idle',
@@ -15,11 +15,11 @@ const context = {
   nowMs: 1_800_000_000_000,
   resetPolicy,
   names: { tenant: 'acme', principal: 'alice', ref: 'main' },
-  newIdentity: () => ({ life: 'L'.repeat(12), salt: 'salt' }),
+  newIdentity: () => ({ incarnation: 'L'.repeat(12), salt: 'salt' }),
 };
 const DELTA = { type: 'delta', data: Buffer.from('"Hi"') };
 
-function appending(session: Session | null, events = [DELTA]): Draft {
+function appending(session: Session | null, events = [DELTA]): NewCommit {
   const opened = orThrow(open(session, context)) as Change;
   return { change: orThrow(append(opened, { events }, resetPolicy, 2 ** 48 - 1)), events };
 }
@@ -29,9 +29,9 @@ function commits(count: number) {
   const made: { commit: Commit; session: Session }[] = [];
   while (made.length < count) {
     const last = made.at(-1);
-    const draft = appending(last?.session ?? null);
-    const commit = Commit.encode(draft, { hash: last?.commit.hash ?? NO_HASH, snapshotPosition: 1 });
-    made.push({ commit, session: draft.change.session });
+    const newCommit = appending(last?.session ?? null);
+    const commit = Commit.encode(newCommit, { hash: last?.commit.hash ?? NO_HASH, snapshotPosition: 1 });
+    made.push({ commit, session: newCommit.change.session });
   }
   return made;
 }
@@ -48,19 +48,19 @@ describe('a commit', () => {
     );
     const property = fc.property(fc.array(event, { minLength: 1 }), fc.nat(999), (events, firstIndex) => {
       const receipts = ['a', 'b'].map((key) => ({ keyHash: hashIdempotencyKey(key), firstIndex, count: 1000 }));
-      const draft = { ...appending(null, events), receipts };
-      const commit = Commit.decode(Commit.encode(draft, { hash: NO_HASH, snapshotPosition: 0 }).bytes);
+      const newCommit = { ...appending(null, events), receipts };
+      const commit = Commit.decode(Commit.encode(newCommit, { hash: NO_HASH, snapshotPosition: 0 }).bytes);
 
       expect(commit.events()).toEqual(events);
       expect(commit.receipts()).toEqual(receipts);
-      expect({ profile: commit.profile, progress: commit.progress }).toEqual(draft.change.session);
+      expect({ attributes: commit.attributes, counters: commit.counters }).toEqual(newCommit.change.session);
     });
     fc.assert(property, { seed: 1, numRuns: 200 });
   });
 
   it('of a plain append points to its snapshot, and adds at most 150 bytes to the event', () => {
     const { commit } = second;
-    expect([commit.profile, commit.snapshotPosition, commit.previousHash]).toEqual([null, 1, first.commit.hash]);
+    expect([commit.attributes, commit.snapshotPosition, commit.previousHash]).toEqual([null, 1, first.commit.hash]);
     expect(commit.bytes.length - '{"type":"delta","data":"Hi"}'.length).toBeLessThanOrEqual(150);
   });
 
@@ -101,7 +101,7 @@ describe('a chain', () => {
 
   it('of all the commits is whole, and has the state that the writer had', () => {
     const chain = fold(first.commit, second.commit, third.commit);
-    expect([isWhole(chain), chain.session]).toEqual([true, third.session]);
+    expect([isIntact(chain), chain.session]).toEqual([true, third.session]);
   });
 
   it('is broken by a commit that is missing, undecodable, or of another history', () => {
@@ -112,18 +112,18 @@ describe('a chain', () => {
       fold(first.commit, null, third.commit),
       fold(first.commit, forked, third.commit),
     ];
-    expect(chains.map(isWhole)).toEqual([false, false, false, false]);
+    expect(chains.map(isIntact)).toEqual([false, false, false, false]);
   });
 
   it('takes a step back for damage, unless a mend has put the commit back', () => {
     const copy = Commit.decode(first.commit.copied(0, { last: false }));
-    expect(isWhole(fold(first.commit, second.commit, first.commit))).toBe(false);
+    expect(isIntact(fold(first.commit, second.commit, first.commit))).toBe(false);
     expect(fold(first.commit, second.commit, copy)).toEqual({ ...fold(first.commit, second.commit), position: 3 });
   });
 
   it('is whole again once an erasure has removed all that came before', () => {
     const change = orThrow(erase(third.session, { nowMs: context.nowMs, forget: false }));
     const erasure = Commit.encode({ change }, { hash: third.commit.hash, snapshotPosition: 1 });
-    expect(isWhole(fold(first.commit, null, third.commit, erasure))).toBe(true);
+    expect(isIntact(fold(first.commit, null, third.commit, erasure))).toBe(true);
   });
 });

@@ -1,6 +1,7 @@
 import { hash as cryptoHash } from 'node:crypto';
-import { type Change, type Fact, isRoutine, type NewEvent, type Profile, type Progress } from '#domain';
-import { PROGRESS_BYTES, readProgress, writeProgress } from './progress-codec';
+import { type Attributes, type Change, type Counters, type Fact, isRoutine, type NewEvent } from '#domain';
+import { COUNTERS_BYTES, readCounters, writeCounters } from './counters-codec';
+import { decodeRecord, encodeRecord } from './stored-state';
 
 /**
  * One JetStream message. Numbers are big-endian.
@@ -8,9 +9,9 @@ import { PROGRESS_BYTES, readProgress, writeProgress } from './progress-codec';
  *     format u8 | hints u8 | snapshot position u48      outside the hash: mending gives commits new positions
  *     hash 16                                           of all that follows
  *     previous commit's hash 16
- *     progress                                          see progress-codec.ts
+ *     counters                                          see counters-codec.ts
  *     events u16 | receipts u16 | record bytes u32
- *     record                                            JSON { profile, facts }; empty unless a fact is not routine
+ *     record                                            see stored-state.ts; empty unless a fact is not routine
  *     each receipt: key hash 16 | first event u16 | events u16
  *     each event:   bytes u32 | label bytes u16 | {"type":…,"role":…,"data":<the caller's bytes>}
  *
@@ -26,8 +27,8 @@ const SNAPSHOT_POSITION_AT = 2;
 const HASH_AT = 8;
 const HASH_BYTES = 16;
 const PREVIOUS_AT = HASH_AT + HASH_BYTES;
-const PROGRESS_AT = PREVIOUS_AT + HASH_BYTES;
-const COUNTS_AT = PROGRESS_AT + PROGRESS_BYTES;
+const COUNTERS_AT = PREVIOUS_AT + HASH_BYTES;
+const COUNTS_AT = COUNTERS_AT + COUNTERS_BYTES;
 const RECORD_AT = COUNTS_AT + 8;
 const RECEIPT_BYTES = HASH_BYTES + 4;
 const EVENT_HEADER_BYTES = 6;
@@ -37,9 +38,9 @@ const MORE_COPIES_FOLLOW = 4;
 const DATA_MEMBER = ',"data":';
 const CLOSING_BRACE = 0x7d;
 /** It names nobody. */
-const TOMBSTONE_RECORD = JSON.stringify({ profile: null, facts: [{ fact: 'forgotten' }] });
+const TOMBSTONE_RECORD = encodeRecord(null, [{ fact: 'forgotten' }]);
 
-/** What the first commit of a life has for a predecessor. */
+/** What the first commit of an incarnation has for a predecessor. */
 export const NO_HASH = '00'.repeat(HASH_BYTES);
 
 /** Says which of a commit's events one idempotency key stored. */
@@ -49,7 +50,7 @@ export interface Receipt {
   readonly count: number;
 }
 
-export interface Draft {
+export interface NewCommit {
   readonly change: Change;
   readonly events?: readonly NewEvent[];
   readonly receipts?: readonly Receipt[];
@@ -78,10 +79,10 @@ export function hashIdempotencyKey(key: string): string {
 }
 
 export class Commit {
-  readonly progress: Progress;
+  readonly counters: Counters;
   readonly eventCount: number;
   /** Present when this commit is a snapshot. */
-  readonly profile: Profile | null = null;
+  readonly attributes: Attributes | null = null;
   readonly facts: readonly Fact[] = [];
   private readonly receiptsAt: number;
   private readonly eventsAt: number;
@@ -92,16 +93,14 @@ export class Commit {
     readonly hash: string,
   ) {
     if (bytes.length < RECORD_AT) throw new UndecodableCommit('The commit is cut short.');
-    this.progress = readProgress(bytes, PROGRESS_AT);
+    this.counters = readCounters(bytes, COUNTERS_AT);
     this.eventCount = bytes.readUInt16BE(COUNTS_AT);
     this.receiptsAt = RECORD_AT + bytes.readUInt32BE(COUNTS_AT + 4);
     this.eventsAt = this.receiptsAt + bytes.readUInt16BE(COUNTS_AT + 2) * RECEIPT_BYTES;
     if (this.receiptsAt > RECORD_AT) {
-      const record = JSON.parse(bytes.toString('utf8', RECORD_AT, this.receiptsAt)) as Pick<
-        Commit,
-        'profile' | 'facts'
-      >;
-      this.profile = record.profile;
+      const record = decodeRecord(bytes.toString('utf8', RECORD_AT, this.receiptsAt));
+      if (!record) throw new UndecodableCommit('The record of the commit is malformed.');
+      this.attributes = record.attributes;
       this.facts = record.facts;
     }
   }
@@ -122,19 +121,19 @@ export class Commit {
     }
   }
 
-  static encode(draft: Draft, after: Predecessor): Commit {
-    const { change, events = [], receipts = [] } = draft;
-    return Commit.build(change.session.progress, recordOf(change), events, receipts, draft.awaited, after);
+  static encode(newCommit: NewCommit, after: Predecessor): Commit {
+    const { change, events = [], receipts = [] } = newCommit;
+    return Commit.build(change.session.counters, recordOf(change), events, receipts, newCommit.awaited, after);
   }
 
   /** Ends a session whose state is not known. */
   static tombstone(atMs: number): Commit {
-    const progress = { ...readProgress(Buffer.alloc(PROGRESS_BYTES), 0), atMs };
-    return Commit.build(progress, TOMBSTONE_RECORD, [], [], false, { hash: NO_HASH, snapshotPosition: 0 });
+    const counters = { ...readCounters(Buffer.alloc(COUNTERS_BYTES), 0), atMs };
+    return Commit.build(counters, TOMBSTONE_RECORD, [], [], false, { hash: NO_HASH, snapshotPosition: 0 });
   }
 
   private static build(
-    progress: Progress,
+    counters: Counters,
     record: string,
     events: readonly NewEvent[],
     receipts: readonly Receipt[],
@@ -151,8 +150,8 @@ export class Commit {
     bytes[0] = COMMIT_FORMAT;
     bytes[HINTS_AT] = awaited ? AWAITED : 0;
     bytes.writeUIntBE(record ? 0 : after.snapshotPosition, SNAPSHOT_POSITION_AT, 6);
-    bytes.write(progress.commit === 1 ? NO_HASH : after.hash, PREVIOUS_AT, 'hex');
-    writeProgress(bytes, PROGRESS_AT, progress);
+    bytes.write(counters.commit === 1 ? NO_HASH : after.hash, PREVIOUS_AT, 'hex');
+    writeCounters(bytes, COUNTERS_AT, counters);
     let at = bytes.writeUInt16BE(events.length, COUNTS_AT);
     at = bytes.writeUInt16BE(receipts.length, at);
     at = bytes.writeUInt32BE(recordBytes, at);
@@ -178,7 +177,7 @@ export class Commit {
   }
 
   get previousHash(): string {
-    return (this.previous ??= this.bytes.toString('hex', PREVIOUS_AT, PROGRESS_AT));
+    return (this.previous ??= this.bytes.toString('hex', PREVIOUS_AT, COUNTERS_AT));
   }
 
   /** Where the snapshot is that this commit builds on. 0 for a snapshot or a tombstone. */
@@ -187,7 +186,7 @@ export class Commit {
   }
 
   get firstSeq(): number {
-    return this.progress.lastSeq - this.eventCount + 1;
+    return this.counters.lastSeq - this.eventCount + 1;
   }
 
   get isTombstone(): boolean {
@@ -309,5 +308,8 @@ function openingsOf(events: readonly NewEvent[]): Buffer[] {
 function recordOf({ session, facts }: Change): string {
   if (facts.every(isRoutine)) return '';
   if (facts.at(-1)?.fact === 'forgotten') return TOMBSTONE_RECORD;
-  return JSON.stringify({ profile: session.profile, facts: facts.filter((fact) => !isRoutine(fact)) });
+  return encodeRecord(
+    session.attributes,
+    facts.filter((fact) => !isRoutine(fact)),
+  );
 }

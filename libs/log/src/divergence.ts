@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { Outage } from '#domain';
 
 /** How a session's two copies differ. */
@@ -34,20 +34,16 @@ export class BeyondMending extends Outage {
   }
 }
 
-const MEND_WAIT_MS = 3000;
-const FIRST_PAUSE_MS = 25;
+/** The pauses come to some three seconds. */
+const MEND_WAIT = { minTimeout: 25, retries: 7 };
 
 /** Most mends take less time than a caller's retry would, so a request waits for one a little. */
-export async function awaitingMend<T>(work: () => Promise<T>, onDiverged: () => void): Promise<T> {
-  for (let [pauseMs, waitedMs] = [FIRST_PAUSE_MS, 0]; ; pauseMs *= 2) {
-    try {
-      return await work();
-    } catch (error) {
+export function awaitingMend<T>(work: () => Promise<T>, onDiverged: () => void): Promise<T> {
+  return pRetry(work, {
+    ...MEND_WAIT,
+    onFailedAttempt({ error }) {
       if (!(error instanceof Diverged)) throw error;
       onDiverged();
-      if (waitedMs >= MEND_WAIT_MS) throw error;
-    }
-    await sleep(pauseMs);
-    waitedMs += pauseMs;
-  }
+    },
+  });
 }

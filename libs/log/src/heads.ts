@@ -1,33 +1,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import { Bus, notices } from '#broker';
 import type { SessionAddress } from '#domain';
+import { parseJson } from '#json';
 import { FairCache } from '#shares';
-import { awaitingMend, BeyondMending, Diverged, type DivergenceKind, isBeyondMending } from './divergence';
-import type { Head, Log } from './log';
-import { notices } from './subjects';
-import { Unconfirmed, type WriteGuard } from './write-guard';
+import { awaitingMend, BeyondMending, Diverged, isBeyondMending } from './divergence';
+import { type Head, Log } from './log';
+import { type ProjectedHead, Witness } from './witness';
+import { Unconfirmed, WriteGuard } from './write-guard';
 
-/** What Postgres has of a session's end, at one moment. */
-export interface ProjectedHead {
-  readonly checkpoint: number;
-  readonly row: { readonly position: number; readonly hash: string; readonly commit: number } | null;
-  readonly life: string | null;
-  readonly divergence: DivergenceKind | null;
-}
-
-export interface Witness {
-  readonly reachable: boolean;
-  projectedHead(address: SessionAddress, shard: number): Promise<ProjectedHead>;
-}
+const soundShardNotice = z.object({ shard: z.number(), except: z.array(z.string()) });
 
 /** Every session of the shard was found sound since the broker last started, but for those with these hashes. */
-export interface Voucher {
-  readonly shard: number;
-  readonly except: readonly string[];
-}
+export type SoundShard = z.output<typeof soundShardNotice>;
 
 interface Entry {
   head: Head;
-  era: number;
+  connectionEpoch: number;
   /** When Postgres was last asked about the session. */
   askedAtMs: number;
 }
@@ -43,19 +33,21 @@ const PATIENCE_MS = 2000;
  * against the session's row before it is used. With Postgres down, only those are given that were found sound
  * before, by this process or by the survey of their shard.
  */
+@Injectable()
 export class Heads {
   private readonly entries = new FairCache<Entry>(CACHE_BYTES);
-  private readonly vouchers = new Map<number, { era: number; except: Set<string> }>();
+  private readonly soundShards = new Map<number, { connectionEpoch: number; except: Set<string> }>();
 
   constructor(
+    bus: Bus,
     private readonly log: Log,
     private readonly guard: WriteGuard,
     private readonly postgres: Witness,
   ) {
-    log.bus.subscribe(notices.setAside, (sessionHash) => this.distrust(sessionHash.toString()));
-    log.bus.subscribe(notices.vouched, (text) => {
-      const { shard, except } = JSON.parse(text.toString()) as Voucher;
-      this.vouchers.set(shard, { era: guard.era, except: new Set(except) });
+    bus.subscribe(notices.setAside, (sessionHash) => this.distrust(sessionHash.toString()));
+    bus.subscribe(notices.sound, (text) => {
+      const { shard, except } = soundShardNotice.parse(parseJson(text));
+      this.soundShards.set(shard, { connectionEpoch: guard.connectionEpoch, except: new Set(except) });
     });
   }
 
@@ -81,22 +73,22 @@ export class Heads {
   }
 
   /** Takes in a head that follows one from here. */
-  advance(address: SessionAddress, head: Head, era: number): Head {
+  advance(address: SessionAddress, head: Head, connectionEpoch: number): Head {
     const entry = this.entries.get(address.sessionHash);
-    if (entry?.era === era) this.keep(address, { ...entry, head });
+    if (entry?.connectionEpoch === connectionEpoch) this.keep(address, { ...entry, head });
     return head;
   }
 
   private async loadOnce(address: SessionAddress): Promise<Head> {
     const { sessionHash } = address;
-    const { era } = this.guard;
+    const { connectionEpoch } = this.guard;
     const shard = this.log.shardOf(address);
     await this.guard.confirm(shard);
 
     const known = this.entry(sessionHash);
     if (known && isRecent(known)) {
       const head = await this.log.head(address, known.head);
-      if (head.position >= known.head.position) return this.advance(address, head, era);
+      if (head.position >= known.head.position) return this.advance(address, head, connectionEpoch);
     }
 
     // Postgres first: whatever it has, the log had before.
@@ -113,15 +105,16 @@ export class Heads {
       if (!agrees(await this.mustAsk(address, shard), head)) throw new Diverged();
     }
     if ((head.session || !projected) && !(await this.hasEveryCommit(address, head))) throw new Diverged();
-    this.keep(address, { head, era, askedAtMs });
+    this.keep(address, { head, connectionEpoch, askedAtMs });
     return head;
   }
 
   /** Null if Postgres does not answer, and the session is known to be sound. */
   private async ask(address: SessionAddress, shard: number, known: boolean): Promise<ProjectedHead | null> {
-    const voucher = this.vouchers.get(shard);
-    const vouched = voucher?.era === this.guard.era && !voucher.except.has(address.sessionHash);
-    if (!known && !vouched) return this.mustAsk(address, shard);
+    const soundShard = this.soundShards.get(shard);
+    const sound =
+      soundShard?.connectionEpoch === this.guard.connectionEpoch && !soundShard.except.has(address.sessionHash);
+    if (!known && !sound) return this.mustAsk(address, shard);
     if (!this.postgres.reachable) return null;
     return Promise.race([this.mustAsk(address, shard).catch(() => null), sleep(PATIENCE_MS, null)]);
   }
@@ -135,24 +128,24 @@ export class Heads {
   /** NATS answers for a last message that it finds damaged as if the subject were empty, but still counts it. */
   private async hasEveryCommit(address: SessionAddress, { position, session }: Head): Promise<boolean> {
     const { stream, subject } = this.log.locate(address);
-    const retained = session ? session.progress.commit - session.profile.removed.firstCommit + 1 : 0;
+    const retained = session ? session.counters.commit - session.attributes.removed.firstCommit + 1 : 0;
     if (position === 0) return (await stream.countMessages(subject)) === 0;
     return retained <= 1 || (await stream.countMessages(subject)) >= retained;
   }
 
   private distrust(sessionHash: string): void {
     this.entries.delete(sessionHash);
-    for (const { except } of this.vouchers.values()) except.add(sessionHash);
+    for (const { except } of this.soundShards.values()) except.add(sessionHash);
   }
 
   private entry(sessionHash: string): Entry | undefined {
     const entry = this.entries.get(sessionHash);
-    return entry?.era === this.guard.era ? entry : undefined;
+    return entry?.connectionEpoch === this.guard.connectionEpoch ? entry : undefined;
   }
 
   private keep({ tenantHash, sessionHash }: SessionAddress, entry: Entry): void {
     const kept = this.entries.get(sessionHash);
-    if (kept && kept.head.session?.profile === entry.head.session?.profile) Object.assign(kept, entry);
+    if (kept && kept.head.session?.attributes === entry.head.session?.attributes) Object.assign(kept, entry);
     else this.entries.set(tenantHash, sessionHash, entry, 1024 + 2 * JSON.stringify(entry.head.session).length);
   }
 }
@@ -160,9 +153,9 @@ export class Heads {
 const isRecent = ({ askedAtMs }: Entry) => performance.now() - askedAtMs < ASK_AGAIN_MS;
 
 /** Whether the log's head is the one that Postgres has, or one that the projector has yet to get to. */
-function agrees({ checkpoint, row, life }: ProjectedHead, { position, hash, session }: Head): boolean {
+function agrees({ checkpoint, row, incarnation }: ProjectedHead, { position, hash, session }: Head): boolean {
   if (position <= checkpoint) return row ? row.position === position && row.hash === hash : !session;
-  if (!row || !session || session.profile.life !== life) return true;
-  const { commit, renewalOnly = false } = session.progress;
+  if (!row || !session || session.attributes.incarnation !== incarnation) return true;
+  const { commit, renewalOnly = false } = session.counters;
   return commit > row.commit || (commit === row.commit && renewalOnly);
 }

@@ -1,3 +1,17 @@
+import { Injectable } from '@nestjs/common';
+import {
+  addressOfSubject,
+  Bus,
+  notices,
+  ownerSubjects,
+  sessionSubject,
+  shardOf,
+  Shards,
+  type StoredMessage,
+  type Stream,
+  type Subscription,
+  tenantSubjects,
+} from '#broker';
 import {
   limits,
   Outage,
@@ -5,22 +19,12 @@ import {
   type Session,
   type SessionAddress,
   type SessionKey,
+  type TenantAddress,
   type TenantKey,
 } from '#domain';
 import { Shares } from '#shares';
-import type { Bus, Subscription } from './bus';
 import { Commit, NO_HASH } from './commit';
 import { Diverged } from './divergence';
-import { type StoredMessage, Stream } from './stream';
-import {
-  addressOfSubject,
-  logStreamName,
-  notices,
-  ownerSubjects,
-  sessionSubject,
-  shardOf,
-  tenantSubjects,
-} from './subjects';
 
 /** A session's latest state, and what the next commit must build on. */
 export interface Head {
@@ -40,8 +44,7 @@ export interface Located {
 }
 
 /** A tenant, or with `ownerHash` one of its principals. */
-export interface Writers {
-  readonly tenantHash: string;
+export interface Writers extends TenantAddress {
   readonly ownerHash?: string;
 }
 
@@ -51,38 +54,23 @@ const MOST_COUNTED = 500;
 const MOST_FETCHES_AT_ONCE = 12;
 
 /** The shards' streams, addressed by session. */
+@Injectable()
 export class Log {
-  /** None until `open`. */
-  streams: readonly Stream[] = [];
   /** By shard, so that one without a leader holds up no other. */
   private readonly fetches = new Map<number, Shares>();
 
   constructor(
-    readonly bus: Bus,
-    private readonly replicas: number,
+    private readonly bus: Bus,
+    private readonly shards: Shards,
   ) {}
 
-  /** A step of its own, because after NATS has lost its store only Postgres knows the number of shards. */
-  open(shards: number): this {
-    if (shards <= this.streams.length) return this;
-    const direct = this.replicas === 1;
-    this.streams = Array.from({ length: shards }, (_, shard) => new Stream(this.bus, logStreamName(shard), direct));
-    return this;
-  }
-
-  stream(shard: number): Stream {
-    const stream = this.streams[shard];
-    if (!stream) throw new Error(`There is no shard ${shard}.`);
-    return stream;
-  }
-
   shardOf(address: SessionAddress): number {
-    return shardOf(address, this.streams.length);
+    return shardOf(address, this.shards.streams.length);
   }
 
   locate(address: SessionAddress): Located {
     const shard = this.shardOf(address);
-    return { shard, stream: this.stream(shard), subject: sessionSubject('log', shard, address) };
+    return { shard, stream: this.shards.stream(shard), subject: sessionSubject('log', shard, address) };
   }
 
   /**
@@ -98,15 +86,15 @@ export class Log {
       if (!commit || commit.isMidCopy) break;
 
       const { position } = last;
-      const { hash, previousHash, progress } = commit;
+      const { hash, previousHash, counters } = commit;
       if (commit.isTombstone) return { position, hash, previousHash, snapshotPosition: 0, session: null };
       const snapshotPosition = commit.snapshotPosition || position;
-      const profile =
-        commit.profile ??
+      const attributes =
+        commit.attributes ??
         (known?.snapshotPosition === snapshotPosition
-          ? known.session?.profile
-          : (await this.commitAt(address, snapshotPosition))?.profile);
-      if (profile) return { position, hash, previousHash, snapshotPosition, session: { profile, progress } };
+          ? known.session?.attributes
+          : (await this.commitAt(address, snapshotPosition))?.attributes);
+      if (attributes) return { position, hash, previousHash, snapshotPosition, session: { attributes, counters } };
       // A prune took the snapshot between the two reads. It left a newer one.
     }
     throw new Diverged();
@@ -128,17 +116,25 @@ export class Log {
     for (let message = await after(afterPosition); message; message = await after(message.position)) yield message;
   }
 
+  /** The position of the session's first message after this one, if there is any. */
+  async positionAfter(address: SessionAddress, position: number): Promise<number | undefined> {
+    const { stream, subject } = this.locate(address);
+    return (await this.fetch(address, () => stream.next(subject, position)))?.position;
+  }
+
   /** Whether a tenant, or one of its principals, has a message in a shard after a position. */
   async hasAfter(of: Writers, shard: number, afterPosition: number): Promise<boolean> {
     const { tenantHash, ownerHash } = of;
     const subjects = ownerHash ? ownerSubjects(shard, { tenantHash, ownerHash }) : tenantSubjects(shard, of);
-    return (await this.fetchFrom(shard, tenantHash, () => this.stream(shard).next(subjects, afterPosition))) !== null;
+    return (
+      (await this.fetchFrom(shard, tenantHash, () => this.shards.stream(shard).next(subjects, afterPosition))) !== null
+    );
   }
 
   /** How many messages a tenant has in a shard after a position. They have to be fetched, so it gives up early. */
   async countAfter(tenant: TenantKey, shard: number, afterPosition: number): Promise<number> {
     let [count, bytes] = [0, 0];
-    for await (const message of this.stream(shard).walk(tenantSubjects(shard, tenant), afterPosition)) {
+    for await (const message of this.shards.stream(shard).walk(tenantSubjects(shard, tenant), afterPosition)) {
       bytes += message.bytes.length;
       if (++count >= MOST_COUNTED || bytes >= limits.pageBytes) break;
     }
@@ -146,8 +142,8 @@ export class Log {
   }
 
   /** Each commit as it is stored. Delivery is best effort: the listener must check the chain for gaps. */
-  watch(key: SessionKey, onCommit: (position: number, bytes: Buffer) => void): Subscription {
-    return this.bus.subscribe(sessionSubject('live', '*', key), (bytes, { headers }) =>
+  watch(address: SessionAddress, onCommit: (position: number, bytes: Buffer) => void): Subscription {
+    return this.bus.subscribe(sessionSubject('live', '*', address), (bytes, { headers }) =>
       onCommit(Number(headers?.last('Nats-Sequence')), bytes),
     );
   }
@@ -160,16 +156,9 @@ export class Log {
 
   async sessionsOf(owner: OwnerAddress): Promise<SessionAddress[]> {
     const subjects = await Promise.all(
-      this.streams.map((stream, shard) => stream.subjects(ownerSubjects(shard, owner))),
+      this.shards.streams.map((stream, shard) => stream.subjects(ownerSubjects(shard, owner))),
     );
     return subjects.flat().flatMap((subject) => addressOfSubject(subject) ?? []);
-  }
-
-  async countSessionsOf(owner: OwnerAddress): Promise<number> {
-    const counts = await Promise.all(
-      this.streams.map((stream, shard) => stream.countSubjects(ownerSubjects(shard, owner))),
-    );
-    return counts.reduce((sum, count) => sum + count, 0);
   }
 
   private fetch(address: SessionAddress, get: () => Promise<StoredMessage | null>): Promise<StoredMessage | null> {

@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable } from '@nestjs/common';
+import { BrokerFull, InFlight, NoRoom, Room } from '#broker';
 import {
   type Change,
   countsAgainstQuota,
@@ -13,24 +15,19 @@ import {
   type Session,
   type SessionKey,
 } from '#domain';
-import type { ByteQuota } from './byte-quota';
+import { ByteQuota, Policies, SessionQuota } from '#governance';
 import { replaces } from './chain';
-import { Commit, type Draft } from './commit';
+import { Commit, type NewCommit } from './commit';
 import { BeyondMending, Diverged } from './divergence';
-import type { Heads } from './heads';
-import { InFlight } from './in-flight';
-import type { Head, Log } from './log';
-import type { Policies } from './policies';
-import type { Quota } from './quota';
-import { NoRoom, type Room } from './room';
-import { BrokerFull } from './stream';
-import { Unconfirmed, type WriteGuard } from './write-guard';
+import { Heads } from './heads';
+import { type Head, Log } from './log';
+import { Unconfirmed, WriteGuard } from './write-guard';
 
 export type Context = Moment & Origin;
 
 /** What to commit, if anything, and what to answer once that has happened. */
 export interface Plan<Result> {
-  readonly draft: Draft | null;
+  readonly newCommit: NewCommit | null;
   readonly result: Result;
 }
 
@@ -38,18 +35,21 @@ export interface Written<Result> {
   readonly result: Result;
   readonly before: Head;
   readonly after: Head;
-  /** The guard's era, in which alone these positions can be trusted. */
-  readonly era: number;
+  /** The guard's connection epoch, in which alone these positions can be trusted. */
+  readonly connectionEpoch: number;
 }
 
 type Planner<Result> = (head: Head, context: Context) => Plan<Result> | Promise<Plan<Result>>;
 
+/** Commits one plan. It may be called only during the session's turn. */
+export type Write = <Result>(plan: Planner<Result>) => Promise<Written<Result>>;
+
 /** Why a write that no rule refuses was not carried out. */
 export type WriteFailure = 'full' | 'diverged' | 'beyond_mending' | 'unconfirmed' | 'contended' | 'unavailable';
 
-export interface WriteObserver {
-  onConflict(): void;
-  onFailure(cause: WriteFailure): void;
+export abstract class WriteObserver {
+  abstract onConflict(): void;
+  abstract onWriteFailure(cause: WriteFailure): void;
 }
 
 class Contended extends Outage {}
@@ -66,12 +66,16 @@ const MOST_QUEUED = 1000;
 const MOST_ATTEMPTS = 40;
 const MOST_JITTER_MS = 25;
 
-const newIdentity = () => ({ life: randomBytes(9).toString('base64url'), salt: randomBytes(16).toString('base64url') });
+const newIdentity = () => ({
+  incarnation: randomBytes(9).toString('base64url'),
+  salt: randomBytes(16).toString('base64url'),
+});
 
 /**
  * The one way to write to a session: load its state, decide, and append one commit on condition that the subject
  * has not moved. All writes to a session thereby have one order, across services and copies, with no lock.
  */
+@Injectable()
 export class SessionWriter {
   private readonly queues = new InFlight<string, { tail: Promise<unknown>; length: number }>();
 
@@ -81,8 +85,8 @@ export class SessionWriter {
     private readonly heads: Heads,
     private readonly room: Room,
     private readonly policies: Policies,
-    private readonly quota: Quota,
-    private readonly byteQuota: Pick<ByteQuota, 'take'>,
+    private readonly quota: SessionQuota,
+    private readonly byteQuota: ByteQuota,
     private readonly observer: WriteObserver,
   ) {}
 
@@ -91,45 +95,50 @@ export class SessionWriter {
     key: SessionKey,
     rule: (session: Session | null, context: Context) => Decision | Promise<Decision>,
   ): Promise<Session> {
-    const { result } = await this.write(key, async (head, context) => {
+    const { result } = await this.writeOne(key, async (head, context) => {
       const decision = await rule(head.session, context);
       const commits = !isRefusal(decision) && decision.facts.length > 0;
-      return { draft: commits ? { change: decision } : null, result: decision };
+      return { newCommit: commits ? { change: decision } : null, result: decision };
     });
     return orThrow(result).session;
   }
 
   /** For sweeps, to which a session that has gone meanwhile is no error. Returns what was changed, if anything. */
-  async tidy(
+  async maintain(
     key: SessionKey,
     rule: (session: Session, nowMs: number) => Change,
   ): Promise<{ before: Session; after: Session } | null> {
-    const { result } = await this.write(key, ({ session }, { nowMs }) => {
+    const { result } = await this.writeOne(key, ({ session }, { nowMs }) => {
       const change = session && rule(session, nowMs);
-      if (!session || !change?.facts.length) return { draft: null, result: null };
-      return { draft: { change }, result: { before: session, after: change.session } };
+      if (!session || !change?.facts.length) return { newCommit: null, result: null };
+      return { newCommit: { change }, result: { before: session, after: change.session } };
     });
     return result;
   }
 
-  /** Writes to one session wait for each other here. Left to race, they would mostly conflict. */
-  write<Result>(key: SessionKey, plan: Planner<Result>): Promise<Written<Result>> {
+  /** Writers of one session wait for each other here. Left to race, they would mostly conflict. */
+  inTurn<T>(key: SessionKey, work: (write: Write) => Promise<T>): Promise<T> {
     const queue = this.queues.get(key.sessionHash) ?? { tail: Promise.resolve(), length: 0 };
     if (queue.length >= MOST_QUEUED) {
-      this.observer.onFailure('contended');
-      return Promise.reject(new Outage('Too many writes are waiting for this session.'));
+      this.observer.onWriteFailure('contended');
+      return Promise.reject(new Outage('Too many writes are waiting for this session. Nothing was stored.'));
     }
 
-    const run = () => this.attempt(key, plan);
-    const written = queue.length === 0 ? run() : queue.tail.then(run);
+    const write: Write = (plan) =>
+      this.attempt(key, plan).catch((error: unknown) => {
+        if (error instanceof Outage) this.observer.onWriteFailure(causeOf(error));
+        throw error;
+      });
+    const done = queue.length === 0 ? work(write) : queue.tail.then(() => work(write));
     const leave = () => --queue.length === 0 && this.queues.delete(key.sessionHash);
     queue.length += 1;
-    queue.tail = written.then(leave, (error: unknown) => {
-      if (error instanceof Outage) this.observer.onFailure(causeOf(error));
-      leave();
-    });
+    queue.tail = done.then(leave, leave);
     this.queues.set(key.sessionHash, queue);
-    return written;
+    return done;
+  }
+
+  private writeOne<Result>(key: SessionKey, plan: Planner<Result>): Promise<Written<Result>> {
+    return this.inTurn(key, (write) => write(plan));
   }
 
   private async attempt<Result>(key: SessionKey, plan: Planner<Result>): Promise<Written<Result>> {
@@ -137,32 +146,32 @@ export class SessionWriter {
     let stale = false;
 
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-      const { era } = this.guard;
+      const { connectionEpoch } = this.guard;
       const policy = await this.policies.of(key);
       const cached = stale ? undefined : this.heads.cached(key);
       const before = cached ?? (await this.heads.load(key));
 
       const context = { nowMs: Date.now(), resetPolicy: policy.reset, names: key, newIdentity };
-      const { draft, result } = await plan(before, context);
+      const { newCommit, result } = await plan(before, context);
       stale = true;
-      if (!draft) {
+      if (!newCommit) {
         // Only a conditional write can prove a cached state right. Anything else needs a fresh one.
         if (cached) continue;
-        return { result, before, after: before, era };
+        return { result, before, after: before, connectionEpoch };
       }
 
       if (!before.session) await this.quota.admit(key, policy.max_sessions_per_principal, before.position > 0);
-      const replacing = replaces(before, draft.change.session);
-      const commit = Commit.encode(draft, replacing ? { ...before, hash: before.previousHash } : before);
-      const settle = countsAgainstQuota(draft.change)
+      const replacing = replaces(before, newCommit.change.session);
+      const commit = Commit.encode(newCommit, replacing ? { ...before, hash: before.previousHash } : before);
+      const settle = countsAgainstQuota(newCommit.change)
         ? await this.byteQuota.take(key, shard, commit.bytes.length)
         : null;
       let position: number | null = null;
       try {
         position = await this.publish(key, commit, {
           after: before.position,
-          era,
-          mayUseReserve: freesOrProtects(draft.change),
+          connectionEpoch,
+          mayUseReserve: freesOrProtects(newCommit.change),
         });
       } finally {
         settle?.(position);
@@ -171,12 +180,12 @@ export class SessionWriter {
         // If this fails, the old renewal stays, and is harmless.
         if (replacing) stream.drop(before.position).catch(() => undefined);
         const { hash, previousHash } = commit;
-        const session = commit.isTombstone ? null : draft.change.session;
+        const session = commit.isTombstone ? null : newCommit.change.session;
         const after = { position, hash, previousHash, snapshotPosition: commit.snapshotPosition || position, session };
-        this.heads.advance(key, after, era);
-        return { result, before, after, era };
+        this.heads.advance(key, after, connectionEpoch);
+        return { result, before, after, connectionEpoch };
       }
-      if (era !== this.guard.era) continue;
+      if (connectionEpoch !== this.guard.connectionEpoch) continue;
       this.observer.onConflict();
       if (attempt > 0) await sleep(Math.random() * Math.min(2 ** attempt, MOST_JITTER_MS));
     }
@@ -190,11 +199,11 @@ export class SessionWriter {
   private async publish(
     key: SessionKey,
     { bytes }: Commit,
-    { after, era, mayUseReserve }: { after: number; era: number; mayUseReserve: boolean },
+    { after, connectionEpoch, mayUseReserve }: { after: number; connectionEpoch: number; mayUseReserve: boolean },
   ): Promise<number | null> {
     const { shard, stream, subject } = this.log.locate(key);
     if (!mayUseReserve) await this.room.take('ordinary', bytes.length, shard);
-    if (era !== this.guard.era) return null;
+    if (connectionEpoch !== this.guard.connectionEpoch) return null;
 
     const projectedThrough = this.guard.projectedThrough(shard);
     const publish = () => stream.publish(subject, bytes, after, key.tenantHash);

@@ -1,15 +1,9 @@
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { Bus, notices, Shards, type Stream } from '#broker';
 import { Outage } from '#domain';
 import { storedHash } from './commit';
 import { Diverged } from './divergence';
-import type { Log } from './log';
-import type { Stream } from './stream';
-import { notices } from './subjects';
-
-/** How far the projection of one shard has come. `hash` is null if the message there had been removed. */
-export interface Checkpoint {
-  readonly position: number;
-  readonly hash: string | null;
-}
+import { type Checkpoint, Witness } from './witness';
 
 /** Postgres would have to vouch for the log, and cannot be asked. */
 export class Unconfirmed extends Outage {
@@ -30,20 +24,23 @@ const behind = (shard: number) =>
   new Diverged(`Shard ${shard} of the log has lost commits that Postgres has, and is being mended.`);
 
 /** Keeps writes from a shard that has lost its tail, until its owner has used up the lost positions. */
-export class WriteGuard {
-  /** Changes whenever what this process knows of the log may have become wrong. */
-  era = 0;
+@Injectable()
+export class WriteGuard implements OnApplicationBootstrap {
+  /** Changes with the connection, and whenever else what this process knows of the log may have become wrong. */
+  connectionEpoch = 0;
   private readonly checks = new Map<number, Promise<void>>();
   private readonly checkpoints = new Map<number, number>();
 
-  /** `fenceCheckpoint` gives a checkpoint that no projector can advance with what it had read before the call. */
   constructor(
-    private readonly log: Log,
-    private readonly fenceCheckpoint: (shard: number) => Promise<Checkpoint | null>,
-  ) {
-    this.doubt();
-    log.bus.onConnectionChange(() => this.doubt());
-    log.bus.subscribe(notices.recheckLog, () => this.doubt());
+    private readonly bus: Bus,
+    private readonly shards: Shards,
+    private readonly postgres: Witness,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.invalidate();
+    this.bus.onConnectionChange(() => this.invalidate());
+    this.bus.subscribe(notices.recheckLog, () => this.invalidate());
   }
 
   /** A write to such a shard would get a position that the projector has passed. */
@@ -67,23 +64,23 @@ export class WriteGuard {
 
   /** For a loss that no reconnect has announced, as when a stream is deleted. */
   lostTail(shard: number): Diverged {
-    this.doubt();
+    this.invalidate();
     return behind(shard);
   }
 
-  private doubt(): void {
-    this.era += 1;
+  private invalidate(): void {
+    this.connectionEpoch += 1;
     this.checks.clear();
     // Now, not at the first write: by then Postgres may be down, and appends should go on without it.
-    this.log.streams.forEach((_, shard) => void this.confirm(shard));
+    this.shards.streams.forEach((_, shard) => void this.confirm(shard));
   }
 
   private async check(shard: number): Promise<void> {
-    if (!this.log.bus.connected) throw new Outage('NATS cannot be reached.');
-    const checkpoint = await this.fenceCheckpoint(shard).catch((cause: unknown) => {
+    if (!this.bus.connected) throw new Outage('NATS cannot be reached.');
+    const checkpoint = await this.postgres.fenceCheckpoint(shard).catch((cause: unknown) => {
       throw new Unconfirmed(cause);
     });
     this.noteCheckpoint(shard, checkpoint?.position ?? 0);
-    if (!(await reaches(this.log.stream(shard), checkpoint))) throw behind(shard);
+    if (!(await reaches(this.shards.stream(shard), checkpoint))) throw behind(shard);
   }
 }

@@ -1,8 +1,10 @@
+import { Injectable } from '@nestjs/common';
 import type { ClientBase } from 'pg';
-import { isRecord, Outage, type TenantKey } from '#domain';
-import { type AuditEntry, type AuditTrail, type Bus, Feed, type StoredMessage } from '#log';
+import { Bus, OrderedReader, type StoredMessage } from '#broker';
+import { Outage, type TenantKey } from '#domain';
+import { type AuditEntry, AuditTrail, decodeAuditEntry } from '#governance';
 import { coalesced } from '#shares';
-import type { Database } from './database';
+import { Database } from './database';
 import { LOCK_SPACE, locks } from './locks';
 import { AuditRow } from './schema/entities';
 
@@ -15,7 +17,7 @@ export interface AuditQuery {
   readonly action?: string;
 }
 
-const FEED_WAIT_MS = 1000;
+const DELIVERY_WAIT_MS = 1000;
 const FEW_ENTRIES = 200;
 const TRY_LOCK = `SELECT pg_try_advisory_xact_lock(${LOCK_SPACE}, ${locks.audit}) AS held`;
 
@@ -28,6 +30,7 @@ const INSERT = `
     ${['outcome', 'code', 'details', 'rank'].map(ofHigherRank).join()}`;
 
 /** The audit stream's copy in Postgres, where it can be searched. It is brought up to date when it is needed. */
+@Injectable()
 export class AuditIndex {
   /** One at a time, however many searches wait for it, since it may need a connection of its own. */
   readonly catchUp = coalesced(() => this.copyNewEntries());
@@ -68,10 +71,10 @@ export class AuditIndex {
     if (await this.copyFewOnPool(state.last_seq)) return;
     await this.database.exclusively(locks.audit, { wait: true }, async (client) => {
       let { position, copied } = await this.resumePoint();
-      const feed = await Feed.open(this.bus, this.trail.stream, position);
+      const reader = await OrderedReader.open(this.bus, this.trail.stream, position);
       try {
         while (position < state.last_seq) {
-          const messages = await feed.next(FEED_WAIT_MS);
+          const messages = await reader.next(DELIVERY_WAIT_MS);
           // The stream's last entries may have been lost, though it counts their positions.
           if (messages.length === 0 && !(await this.trail.stream.next('>', position))) return;
           if (messages.length === 0) throw new Error('The audit stream has stopped delivering.');
@@ -80,7 +83,7 @@ export class AuditIndex {
           position = messages.at(-1)?.position ?? position;
         }
       } finally {
-        feed.close();
+        reader.close();
       }
     });
   }
@@ -110,7 +113,7 @@ export class AuditIndex {
   private async resumePoint(): Promise<{ position: number; copied: number }> {
     const [last] = await this.database.dataSource.manager.find(AuditRow, { order: { copied: 'DESC' }, take: 1 });
     const message = last && (await this.trail.stream.at(last.position));
-    const unmoved = last && message && entryOf(message)?.id === last.id;
+    const unmoved = last && message && decodeAuditEntry(message.bytes)?.id === last.id;
     return { position: unmoved ? last.position : 0, copied: last?.copied ?? 0 };
   }
 }
@@ -119,7 +122,7 @@ export class AuditIndex {
 async function insert(client: ClientBase, messages: StoredMessage[], copied: number): Promise<void> {
   const rows = new Map<string, AuditRow>();
   messages.forEach((message, index) => {
-    const entry = entryOf(message);
+    const entry = decodeAuditEntry(message.bytes);
     if (!entry) return;
     const [row, earlier] = [rowOf(entry), rows.get(entry.id)];
     const place = { copied: copied + index + 1, position: message.position };
@@ -129,7 +132,7 @@ async function insert(client: ClientBase, messages: StoredMessage[], copied: num
 }
 
 function rowOf(entry: AuditEntry): Omit<AuditRow, 'copied' | 'position'> {
-  const { id, tenantHash, atMs, actor, action, principal, ref, tokenId, outcome, code, details, progress = 0 } = entry;
+  const { id, tenantHash, atMs, actor, action, principal, ref, tokenId, outcome, code, details, itemsDone = 0 } = entry;
   return {
     ...{ id, tenant_hash: tenantHash, at: atMs, actor, action, principal, ref },
     // An identity provider's id may hold what Postgres's text cannot.
@@ -137,15 +140,6 @@ function rowOf(entry: AuditEntry): Omit<AuditRow, 'copied' | 'position'> {
     outcome: outcome ?? null,
     code: code ?? null,
     details: details ? JSON.stringify(details) : null,
-    rank: outcome ? 2 * progress + (outcome === 'ok' ? 2 : 1) : 0,
+    rank: outcome ? 2 * itemsDone + (outcome === 'ok' ? 2 : 1) : 0,
   };
-}
-
-function entryOf({ bytes }: StoredMessage): AuditEntry | null {
-  try {
-    const entry: unknown = JSON.parse(bytes.toString());
-    return isRecord(entry) && entry.format === 1 ? (entry as unknown as AuditEntry) : null;
-  } catch {
-    return null;
-  }
 }

@@ -1,5 +1,5 @@
 import { MoreThan } from 'typeorm';
-import type { BucketEntry, SecondCopy } from '#log';
+import type { BucketEntry, SecondCopy } from '#broker';
 import type { Database } from './database';
 import { BucketEntryRow } from './schema/entities';
 

@@ -1,6 +1,8 @@
-import { type Checkpoint, type Log, Misconfigured, reaches } from '#log';
+import type { Shards } from '#broker';
+import { Misconfigured } from '#domain';
+import { type Checkpoint, reaches } from '#log';
 import type { Database } from './database';
-import { CheckpointRow } from './schema/entities';
+import { CheckpointRow, SessionRow } from './schema/entities';
 
 export const isMending = (checkpoint: CheckpointRow) =>
   checkpoint.log_kept_through !== null || checkpoint.missed_through > 0;
@@ -13,16 +15,16 @@ export async function fenceCheckpoint({ dataSource }: Database, shard: number): 
 }
 
 /** The shards whose log has lost its tail. */
-export async function shardsBehind({ dataSource }: Database, log: Log): Promise<number[]> {
+export async function shardsBehind({ dataSource }: Database, shards: Shards): Promise<number[]> {
   const checkpoints = await dataSource.manager.find(CheckpointRow, { order: { shard: 'ASC' } });
-  if (checkpoints.some(({ shard }) => shard >= log.streams.length)) {
+  if (checkpoints.some(({ shard }) => shard >= shards.streams.length)) {
     throw new Misconfigured(
-      `Postgres has ${checkpoints.length} shards and the log has ${log.streams.length}: they are not one deployment's.`,
+      `Postgres has ${checkpoints.length} shards and the log has ${shards.streams.length}: they are not one deployment's.`,
     );
   }
   const behind: number[] = [];
   for (const checkpoint of checkpoints) {
-    if (!(await reaches(log.stream(checkpoint.shard), checkpoint))) behind.push(checkpoint.shard);
+    if (!(await reaches(shards.stream(checkpoint.shard), checkpoint))) behind.push(checkpoint.shard);
   }
   return behind;
 }
@@ -31,4 +33,8 @@ export async function shardsBehind({ dataSource }: Database, log: Log): Promise<
 export async function projectedShards({ dataSource }: Database): Promise<number | undefined> {
   const last = await dataSource.manager.maximum(CheckpointRow, 'shard');
   return last === null ? undefined : last + 1;
+}
+
+export function hasSessions({ dataSource }: Database): Promise<boolean> {
+  return dataSource.manager.exists(SessionRow);
 }

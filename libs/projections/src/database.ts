@@ -1,7 +1,7 @@
 import type { Client, ClientBase, QueryResult, QueryResultRow } from 'pg';
 import { DataSource, type EntityManager } from 'typeorm';
-import { Outage, type OwnerKey, Refused, type SessionKey, type TenantKey } from '#domain';
-import type { Logger } from '#log';
+import type { Logger } from '#broker';
+import { Outage, type OwnerKey, Refused, type SessionKey, type TenantAddress, type TenantKey } from '#domain';
 import { Shares } from '#shares';
 import { CONNECT_TIMEOUT_MS, Connector, hangUp } from './connection';
 import { rethrowAsOutage } from './failures';
@@ -22,8 +22,6 @@ export interface Prepared {
   readonly text: string;
   readonly args: readonly (string | number)[];
 }
-
-type Tenant = Pick<TenantKey, 'tenantHash'>;
 
 const POOL_SIZE = 10;
 /** The rest of the pool is for the sweeps and the mends. */
@@ -101,7 +99,7 @@ export class Database {
   }
 
   /** As the tables' owner, but within a tenant's share of the pool. */
-  queryFor<Rows>({ tenantHash }: Tenant, text: string, values: unknown[]): Promise<Rows> {
+  queryFor<Rows>({ tenantHash }: TenantAddress, text: string, values: unknown[]): Promise<Rows> {
     return this.connections.run(tenantHash, () => this.dataSource.query<Rows>(text, values)).catch(rethrowAsOutage);
   }
 
@@ -147,7 +145,7 @@ export class Database {
   }
 
   private async scoped<Row extends QueryResultRow, T>(
-    { tenantHash }: Tenant,
+    { tenantHash }: TenantAddress,
     reach: 'owner' | 'tenant',
     hash: string,
     statements: (client: Client) => string,

@@ -14,7 +14,7 @@ const SET_ASIDE = `
 
 const PROJECTED_HEAD = `
   SELECT coalesce((SELECT position FROM checkpoints WHERE shard = $2), 0) AS checkpoint,
-    (SELECT kind FROM divergences WHERE session_hash = $1) AS divergence, profile->>'life' AS life,
+    (SELECT kind FROM divergences WHERE session_hash = $1) AS divergence, profile->>'life' AS incarnation,
     CASE WHEN hash IS NOT NULL THEN json_build_object('position', position, 'hash', hash, 'commit', commit) END AS row
   FROM (SELECT) one LEFT JOIN sessions ON session_hash = $1`;
 

@@ -1,8 +1,11 @@
+import { Injectable } from '@nestjs/common';
 import { type EntityManager, In, LessThan } from 'typeorm';
 import { MOST_STATS_HOURS } from '#contracts';
 import { HOUR_MS, type SessionNames } from '#domain';
-import type { Database } from './database';
-import { ActivityRow, AuditRow, CommitRow, DisposalRow, SessionRow, SweepRow } from './schema/entities';
+import { decodeAttributes } from '#log';
+import { Database } from './database';
+import { Projectors } from './projector/projectors';
+import { ActivityRow, AuditRow, CommitRow, DeletionRow, SessionRow, SweepRow } from './schema/entities';
 
 /** Each has an index that holds only the sessions for which it is set. */
 export type DueColumn = 'oldest_event_at' | 'oldest_generation_at' | 'ledger_since' | 'reset_due_at';
@@ -20,11 +23,12 @@ const earliestOfEachTenant = (table: string, column: string) => `
     ) next
   )`;
 
-const DUE_DISPOSALS = `
+const dueDeletions = (projectors: Projectors) => `
   ${earliestOfEachTenant('disposals', 'due_at')}
   SELECT due.* FROM earliest, LATERAL (
     SELECT * FROM disposals d WHERE d.tenant_hash = earliest.tenant_hash AND d.due_at <= $1
       AND EXISTS (SELECT FROM checkpoints c WHERE c.shard = d.shard AND c.position >= c.rebuild_until)
+      AND d.position <= ${projectors.passedSql('d.shard')}
       AND NOT EXISTS (SELECT FROM divergences v WHERE v.session_hash = d.session_hash)
     ORDER BY d.due_at, d.position LIMIT ${DUE_BATCH}
   ) due
@@ -33,10 +37,14 @@ const DUE_DISPOSALS = `
   LIMIT ${DUE_BATCH}`;
 
 /** What sweeps ask of the projection: only where to look. The log decides what is done. */
+@Injectable()
 export class Housekeeping {
   private readonly manager: EntityManager;
 
-  constructor(database: Database) {
+  constructor(
+    database: Database,
+    private readonly projectors: Projectors,
+  ) {
     this.manager = database.dataSource.manager;
   }
 
@@ -60,36 +68,39 @@ export class Housekeeping {
         .getMany();
       const last = rows.at(-1);
       if (!last) return;
-      yield rows.flatMap(({ profile }) => profile ?? []);
+      yield rows.flatMap(({ profile }) => decodeAttributes(profile) ?? []);
       if (rows.length < DUE_BATCH) return;
       after = { at: last[column] ?? 0, hash: last.session_hash };
     }
   }
 
-  /** Each tenant's first, then each one's second, and so on. None of a shard that is being rebuilt, or of a session that is set aside. */
-  dueDisposals(nowMs: number): Promise<DisposalRow[]> {
-    return this.manager.query(DUE_DISPOSALS, [nowMs]);
+  /**
+   * Each tenant's first, then each one's second, and so on. None of a shard that is being rebuilt, of a
+   * session that is set aside, or whose record a projector has yet to get to.
+   */
+  dueDeletions(nowMs: number): Promise<DeletionRow[]> {
+    return this.manager.query(dueDeletions(this.projectors), [nowMs]);
   }
 
   hasPendingErasure(sessionHash: string): Promise<boolean> {
     const kind = In(['erased', 'forgotten', 'superseded']);
-    return this.manager.existsBy(DisposalRow, { session_hash: sessionHash, done: false, kind });
+    return this.manager.existsBy(DeletionRow, { session_hash: sessionHash, done: false, kind });
   }
 
   /** When the oldest erasure was recorded whose bytes are still there. Null if there is none. */
   oldestPendingErasureMs(): Promise<number | null> {
-    return this.manager.minimum(DisposalRow, 'at', { done: false, kind: In(['erased', 'forgotten']) });
+    return this.manager.minimum(DeletionRow, 'at', { done: false, kind: In(['erased', 'forgotten']) });
   }
 
   async reschedule(
-    { session_hash, position }: DisposalRow,
-    change: Pick<DisposalRow, 'due_at' | 'done'>,
+    { session_hash, position }: DeletionRow,
+    change: Pick<DeletionRow, 'due_at' | 'done'>,
   ): Promise<void> {
-    await this.manager.update(DisposalRow, { session_hash, position }, change);
+    await this.manager.update(DeletionRow, { session_hash, position }, change);
   }
 
-  async discard({ session_hash, position }: DisposalRow): Promise<void> {
-    await this.manager.delete(DisposalRow, { session_hash, position });
+  async discard({ session_hash, position }: DeletionRow): Promise<void> {
+    await this.manager.delete(DeletionRow, { session_hash, position });
   }
 
   async firstProjectedCommit(sessionHash: string): Promise<Pick<CommitRow, 'commit' | 'position'> | null> {

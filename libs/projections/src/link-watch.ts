@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from '#log';
+import type { Logger } from '#broker';
 import { type Connector, hangUp } from './connection';
 
 const PROBE_EVERY_MS = 1000;

@@ -3,8 +3,8 @@ import { type Client, type ClientBase, DatabaseError } from 'pg';
 import { APPLICATION_NAME, type Connector, hangUp } from './connection';
 
 export const LOCK_SPACE = 0x73_6c_6f_67;
-/** Advisory locks. The owner of shard N holds N. */
-export const locks = { migration: -1, sweep: -2, disposal: -3, audit: -4 } as const;
+/** Advisory locks. The owner of shard N holds N. Plugged-in projectors have those above: see `lockOf`. */
+export const locks = { migration: -1, sweep: -2, deletion: -3, audit: -4 } as const;
 
 export interface LockOptions {
   readonly wait: boolean | AbortSignal;

@@ -1,9 +1,16 @@
 import { randomUUID } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
 import { MoreThan } from 'typeorm';
-import { buckets, type Bus, type Log, metaStream, Misconfigured } from '#log';
-import { shardsBehind } from './checkpoints';
-import type { Database } from './database';
-import { CheckpointRow, PairingRow, PROJECTED_TABLES } from './schema/entities';
+import { z } from 'zod';
+import { BrokerSettings, buckets, Bus, Logger, metaStream, provision, Shards } from '#broker';
+import { Misconfigured } from '#domain';
+import { CopiedBuckets } from '#governance';
+import { parseJson } from '#json';
+import { BucketEntries } from './bucket-entries';
+import { projectedShards, shardsBehind } from './checkpoints';
+import { Database } from './database';
+import { Projectors } from './projector/projectors';
+import { CheckpointRow, PairingRow } from './schema/entities';
 
 const SUBJECT = `$KV.${buckets.meta}.pairing`;
 
@@ -16,45 +23,62 @@ export class Unpaired extends Misconfigured {
   }
 }
 
-/**
- * Makes sure that both stores carry the same id. One that has none, or has stored nothing yet, takes the other's.
- * `usedElsewhere` says that the log lost its tail and then served a later database, which let it reuse positions.
- */
-export async function pairStores(database: Database, log: Log): Promise<{ usedElsewhere: boolean }> {
-  const { manager } = database.dataSource;
-  for (;;) {
-    const { ofLog, position } = await pairingOf(log.bus);
-    const ofPostgres = await manager.findOneBy(PairingRow, { single: true });
+const pairingRecord = z.object({ id: z.string(), succession: z.number() });
 
-    if (!ofPostgres) {
-      const row = { id: ofLog?.id ?? randomUUID(), succession: (ofLog?.succession ?? 0) + 1 };
-      await manager.createQueryBuilder().insert().into(PairingRow).values(row).orIgnore().execute();
-    } else if (ofLog?.id === ofPostgres.id && ofLog.succession >= ofPostgres.succession) {
-      if (ofLog.succession === ofPostgres.succession) return { usedElsewhere: false };
-      if ((await shardsBehind(database, log)).length > 0) return { usedElsewhere: true };
-      await manager.update(PairingRow, { single: true }, { succession: ofLog.succession });
-    } else if (!ofLog || ofLog.id === ofPostgres.id || (await isUnused(log))) {
-      const record = JSON.stringify({ format: 1, id: ofPostgres.id, succession: ofPostgres.succession });
-      await metaStream(log.bus).publish(SUBJECT, Buffer.from(record), position);
-    } else if (await manager.existsBy(CheckpointRow, { position: MoreThan(0) })) {
-      throw new Unpaired();
-    } else {
-      await unpair(database);
+/** Ties one log to one database. */
+@Injectable()
+export class Pairing {
+  constructor(
+    private readonly bus: Bus,
+    private readonly shards: Shards,
+    private readonly database: Database,
+    private readonly projectors: Projectors,
+    private readonly buckets: CopiedBuckets,
+    private readonly settings: BrokerSettings,
+    private readonly logger: Logger,
+  ) {}
+
+  /** Lays out the log if NATS has none, and has Postgres keep the buckets' second copy. Nothing works before this. */
+  async join(): Promise<void> {
+    // If NATS has lost everything, only Postgres still knows the number of shards.
+    const shardsIfNew = (await projectedShards(this.database)) ?? this.settings.shards ?? 1;
+    this.shards.open(await provision(this.bus, this.settings, shardsIfNew));
+    await this.pair();
+    for (const bucket of this.buckets.all) bucket.keepSecondCopy(new BucketEntries(this.database), this.logger);
+  }
+
+  /**
+   * Makes sure that both stores carry the same id. One that has none, or has stored nothing yet, takes the other's.
+   * `usedElsewhere` says that the log lost its tail and then served a later database, which let it reuse positions.
+   */
+  async pair(): Promise<{ usedElsewhere: boolean }> {
+    const { manager } = this.database.dataSource;
+    const meta = metaStream(this.bus);
+    for (;;) {
+      const message = await meta.last(SUBJECT);
+      const ofLog = message?.bytes.length ? pairingRecord.parse(parseJson(message.bytes)) : null;
+      const ofPostgres = await manager.findOneBy(PairingRow, { single: true });
+
+      if (!ofPostgres) {
+        const row = { id: ofLog?.id ?? randomUUID(), succession: (ofLog?.succession ?? 0) + 1 };
+        await manager.createQueryBuilder().insert().into(PairingRow).values(row).orIgnore().execute();
+      } else if (ofLog?.id === ofPostgres.id && ofLog.succession >= ofPostgres.succession) {
+        if (ofLog.succession === ofPostgres.succession) return { usedElsewhere: false };
+        if ((await shardsBehind(this.database, this.shards)).length > 0) return { usedElsewhere: true };
+        await manager.update(PairingRow, { single: true }, { succession: ofLog.succession });
+      } else if (!ofLog || ofLog.id === ofPostgres.id || (await this.shards.ends()).every((end) => end === 0)) {
+        const record = JSON.stringify({ format: 1, ...pairingRecord.encode(ofPostgres) });
+        await meta.publish(SUBJECT, Buffer.from(record), message?.position ?? 0);
+      } else if (await manager.existsBy(CheckpointRow, { position: MoreThan(0) })) {
+        throw new Unpaired();
+      } else {
+        await this.unpair();
+      }
     }
   }
-}
 
-/** Drops all that Postgres has of another log, but for its audit entries. */
-export async function unpair({ dataSource }: Database): Promise<void> {
-  await dataSource.query(`TRUNCATE ${PROJECTED_TABLES}, bucket_entries, pairing`);
-}
-
-async function pairingOf(bus: Bus) {
-  const message = await metaStream(bus).last(SUBJECT);
-  const ofLog = message?.bytes.length ? (JSON.parse(message.bytes.toString()) as Omit<PairingRow, 'single'>) : null;
-  return { ofLog, position: message?.position ?? 0 };
-}
-
-async function isUnused({ streams }: Log): Promise<boolean> {
-  return (await Promise.all(streams.map((stream) => stream.lastPosition()))).every((end) => end === 0);
+  /** Drops all that Postgres has of another log, but for its audit entries. */
+  async unpair(): Promise<void> {
+    await this.database.dataSource.query(`TRUNCATE ${this.projectors.tables.join()}, bucket_entries, pairing`);
+  }
 }

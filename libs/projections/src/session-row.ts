@@ -1,5 +1,5 @@
-import { ledgerSinceMs, oldestAgeMs, type Profile, resetDeadline, type Session, type SessionAddress } from '#domain';
-import type { Chain } from '#log';
+import { type Attributes, ledgerSinceMs, oldestAgeMs, resetDeadline, type Session, type SessionAddress } from '#domain';
+import { type Chain, decodeAttributes, decodeCounters, encodeAttributes, encodeCounters } from '#log';
 import type { SessionRow } from './schema/entities';
 
 export const CHAIN_COLUMNS = [
@@ -13,10 +13,15 @@ export const CHAIN_COLUMNS = [
 ] as const;
 export type ChainRow = Pick<SessionRow, (typeof CHAIN_COLUMNS)[number]>;
 
+/** Null if the row has no state, or one that cannot be decoded. */
+export function stateOf(row: Pick<SessionRow, 'profile' | 'progress'>): Session | null {
+  const [attributes, counters] = [decodeAttributes(row.profile), decodeCounters(row.progress)];
+  return attributes && counters && { attributes, counters };
+}
+
 export function chainOf(row: ChainRow): Chain {
-  const { position, hash, commit, current, profile, progress } = row;
-  const session = current && profile && progress ? { profile, progress } : null;
-  return { position, hash, commit, session, brokenThrough: row.broken_through };
+  const { position, hash, commit } = row;
+  return { position, hash, commit, session: row.current ? stateOf(row) : null, brokenThrough: row.broken_through };
 }
 
 export function keyColumns({ sessionHash, tenantHash, ownerHash }: SessionAddress) {
@@ -27,27 +32,27 @@ export function addressOf(row: ReturnType<typeof keyColumns>): SessionAddress {
   return { sessionHash: row.session_hash, tenantHash: row.tenant_hash, ownerHash: row.owner_hash };
 }
 
-export function profileColumns(profile: Profile) {
+export function attributeColumns(attributes: Attributes) {
   return {
-    profile,
-    principal: profile.principal,
-    ref: profile.ref,
-    labels: Object.entries(profile.labels).map(([key, value]) => `${key}:${value}`),
-    hold: profile.hold !== null,
-    vacant: profile.vacant,
-    start_known: profile.startKnown,
-    removed_through: profile.removed.throughSeq,
+    profile: encodeAttributes(attributes),
+    principal: attributes.principal,
+    ref: attributes.ref,
+    labels: Object.entries(attributes.labels).map(([key, value]) => `${key}:${value}`),
+    hold: attributes.hold !== null,
+    vacant: attributes.erased,
+    start_known: attributes.startKnown,
+    removed_through: attributes.removed.throughSeq,
   } satisfies Partial<SessionRow>;
 }
 
-export function progressColumns(session: Session) {
-  const { profile, progress } = session;
+export function counterColumns(session: Session) {
+  const { attributes, counters } = session;
   return {
-    progress,
-    last_seq: progress.lastSeq,
-    active_at: progress.lastEventAtMs ?? profile.createdAtMs,
-    oldest_event_at: profile.hold ? null : oldestAgeMs(session, 'event'),
-    oldest_generation_at: profile.hold ? null : oldestAgeMs(session, 'generation'),
+    progress: encodeCounters(counters),
+    last_seq: counters.lastSeq,
+    active_at: counters.lastEventAtMs ?? attributes.createdAtMs,
+    oldest_event_at: attributes.hold ? null : oldestAgeMs(session, 'event'),
+    oldest_generation_at: attributes.hold ? null : oldestAgeMs(session, 'generation'),
     ledger_since: ledgerSinceMs(session),
     reset_due_at: resetDeadline(session)?.atMs ?? null,
   } satisfies Partial<SessionRow>;

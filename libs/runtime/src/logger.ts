@@ -1,8 +1,7 @@
 import type { LoggerService } from '@nestjs/common';
 import pino from 'pino';
+import type { Logger } from '#broker';
 import { Outage } from '#domain';
-
-export type Logger = pino.Logger;
 
 export function createLogger(level: string): Logger {
   const options: pino.LoggerOptions = {
@@ -27,7 +26,7 @@ function describe(error: unknown): unknown {
 export function nestLogger(logger: Logger): LoggerService {
   return {
     log: () => undefined,
-    warn: (message: unknown) => logger.warn(String(message)),
+    warn: (message: unknown) => logger.warn({}, String(message)),
     error: (err: unknown) => logger.error({ err }, 'NestJS reported an error'),
   };
 }

@@ -1,4 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { DivergenceKind, WriteFailure, WriteObserver } from '#log';
+import type { MendObserver } from '#recovery';
 
 const LATENCY_BUCKETS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5];
 
@@ -24,7 +26,7 @@ const MEASURED = {
 type Reading = { value: number } & Record<string, string | number>;
 
 /** No label names a tenant, a principal or a session: their number is unbounded, and their names are personal. */
-export class Metrics {
+export class Metrics implements WriteObserver, MendObserver {
   readonly registry = new Registry();
 
   readonly requestSeconds = new Histogram({
@@ -35,7 +37,7 @@ export class Metrics {
     registers: [this.registry],
   });
 
-  readonly conflicts = new Counter({
+  private readonly conflicts = new Counter({
     name: 'sessionlog_write_conflicts_total',
     help: 'Conditional writes that lost a race and were decided again.',
     registers: [this.registry],
@@ -55,26 +57,42 @@ export class Metrics {
     registers: [this.registry],
   });
 
-  readonly refusedWrites = new Counter({
+  private readonly refusedWrites = new Counter({
     name: 'sessionlog_writes_refused_total',
     help: 'Writes that no rule refused and that were not carried out, by cause.',
     labelNames: ['cause'],
     registers: [this.registry],
   });
 
-  readonly mended = new Counter({
+  private readonly mended = new Counter({
     name: 'sessionlog_mended_sessions_total',
     help: 'Sessions whose two copies were brought to agree, by what was wrong.',
     labelNames: ['kind'],
     registers: [this.registry],
   });
 
-  readonly suspects = new Gauge({
+  private readonly suspects = new Gauge({
     name: 'sessionlog_suspect_sessions',
     help: "Sessions that a shard's owner has yet to compare, since their two copies may differ.",
     labelNames: ['shard'],
     registers: [this.registry],
   });
+
+  onConflict(): void {
+    this.conflicts.inc();
+  }
+
+  onWriteFailure(cause: WriteFailure): void {
+    this.refusedWrites.inc({ cause });
+  }
+
+  onMended(kind: DivergenceKind): void {
+    this.mended.inc({ kind });
+  }
+
+  onSuspects(shard: number, count: number): void {
+    this.suspects.set({ shard }, count);
+  }
 
   /** Measured when scraped. While it cannot be measured, it has no value. */
   report(name: keyof typeof MEASURED, measure: () => Promise<Reading[]>): void {

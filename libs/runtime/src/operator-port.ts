@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { collectDefaultMetrics } from 'prom-client';
+import type { Readiness } from '#wire';
 import type { Metrics } from './metrics';
 
 /** Metrics and health of one process, on a port that callers never see. Returns the function that closes it. */
@@ -8,7 +9,7 @@ export async function serveOperatorPort(
   host: string,
   port: number,
   { registry }: Metrics,
-  check: () => Promise<string[]>,
+  check: () => Promise<Readiness>,
 ): Promise<() => Promise<void>> {
   collectDefaultMetrics({ register: registry });
 
@@ -16,7 +17,8 @@ export async function serveOperatorPort(
     if (pathname === '/metrics') return [200, await registry.metrics()];
     if (pathname === '/healthz') return [200, 'ok\n'];
     if (pathname !== '/readyz') return [404, 'Try /metrics, /healthz or /readyz.\n'];
-    const problems = await check();
+    const { ready, problems } = await check();
+    if (!ready) return [503, `${problems.join('\n')}\n`];
     // A probe that failed on every copy would also stop the erasure that frees a full log.
     if (problems.length > 0) return [searchParams.has('strict') ? 503 : 200, `degraded\n${problems.join('\n')}\n`];
     return [200, 'ok\n'];

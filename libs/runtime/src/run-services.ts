@@ -1,11 +1,21 @@
 import { setFlagsFromString } from 'node:v8';
-import { createLogger } from './logger';
+import type { DynamicModule, INestApplicationContext, INestMicroservice } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import type { NestMicroservice } from '@nestjs/microservices';
+import { type Host, Shards } from '#broker';
+import type { Readiness } from '#wire';
+import { Health, type Probe } from './health';
+import { createLogger, nestLogger } from './logger';
 import { Metrics } from './metrics';
 import { serveOperatorPort } from './operator-port';
-import { Platform } from './platform';
-import type { RunningService, Service } from './service';
+import { ProcessHost } from './process-host';
+import { ProcessModule, QUIET_START } from './process.module';
+import { RuntimeModule } from './runtime.module';
+import type { Service } from './service';
 import type { Settings } from './settings';
-import { Storage } from './storage';
+import { StoresModule } from './stores.module';
+import { NatsServer } from './transport/nats-server';
+import { NatsTransportModule, useTransport } from './transport/nats-transport.module';
 
 export interface RunningServices {
   /** The gateway's, if it is among them. */
@@ -13,7 +23,7 @@ export interface RunningServices {
   stop(): Promise<void>;
 }
 
-/** Starts the services in one process, in order, once their dependencies are there. `signal` gives up the wait. */
+/** Runs the services as one Nest application, once their dependencies are there. `signal` gives up the wait. */
 export async function runServices(
   services: readonly Service[],
   settings: Settings,
@@ -23,45 +33,66 @@ export async function runServices(
   // generation, where each keeps its request's bytes alive until the next full garbage collection.
   setFlagsFromString('--no-allocation-site-pretenuring');
 
-  const logger = createLogger(settings.logLevel);
-  const metrics = new Metrics();
-  const running: RunningService[] = [];
-  const closers: (() => Promise<void>)[] = [];
-  let phase: 'starting' | 'serving' | 'stopping' = 'starting';
-
-  async function check(): Promise<string[]> {
-    if (phase !== 'serving') throw new Error(`The process is ${phase}.`);
-    return [...new Set((await Promise.all(running.map((service) => service.check()))).flat())];
-  }
-
-  async function stop(): Promise<void> {
-    phase = 'stopping';
-    // The last to start is the first to drain: the gateway's requests still need the services behind it.
-    const order = running.splice(0).reverse();
-    for (const service of order) await service.drain();
-    await Promise.all(order.map((service) => service.stop()));
-    for (const close of closers.splice(0).reverse()) await close();
-  }
+  const [logger, metrics] = [createLogger(settings.logLevel), new Metrics()];
+  const host = new ProcessHost(true, logger, signal);
+  const inPhase = (phase: string) => () => Promise.resolve({ ready: false, problems: [`The process is ${phase}.`] });
+  let readiness: () => Promise<Readiness> = inPhase('starting');
+  const stop = () => {
+    readiness = inPhase('stopping');
+    return host.end();
+  };
 
   try {
-    if (settings.metricsPort !== null)
-      closers.push(await serveOperatorPort(settings.host, settings.metricsPort, metrics, check));
-    const platform = await Platform.open(settings, logger, metrics, signal);
-    closers.push(() => platform.bus.close());
+    const { metricsPort } = settings;
+    if (metricsPort !== null)
+      host.onEnd(await serveOperatorPort(settings.host, metricsPort, metrics, () => readiness()));
 
-    let storage: Storage | undefined;
-    const openStorage = async () => {
-      if (storage) return storage;
-      const opened = (storage = await Storage.open(platform, signal));
-      closers.push(() => opened.close());
-      return opened;
-    };
-    for (const service of services) running.push(await service.start(platform, openStorage));
+    const overNats = services.some(({ http }) => !http) ? [StoresModule, NatsTransportModule] : [];
+    const modules = [RuntimeModule, ...overNats, ...services.map(({ module }) => module)];
+    const { app, url } = await start(ProcessModule.of(modules, settings, host, logger, metrics), services, host);
+    app.useLogger(nestLogger(logger));
+    readiness = () => app.get(Health).of(probesOf(app, services));
+    logger.debug({ services: services.map(({ name }) => name) }, 'Serving');
+    return { url, stop };
   } catch (error) {
     await stop();
     throw error;
   }
-  phase = 'serving';
-  logger.debug({ services: services.map(({ name }) => name) }, 'Serving');
-  return { url: running.find(({ url }) => url)?.url, stop };
+}
+
+/** What starts last is the first to drain: the gateway's requests still need the services behind it. */
+async function start(root: DynamicModule, services: readonly Service[], host: Host) {
+  const http = services.find((service) => service.http)?.http;
+  const overNats = services.filter((service) => !service.http);
+  const options = { inject: [NatsServer], useFactory: (strategy: NatsServer) => ({ strategy }), ...QUIET_START };
+  const gateway = await http?.create(root, QUIET_START);
+  const app = gateway ?? (await NestFactory.createMicroservice(root, options));
+
+  let microservice = gateway ? undefined : (app as INestMicroservice);
+  if (gateway && overNats.length > 0) {
+    microservice = gateway.connectMicroservice(options, { deferInitialization: true });
+    // The two share their providers, whose hooks must run only once.
+    (microservice as NestMicroservice).setIsInitHookCalled(true);
+  }
+  if (microservice) useTransport(microservice, probesOf(app, overNats));
+
+  await gateway?.init();
+  await microservice?.listen();
+  host.onEnd(() => app.close());
+  if (microservice) host.onEnd(() => app.get(NatsServer).drain());
+  if (!http || !gateway) return { app };
+  host.onEnd(() => http.drain(gateway));
+  return { app, url: await http.listen(gateway) };
+}
+
+function probesOf(app: INestApplicationContext, services: readonly Service[]): Map<string, Probe> {
+  const shards = app.get(Shards);
+  const probeOf = ({ probe }: Service): Probe => ({
+    async check() {
+      await shards.openIfLaidOut();
+      await shards.ends();
+      return probe ? app.get(probe).check() : [];
+    },
+  });
+  return new Map(services.map((service) => [service.name, probeOf(service)]));
 }

@@ -1,17 +1,20 @@
-import type { Platform } from './platform';
-import type { Storage } from './storage';
+import type { DynamicModule, INestApplication, NestApplicationOptions, Type } from '@nestjs/common';
+import type { Probe } from './health';
 
-export interface RunningService {
-  readonly url?: string;
-  /** Throws if the service cannot do its work at the moment. Else gives what is wrong though it can. */
-  check(): Promise<string[]>;
-  /** Takes no new work, and finishes what it has. */
-  drain(): Promise<void>;
-  stop(): Promise<void>;
-}
-
+/** One of the five, as `runServices` takes it. */
 export interface Service {
   readonly name: string;
-  /** `storage` connects to Postgres when it is first called. */
-  start(platform: Platform, storage: () => Promise<Storage>): Promise<RunningService>;
+  readonly module: Type;
+  /** A provider of its module. Without one, it is ready when the log can be reached. */
+  readonly probe?: Type<Probe>;
+  /** The gateway's. Every other service is called over NATS, and uses Postgres. */
+  readonly http?: HttpServer;
+}
+
+export interface HttpServer {
+  create(root: DynamicModule, options: NestApplicationOptions): Promise<INestApplication>;
+  /** Returns its URL. */
+  listen(app: INestApplication): Promise<string>;
+  /** Takes no new request, and finishes those that it has. */
+  drain(app: INestApplication): Promise<void>;
 }

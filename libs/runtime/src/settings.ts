@@ -1,114 +1,130 @@
 import { existsSync } from 'node:fs';
-import type { OidcSettings } from '#auth';
-import { limits } from '#domain';
-import { type LogSettings, Misconfigured, type RoomSettings } from '#log';
+import { z } from 'zod';
+import type { AuthSettings, OidcSettings } from '#auth';
+import { type BrokerSettings, MOST_SHARDS } from '#broker';
+import { limits, Misconfigured } from '#domain';
+import type { GovernanceSettings } from '#governance';
+import type { DatabaseSettings } from '#projections';
 
-export interface Settings {
-  /** Null where the variable is not set. Only what needs one complains. */
-  readonly natsUrl: string | null;
-  readonly databaseUrl: string | null;
-  readonly keys: { readonly file: string } | { readonly json: string } | null;
-  readonly host: string;
-  readonly port: number;
-  readonly metricsPort: number | null;
-  readonly log: LogSettings & RoomSettings;
-  readonly logLevel: string;
-  readonly messageTtlDays: number | null;
-  readonly auditTtlDays: number;
-  readonly sweepSeconds: number;
-  readonly scrubSeconds: number;
-  readonly oidc: OidcSettings | null;
-  readonly corsOrigins: readonly string[];
-  readonly rateLimit: number;
-  readonly maxStreams: number;
-  readonly maxTenantStreams: number;
-  readonly tenantMaxBytes: number | null;
-}
-
-type Environment = Readonly<Record<string, string | undefined>>;
-
-const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 const MIB = 1024 * 1024;
 
+function number(expected: string, shape: RegExp, least: number, most: number) {
+  const accepts = (text: string) => shape.test(text) && Number(text) >= least && Number(text) <= most;
+  return z
+    .string()
+    .refine(accepts, { error: ({ input }) => `${expected}, not "${String(input)}"` })
+    .transform(Number);
+}
+
+const whole = (least: number, most: number) => number(`a whole number from ${least} to ${most}`, /^\d+$/, least, most);
+
+const positive = (most: number) =>
+  number(`a number above 0, up to ${most}`, /^\d*\.?\d+(e-?\d+)?$/, Number.MIN_VALUE, most);
+
+/** A URL may hold a password, so the message never repeats it. */
+function urls(schemes: string[], split = (text: string) => [text]) {
+  const accepts = (url: string) =>
+    schemes.some((scheme) => url.trim().startsWith(`${scheme}://`)) && (URL.canParse(url) || url.includes('@/'));
+  const expected = `a ${schemes.map((scheme) => `${scheme}://`).join(' or ')} URL`;
+  return z.string().refine((text) => split(text).every(accepts), expected);
+}
+
+const origins = z
+  .string()
+  .transform((text) => text.split(/[\s,]+/).filter(Boolean))
+  .refine(
+    (list) => list.every((origin) => origin === '*' || /^[a-z][\w+.-]*:\/\/[^/]+$/.test(origin)),
+    'a comma-separated list of origins without a path, such as https://app.example.com',
+  );
+
+const orNull = <Value>(shape: z.ZodType<Value>) => shape.nullable().default(null);
+
+/** Each is named `SESSIONLOG_<name>`. A message ends the sentence "… must be". */
+const variables = z.object({
+  NATS_URL: orNull(urls(['nats', 'tls'], (text) => text.split(','))),
+  DATABASE_URL: orNull(urls(['postgres', 'postgresql'])),
+  KEYS_FILE: z.string().optional(),
+  KEYS: z.string().optional(),
+  HOST: z.string().default('127.0.0.1'),
+  PORT: whole(0, 65_535).default(7400),
+  METRICS_PORT: orNull(whole(0, 65_535)),
+  SHARDS: orNull(whole(1, MOST_SHARDS)),
+  REPLICAS: whole(1, 5).default(1),
+  LOG_MAX_BYTES: orNull(whole(MIB, Number.MAX_SAFE_INTEGER)),
+  DISK_PATH: orNull(z.string().refine(existsSync, 'a folder that exists')),
+  LOG_LEVEL: z.enum(LOG_LEVELS, `one of ${LOG_LEVELS.join(', ')}`).default('info'),
+  MESSAGE_TTL_DAYS: orNull(positive(limits.durationDays)),
+  AUDIT_TTL_DAYS: positive(36_500).default(400),
+  SWEEP_SECONDS: positive(1_000_000).default(60),
+  SCRUB_SECONDS: positive(1_000_000).default(60),
+  JWKS_URL: urls(['https', 'http']).optional(),
+  JWT_ISSUER: z.string().optional(),
+  JWT_AUDIENCE: z.string().optional(),
+  JWT_TENANT_CLAIM: z.string().default('tenant'),
+  JWT_SCOPE_CLAIM: z.string().default('scope'),
+  CORS_ORIGINS: origins.default([]),
+  RATE_LIMIT: whole(1, 1_000_000_000).default(10_000),
+  MAX_STREAMS: whole(1, 1_000_000).default(1000),
+  TENANT_MAX_STREAMS: whole(2, 100_000_000).optional(),
+  TENANT_MAX_BYTES: orNull(whole(1, Number.MAX_SAFE_INTEGER)),
+});
+
+const bad = (name: unknown, expected: unknown) =>
+  new Misconfigured(`SESSIONLOG_${String(name)} must be ${String(expected)}.`);
+
+/** What the services themselves go by. Each library has a class like this for its own. */
+export abstract class ServiceSettings {
+  abstract readonly host: string;
+  abstract readonly port: number;
+  abstract readonly metricsPort: number | null;
+  abstract readonly logLevel: string;
+  abstract readonly sweepSeconds: number;
+  abstract readonly scrubSeconds: number;
+  abstract readonly corsOrigins: readonly string[];
+  abstract readonly rateLimit: number;
+  abstract readonly maxStreams: number;
+  abstract readonly maxTenantStreams: number;
+}
+
+export type Settings = ServiceSettings & BrokerSettings & DatabaseSettings & AuthSettings & GovernanceSettings;
+
 /** Reads every setting once. A malformed one stops the start: no default ever stands in for a typo. */
-export function readSettings(env: Environment): Settings {
-  const text = (name: string) => env[`SESSIONLOG_${name}`]?.trim() || null;
-  const bad = (name: string, expected: string) => new Misconfigured(`SESSIONLOG_${name} must be ${expected}.`);
-
-  function checked(name: string, expected: string, accepts: (value: string) => boolean): string | null {
-    const value = text(name);
-    if (value !== null && !accepts(value)) throw bad(name, expected);
-    return value;
-  }
-  function number(name: string, expected: string, shape: RegExp, least: number, most: number): number | null {
-    const inRange = (value: string) => shape.test(value) && Number(value) >= least && Number(value) <= most;
-    const value = checked(name, `${expected}, not "${text(name)}"`, inRange);
-    return value === null ? null : Number(value);
-  }
-  const whole = (name: string, least: number, most: number) =>
-    number(name, `a whole number from ${least} to ${most}`, /^\d+$/, least, most);
-  const positive = (name: string, most: number) =>
-    number(name, `a number above 0, up to ${most}`, /^\d*\.?\d+(e-?\d+)?$/, Number.MIN_VALUE, most);
-  // A URL may hold a password, so the message never repeats it.
-  const urls = (name: string, ...schemes: string[]) =>
-    checked(name, `a ${schemes.map((scheme) => `${scheme}://`).join(' or ')} URL`, (value) =>
-      (name === 'NATS_URL' ? value.split(',') : [value]).every((url) =>
-        schemes.some((scheme) => url.trim().startsWith(`${scheme}://`) && (URL.canParse(url) || url.includes('@/'))),
-      ),
-    );
-
-  function oidc(): OidcSettings | null {
-    const [jwksUrl, issuer, audience] = [urls('JWKS_URL', 'https', 'http'), text('JWT_ISSUER'), text('JWT_AUDIENCE')];
-    if (!jwksUrl && !issuer && !audience) return null;
-    if (!jwksUrl) throw bad('JWKS_URL', 'set when an issuer or an audience is');
-    if (!issuer) throw bad('JWT_ISSUER', 'set when SESSIONLOG_JWKS_URL is');
-    if (!audience) throw bad('JWT_AUDIENCE', 'set when SESSIONLOG_JWKS_URL is');
-    const claims = {
-      tenantClaim: text('JWT_TENANT_CLAIM') ?? 'tenant',
-      scopeClaim: text('JWT_SCOPE_CLAIM') ?? 'scope',
-    };
-    return { jwksUrl, issuer, audience, ...claims };
-  }
-
-  const [keysFile, keysJson] = [text('KEYS_FILE'), text('KEYS')];
-  const corsOrigins =
-    text('CORS_ORIGINS')
-      ?.split(/[\s,]+/)
-      .filter(Boolean) ?? [];
-  if (!corsOrigins.every((origin) => origin === '*' || /^[a-z][\w+.-]*:\/\/[^/]+$/.test(origin))) {
-    throw bad('CORS_ORIGINS', 'a comma-separated list of origins without a path, such as https://app.example.com');
-  }
-
-  const maxStreams = whole('MAX_STREAMS', 1, 1_000_000) ?? 1000;
+export function readSettings(env: Readonly<Record<string, string | undefined>>): Settings {
+  const given = Object.keys(variables.shape).map((name) => [name, env[`SESSIONLOG_${name}`]?.trim() || undefined]);
+  const { data: set, error } = variables.safeParse(Object.fromEntries(given));
+  if (!set) throw bad(error.issues[0]?.path[0], error.issues[0]?.message);
 
   return {
-    natsUrl: urls('NATS_URL', 'nats', 'tls'),
-    databaseUrl: urls('DATABASE_URL', 'postgres', 'postgresql'),
-    keys: keysFile ? { file: keysFile } : keysJson ? { json: keysJson } : null,
-    host: text('HOST') ?? '127.0.0.1',
-    port: whole('PORT', 0, 65_535) ?? 7400,
-    metricsPort: whole('METRICS_PORT', 0, 65_535),
-    log: {
-      shards: whole('SHARDS', 1, 64),
-      replicas: whole('REPLICAS', 1, 5) ?? 1,
-      maxBytes: whole('LOG_MAX_BYTES', MIB, Number.MAX_SAFE_INTEGER),
-      diskPath: checked('DISK_PATH', 'a folder that exists', existsSync),
-    },
-    logLevel: checked('LOG_LEVEL', `one of ${LOG_LEVELS.join(', ')}`, (level) => LOG_LEVELS.includes(level)) ?? 'info',
-    messageTtlDays: positive('MESSAGE_TTL_DAYS', limits.durationDays),
-    auditTtlDays: positive('AUDIT_TTL_DAYS', 36_500) ?? 400,
-    sweepSeconds: positive('SWEEP_SECONDS', 1_000_000) ?? 60,
-    scrubSeconds: positive('SCRUB_SECONDS', 1_000_000) ?? 60,
-    oidc: oidc(),
-    corsOrigins,
-    rateLimit: whole('RATE_LIMIT', 1, 1_000_000_000) ?? 10_000,
-    maxStreams,
-    maxTenantStreams: whole('TENANT_MAX_STREAMS', 2, 100_000_000) ?? Math.max(20_000, 2 * maxStreams),
-    tenantMaxBytes: whole('TENANT_MAX_BYTES', 1, Number.MAX_SAFE_INTEGER),
+    natsUrl: set.NATS_URL,
+    databaseUrl: set.DATABASE_URL,
+    keys: set.KEYS_FILE ? { file: set.KEYS_FILE } : set.KEYS ? { json: set.KEYS } : null,
+    host: set.HOST,
+    port: set.PORT,
+    metricsPort: set.METRICS_PORT,
+    shards: set.SHARDS,
+    replicas: set.REPLICAS,
+    shardMaxBytes: set.LOG_MAX_BYTES,
+    diskPath: set.DISK_PATH,
+    logLevel: set.LOG_LEVEL,
+    messageTtlDays: set.MESSAGE_TTL_DAYS,
+    auditTtlDays: set.AUDIT_TTL_DAYS,
+    sweepSeconds: set.SWEEP_SECONDS,
+    scrubSeconds: set.SCRUB_SECONDS,
+    oidc: oidcOf(set),
+    corsOrigins: set.CORS_ORIGINS,
+    rateLimit: set.RATE_LIMIT,
+    maxStreams: set.MAX_STREAMS,
+    maxTenantStreams: set.TENANT_MAX_STREAMS ?? Math.max(20_000, 2 * set.MAX_STREAMS),
+    tenantMaxBytes: set.TENANT_MAX_BYTES,
   };
 }
 
-export function required<T>(value: T | null, name: string): T {
-  if (value === null) throw new Misconfigured(`${name} is not set.`);
-  return value;
+function oidcOf(set: z.output<typeof variables>): OidcSettings | null {
+  const { JWKS_URL: jwksUrl, JWT_ISSUER: issuer, JWT_AUDIENCE: audience } = set;
+  if (!jwksUrl && !issuer && !audience) return null;
+  if (!jwksUrl) throw bad('JWKS_URL', 'set when an issuer or an audience is');
+  if (!issuer) throw bad('JWT_ISSUER', 'set when SESSIONLOG_JWKS_URL is');
+  if (!audience) throw bad('JWT_AUDIENCE', 'set when SESSIONLOG_JWKS_URL is');
+  return { jwksUrl, issuer, audience, tenantClaim: set.JWT_TENANT_CLAIM, scopeClaim: set.JWT_SCOPE_CLAIM };
 }

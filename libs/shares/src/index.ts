@@ -1,5 +1,6 @@
 export * from './coalesced';
 export * from './fair-cache';
 export * from './in-turns';
+export * from './rate-limiter';
 export * from './shares';
 export * from './turns';

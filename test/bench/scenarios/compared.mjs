@@ -20,7 +20,7 @@ async function replayLong(system, client, seconds, limit) {
   return replay(system, client, seconds, longSessions.get(system), { limit });
 }
 
-const workloads = {
+export const workloads = {
   append: (...given) => appends(...given),
   append_synced: (...given) => appends(...given, { durability: 'projected' }),
   append_keyed: (...given) => appends(...given, { keyed: true }),

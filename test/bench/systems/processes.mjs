@@ -9,7 +9,8 @@ const TICKS_PER_SECOND = 100;
 const started = new Set();
 process.on('exit', () => started.forEach((child) => child.kill()));
 
-export const builtPath = (path) => join(import.meta.dirname, '../../../dist', path);
+export const THIS_CHECKOUT = join(import.meta.dirname, '../../..');
+export const builtPath = (path, checkout = THIS_CHECKOUT) => join(checkout, 'dist', path);
 export const requireBuilt = (path) => createRequire(import.meta.url)(builtPath(path));
 
 export function scratchDir() {

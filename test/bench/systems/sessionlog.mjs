@@ -9,12 +9,12 @@ import { appendBody, readAll } from './paged-api.mjs';
 import { builtPath, requireBuilt, scratchDir, startNode } from './processes.mjs';
 
 const PRINCIPALS = 64;
-const CLI = builtPath('apps/cli/src/main.js');
 
 /** `sessionlog up` with its default settings, and a token for each of 64 principals. */
-export async function startSessionlog(settings = {}) {
+export async function startSessionlog(settings = {}, checkout = undefined) {
+  const cli = builtPath('apps/cli/src/main.js', checkout);
   const dir = scratchDir();
-  const up = await startNode([CLI, 'up', '--port', '0', '--data-dir', dir.path], /#token=/, settings);
+  const up = await startNode([cli, 'up', '--port', '0', '--data-dir', dir.path], /#token=/, settings);
   const { url } = JSON.parse(readFileSync(join(dir.path, 'connection.json'), 'utf8'));
   const { layoutOf } = requireBuilt('apps/cli/src/data-dir/layout.js');
   const { env } = JSON.parse(readFileSync(layoutOf(dir.path).services, 'utf8'));
@@ -77,7 +77,7 @@ export async function startSessionlog(settings = {}) {
         while (!((await database.query('SELECT position FROM checkpoints')).rows[0]?.position >= last_seq))
           await sleep(2);
       },
-      run: (command) => promisify(execFile)(process.execPath, [CLI, command, '--data-dir', dir.path]),
+      run: (command) => promisify(execFile)(process.execPath, [cli, command, '--data-dir', dir.path]),
       asTenant,
       nats,
       database,

@@ -1,8 +1,9 @@
 import { MODULE_METADATA, PATH_METADATA } from '@nestjs/common/constants';
 import { MetadataScanner } from '@nestjs/core';
 import { PATTERN_EXTRAS_METADATA, PATTERN_METADATA } from '@nestjs/microservices/constants';
-import { internal, operations } from '#contracts';
+import { operations } from '#contracts';
 import { OPERATION } from '#runtime';
+import { internal } from '#wire';
 import { GatewayModule } from '../../../apps/gateway/src/gateway.module';
 import { IngestModule } from '../../../apps/ingest/src/ingest.module';
 import { ReplayModule } from '../../../apps/replay/src/replay.module';

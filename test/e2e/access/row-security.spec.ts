@@ -1,4 +1,4 @@
-import { Grant, housekeepingKey, TokenVerifier } from '#auth';
+import { fixedKeys, Grant, housekeepingKey, TokenVerifier } from '#auth';
 import { Database } from '#projections';
 import { createLogger } from '#runtime';
 import { readKeyring } from '../../../apps/cli/src/data-dir/keys';
@@ -25,7 +25,7 @@ beforeAll(async () => {
   const tenant = new Tenant();
   const [alice] = await Promise.all([fill(tenant, 'alice'), fill(tenant, 'bob'), fill(new Tenant(), 'alice')]);
   const keyring = await readKeyring(stack.dataDir, stack.env);
-  const caller = await new TokenVerifier(() => keyring, null).verify(alice.token);
+  const caller = await new TokenVerifier(fixedKeys(keyring), { keys: null, oidc: null }).verify(alice.token);
   grant = Grant.check(caller, { scope: 'admin' }, {}) as Grant;
   database = await Database.open(stack.databaseUrl, createLogger('silent'));
 });

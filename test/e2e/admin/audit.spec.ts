@@ -1,5 +1,5 @@
 import { connect } from 'nats';
-import { AUDIT_STREAM } from '#log';
+import { AUDIT_STREAM } from '#broker';
 import { eventually, startStack } from '../../support';
 import { ok, refusal, Tenant, type User } from '../../support/api';
 

@@ -1,7 +1,7 @@
 import { connect } from 'nats';
 import { Client } from 'pg';
+import { notices } from '#broker';
 import { sessionHashOf } from '#domain';
-import { notices } from '#log';
 import { runCli, type Stack } from '../../support';
 
 export const hashOf = (ref: string) => sessionHashOf({ tenant: 'local', principal: 'me', ref });
@@ -26,7 +26,7 @@ export async function withStreams(stack: Stack, work) {
 /** A shard's new owner first counts every session's commits, and would mend damage that is done meanwhile. */
 export function untilSurveyed(stack: Stack): Promise<void> {
   return withStreams(stack, async (_, connection) => {
-    for await (const notice of connection.subscribe(notices.vouched, { max: 1, timeout: 60_000 })) void notice;
+    for await (const notice of connection.subscribe(notices.sound, { max: 1, timeout: 60_000 })) void notice;
   });
 }
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { housekeepingKey } from '#auth';
-import { Bus, Log, RemovalMarks } from '#log';
+import { Bus, Shards } from '#broker';
+import { Log, RemovalWatermarks } from '#log';
 import { Database, Histories, TOMBSTONE_STAYS_MS } from '#projections';
 import { createLogger } from '#runtime';
 import { eventually } from '../../support';
@@ -20,15 +21,15 @@ afterAll(() => Promise.all([bus.close(), database.close()]));
 /** Runs `meanwhile` between a read's snapshot of Postgres and its walk of the log. */
 async function stalledRead(ref: string, meanwhile: (subjectIsEmpty: () => Promise<boolean>) => Promise<unknown>) {
   const key = housekeepingKey({ tenant: tenant.name, principal: 'alice', ref });
-  const log = new Log(bus, 1).open(1);
+  const log = new Log(bus, new Shards(bus, { replicas: 1 } as never).open(1));
   const walk = log.walk.bind(log);
   jest.spyOn(log, 'walk').mockImplementationOnce(async function* (...given) {
     await meanwhile(async () => (await log.head(key)).position === 0);
     yield* walk(...given);
   });
-  return new Histories(database, log, new RemovalMarks(bus)).read(
+  return new Histories(bus, database, log, new RemovalWatermarks(bus)).read(
     key,
-    (history) => history && history.session.progress.lastSeq,
+    (history) => history && history.session.counters.lastSeq,
   );
 }
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { buckets, logStreamName, noteShardSize } from '#log';
+import { buckets, logStreamName, noteShardSize } from '#broker';
 import type { Random } from '../../simulation/random';
 import { eventually } from '../../support';
 import type { Deployment } from './deployment';

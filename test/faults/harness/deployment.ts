@@ -2,11 +2,11 @@ import { spawn } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { generateKeyring, signToken } from '#auth';
-import { logStreamName } from '#log';
+import { logStreamName } from '#broker';
 import { CLI, eventually, freePort, runCli, tempDir } from '../../support';
-import { withNats } from './nats';
 import { Link } from './link';
 import { Member } from './member';
+import { withNats } from './nats';
 import { newBrokers, newPostgres } from './servers';
 
 export const SERVICES = ['ingest', 'replay', 'retention', 'session-lifecycle', 'gateway'];

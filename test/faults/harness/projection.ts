@@ -1,8 +1,8 @@
-import { buckets, logStreamName } from '#log';
+import { buckets, logStreamName } from '#broker';
 import { eventually } from '../../support';
 import { sql } from '../../support/api';
-import { withNats } from './nats';
 import type { Deployment } from './deployment';
+import { withNats } from './nats';
 
 const TABLES = ['sessions', 'commits', 'generations', 'leases'];
 

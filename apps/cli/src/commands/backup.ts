@@ -1,16 +1,18 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { parseKeyring, type Key, type Keyring } from '#auth';
-import { checkDump, clearForRestore, dumpLog, isBeyondMending, loadDump, type Dump } from '#log';
-import { type Deployment, hasSessions, holding, pausingDisposals, rebuild, repair, unpair } from '#projections';
+import { type Key, type Keyring, parseKeyring } from '#auth';
+import { BrokerSettings, Bus, Shards } from '#broker';
+import { isBeyondMending } from '#log';
+import { Database, hasSessions, holding, Pairing, pausingDeletions } from '#projections';
+import { checkDump, clearForRestore, type Dump, dumpLog, loadDump, Rebuild, Repair } from '#recovery';
 import { readJsonFile, writeJsonFile } from '../data-dir/json-file';
 import { ensureKeysFile, hasInlineKeys, keysFile, readKeyring } from '../data-dir/keys';
 import { layoutOf } from '../data-dir/layout';
 import { readSecrets, type Secrets } from '../data-dir/secrets';
 import type { Env } from '../data-dir/services-env';
-import { printProgress, printResult, type GlobalOptions } from '../output';
-import { openLog, withConnections, withDeployment, withServers, type Connections } from './deployment';
+import { type GlobalOptions, printProgress, printResult } from '../output';
+import { type Stores, withConnections, withDeployment, withServers } from './deployment';
 import { describe } from './maintenance';
 import { withProgress } from './progress';
 
@@ -31,13 +33,13 @@ export async function backup(target: string, options: GlobalOptions): Promise<vo
     throw new Error(`${folder} is not empty. Name a new folder.`);
   const layout = layoutOf(options.dataDir);
 
-  const manifest = await withDeployment(options.dataDir, async (deployment, env) => {
-    await mendBeforeBackup(deployment);
+  const manifest = await withDeployment(options.dataDir, async (stores, env) => {
+    await mendBeforeBackup(stores.get(Repair));
     const keysBefore = await readKeyring(options.dataDir, env);
     const createdAt = new Date().toISOString();
     await mkdir(folder, { recursive: true, mode: 0o700 });
     const dump = await withProgress((onProgress) =>
-      pausingDisposals(deployment.database, () => dumpLog(deployment.log, folder, onProgress)),
+      pausingDeletions(stores.get(Database), () => dumpLog(stores.get(Bus), stores.get(Shards), folder, onProgress)),
     );
     // Keys may have been rotated or retired meanwhile, and the bindings sealed with either set.
     const keys = merge(await readKeyring(options.dataDir, env), keysBefore);
@@ -53,8 +55,8 @@ export async function backup(target: string, options: GlobalOptions): Promise<vo
 }
 
 /** Only the log is copied, so it must first have all that Postgres has. */
-async function mendBeforeBackup(deployment: Deployment): Promise<void> {
-  const { findings } = await withProgress((onProgress) => repair(deployment, 'suspects', onProgress));
+async function mendBeforeBackup(repair: Repair): Promise<void> {
+  const { findings } = await withProgress((onProgress) => repair.run('suspects', onProgress));
   const unmended = findings.filter(({ kind }) => !isBeyondMending(kind));
   if (unmended.length > 0) {
     throw new Error(
@@ -72,8 +74,8 @@ export async function restore(source: string, options: GlobalOptions): Promise<v
   await checkDump(manifest, folder);
 
   await withServers(options.dataDir, { create: true }, (env) =>
-    withConnections(env, async (connections) => {
-      await load(connections, manifest, folder, async () => {
+    withConnections(env, async (stores) => {
+      await load(stores, manifest, folder, async () => {
         await restoreKeys(options.dataDir, env, keys);
         await restoreCallers(options.dataDir, manifest);
       });
@@ -86,23 +88,24 @@ export async function restore(source: string, options: GlobalOptions): Promise<v
   );
 }
 
-async function load(connections: Connections, manifest: Manifest, folder: string, restoreSecrets: () => Promise<void>) {
-  const { bus, database, settings } = connections;
+async function load(stores: Stores, manifest: Manifest, folder: string, restoreSecrets: () => Promise<void>) {
+  const [bus, database, settings] = [stores.get(Bus), stores.get(Database), stores.get(BrokerSettings)];
   if (await hasSessions(database))
     throw new Error('There are sessions here already. Restore into a new --data-dir, or an empty database.');
-  if ((settings.log.shards ?? manifest.shards) !== manifest.shards) {
-    throw new Error(`SESSIONLOG_SHARDS is ${settings.log.shards}, but the backup has ${manifest.shards}.`);
+  if ((settings.shards ?? manifest.shards) !== manifest.shards) {
+    throw new Error(`SESSIONLOG_SHARDS is ${settings.shards}, but the backup has ${manifest.shards}.`);
   }
   await withProgress(async (onProgress) => {
     // A running projector holds the lock of shard 0.
     const loaded = await holding(database, 0, { wait: false }, async () => {
       await clearForRestore(bus);
-      await unpair(database);
+      await stores.get(Pairing).unpair();
       await restoreSecrets();
-      await loadDump(bus, settings.log, manifest, folder, onProgress);
+      await loadDump(bus, settings, manifest, folder, onProgress);
     });
     if (loaded === null) throw new Error('The services are running. Stop them, then restore.');
-    await rebuild(await openLog(connections), onProgress);
+    await stores.get(Pairing).join();
+    await stores.get(Rebuild).run(onProgress);
   });
 }
 

@@ -1,21 +1,16 @@
 import { existsSync } from 'node:fs';
-import { Bus, Misconfigured, refuseOldServices } from '#log';
-import { Database, type Deployment } from '#projections';
-import { brokerSide, createLogger, joinStores, type Logger, readSettings, type Settings } from '#runtime';
+import type { INestApplicationContext } from '@nestjs/common';
+import { Pairing } from '#projections';
+import { RecoveryModule } from '#recovery';
+import { readSettings, runCommand } from '#runtime';
 import { layoutOf } from '../data-dir/layout';
 import { lockHolder } from '../data-dir/lock';
-import { readServicesEnv, type Env } from '../data-dir/services-env';
-import { messageOf } from '../output';
+import { type Env, readServicesEnv } from '../data-dir/services-env';
 import { ownDataDir, startServers } from '../servers/local-servers';
 import { exitSoon, stopped, stopSignal } from './until-stopped';
 
-export interface Connections {
-  env: Env;
-  settings: Settings;
-  bus: Bus;
-  database: Database;
-  logger: Logger;
-}
+/** Both stores, with the providers of the libraries that work on them. */
+export type Stores = Pick<INestApplicationContext, 'get'>;
 
 /**
  * Finds the servers that a maintenance command is meant for: those that the environment names, else those of the `up`
@@ -56,30 +51,16 @@ export async function withServers<T>(
   }
 }
 
-/** Unlike a service, a command does not wait for a server that is down. */
-export async function withConnections<T>(env: Env, work: (connections: Connections) => Promise<T>): Promise<T> {
-  const settings = readSettings(env);
-  const logger = createLogger(settings.logLevel);
-  const bus = await Bus.connect(String(settings.natsUrl), 'sessionlog', logger).catch(unreachable('NATS'));
-  try {
-    await refuseOldServices(bus);
-    const database = await Database.open(String(settings.databaseUrl), logger).catch(unreachable('Postgres'));
-    return await work({ env, settings, bus, database, logger }).finally(() => database.close());
-  } finally {
-    await bus.close();
-  }
+/** Unlike a service, a command does not wait for a server that is down. The two are not joined yet: see `Pairing`. */
+export function withConnections<T>(env: Env, work: (stores: Stores) => Promise<T>): Promise<T> {
+  return runCommand([RecoveryModule], readSettings(env), work);
 }
 
-const unreachable = (server: string) => (cause: unknown) => {
-  throw cause instanceof Misconfigured ? cause : new Error(`Cannot reach ${server}: ${messageOf(cause)}`, { cause });
-};
-
-export function openLog({ bus, database, settings, logger }: Connections): Promise<Deployment> {
-  return joinStores(brokerSide(bus, settings), database, settings, logger);
-}
-
-export function withDeployment<T>(dataDir: string, work: (deployment: Deployment, env: Env) => Promise<T>): Promise<T> {
+export function withDeployment<T>(dataDir: string, work: (stores: Stores, env: Env) => Promise<T>): Promise<T> {
   return withServers(dataDir, { create: false }, (env) =>
-    withConnections(env, async (connections) => work(await openLog(connections), env)),
+    withConnections(env, async (stores) => {
+      await stores.get(Pairing).join();
+      return work(stores, env);
+    }),
   );
 }

@@ -1,17 +1,7 @@
-import {
-  type Deployment,
-  type Finding,
-  type OnProgress,
-  projectedShards,
-  rebuild,
-  repair,
-  type Repaired,
-  unpair,
-  Unpaired,
-  verify,
-} from '#projections';
-import { count, printResult, type GlobalOptions } from '../output';
-import { openLog, withConnections, withDeployment, withServers } from './deployment';
+import { Database, Pairing, projectedShards, Unpaired } from '#projections';
+import { type Finding, type OnProgress, Rebuild, Repair, type Repaired, Verification } from '#recovery';
+import { count, type GlobalOptions, printResult } from '../output';
+import { withConnections, withDeployment, withServers } from './deployment';
 import { withProgress } from './progress';
 
 const MENDED = 'The services mend it, or "sessionlog repair" does now.';
@@ -44,7 +34,7 @@ const describeUnsaved = ({ bucket, entries }: { bucket: string; entries: number 
 export async function verifyCommand(options: GlobalOptions): Promise<void> {
   const { sessions, findings, shardsBehind, bucketsBehind, unprojected, unsaved } = await withDeployment(
     options.dataDir,
-    (deployment) => withProgress((onProgress) => verify(deployment, onProgress)),
+    (stores) => withProgress((onProgress) => stores.get(Verification).run(onProgress)),
   );
   const faults = [
     ...shardsBehind.map(describeBehind),
@@ -70,23 +60,25 @@ export async function verifyCommand(options: GlobalOptions): Promise<void> {
 
 export async function rebuildCommand(options: GlobalOptions & { force?: boolean }): Promise<void> {
   await withServers(options.dataDir, { create: false }, (env) =>
-    withConnections(env, async (connections) => {
-      const deployment = await openLog(connections).catch(async (error: unknown) => {
+    withConnections(env, async (stores) => {
+      const pairing = stores.get(Pairing);
+      await pairing.join().catch(async (error: unknown) => {
         if (!(options.force && error instanceof Unpaired)) throw error;
-        await unpair(connections.database);
-        return openLog(connections);
+        await pairing.unpair();
+        await pairing.join();
       });
       await withProgress(async (onProgress) => {
-        if (!options.force && (await projectedShards(deployment.database))) await refuseLoss(deployment, onProgress);
-        await rebuild(deployment, onProgress);
+        if (!options.force && (await projectedShards(stores.get(Database))))
+          await refuseLoss(stores.get(Verification), onProgress);
+        await stores.get(Rebuild).run(onProgress);
       });
     }),
   );
   printResult(options, { rebuilt: true }, 'Rebuilt the projection from the log.');
 }
 
-async function refuseLoss(deployment: Deployment, onProgress: OnProgress): Promise<void> {
-  const { findings, shardsBehind } = await verify(deployment, onProgress);
+async function refuseLoss(verification: Verification, onProgress: OnProgress): Promise<void> {
+  const { findings, shardsBehind } = await verification.run(onProgress);
   const losses = findings.filter((finding) => finding.only_in_postgres);
   const reasons = [...shardsBehind.map(describeBehind), ...losses.map(describe)];
   if (reasons.length === 0) return;
@@ -96,8 +88,8 @@ async function refuseLoss(deployment: Deployment, onProgress: OnProgress): Promi
 }
 
 export async function repairCommand(options: GlobalOptions): Promise<void> {
-  const repaired = await withDeployment(options.dataDir, (deployment) =>
-    withProgress((onProgress) => repair(deployment, 'all', onProgress)),
+  const repaired = await withDeployment(options.dataDir, (stores) =>
+    withProgress((onProgress) => stores.get(Repair).run('all', onProgress)),
   );
   printResult(options, { ...repaired, rebuilt: false }, summary(repaired));
   if (repaired.findings.length > 0) process.exitCode = 1;

@@ -1,5 +1,5 @@
 import { Presets, SingleBar } from 'cli-progress';
-import type { OnProgress } from '#projections';
+import type { OnProgress } from '#recovery';
 import { printProgress } from '../output';
 
 const LINE_EVERY_MS = 5_000;

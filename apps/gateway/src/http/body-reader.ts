@@ -1,8 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { tooLarge } from '#contracts';
-import { invalid, Outage, Refused } from '#domain';
+import { invalid, Outage, Refused, tooLarge } from '#domain';
 import type { Holding } from '#shares';
 
 /** A smaller body is bounded by the number of requests, and does not wait behind large ones. */

@@ -3,6 +3,12 @@ import type { Socket } from 'node:net';
 import type { Caller } from '#auth';
 import type { Holding } from '#shares';
 
+export interface Credentials {
+  readonly token: string;
+  /** The token came as `?access_token=`, which only a read token may. */
+  readonly tokenInUrl: boolean;
+}
+
 /** A response that waits behind another on its connection is never told that the connection has closed. */
 const queuedBySocket = new WeakMap<Socket, Set<Exchange>>();
 
@@ -15,6 +21,7 @@ export class Exchange {
 
   constructor(
     readonly caller: Caller,
+    readonly credentials: Credentials,
     response: ServerResponse,
   ) {
     const { socket } = response.req;

@@ -1,29 +1,16 @@
 import { isUtf8 } from 'node:buffer';
 import type { FastifyRequest } from 'fastify';
 import {
-  type FieldSpec,
   fieldsOf,
+  type FieldSpec,
   type OperationName,
-  operations,
-  type OperationSpec,
-  OUTSIDE_THE_BODY,
+  placeOf,
   refuseEnvelopeFields,
+  type RouteSpec,
+  specOf,
 } from '#contracts';
 import { invalid, Refused } from '#domain';
-
-export type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
-
-export interface RouteSpec {
-  readonly method: Method;
-  readonly path: string;
-  readonly operation: OperationName;
-}
-
-export interface Credentials {
-  readonly token: string;
-  /** The token came as `?access_token=`, which only a read token may. */
-  readonly tokenInUrl: boolean;
-}
+import type { Credentials } from './exchange';
 
 /** An HTTP request in the form in which the services take it. They check the token again, and the fields. */
 export interface HttpCall extends Credentials {
@@ -33,17 +20,8 @@ export interface HttpCall extends Credentials {
   readonly fields: Record<string, unknown>;
 }
 
-/** Where a field of the operation travels over HTTP. */
-export function placeOf({ method, path, operation }: RouteSpec, name: string): 'path' | 'query' | 'header' | 'body' {
-  if (path.includes(`:${name}`)) return 'path';
-  if (method === 'GET' || method === 'DELETE') return 'query';
-  const { inBody }: OperationSpec = operations[operation];
-  if (name === inBody || !Object.hasOwn(OUTSIDE_THE_BODY, name)) return 'body';
-  return OUTSIDE_THE_BODY[name as keyof typeof OUTSIDE_THE_BODY];
-}
-
 export function credentialsOf({ operation }: RouteSpec, request: FastifyRequest): Credentials {
-  const { access }: OperationSpec = operations[operation];
+  const { access } = specOf(operation);
   const inHeader = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
   const token = inHeader ?? (request.query as Record<string, unknown>).access_token;
   if (typeof token === 'string' && (inHeader || access.orReadToken)) return { token, tokenInUrl: !inHeader };
@@ -57,11 +35,10 @@ export function wantsStream({ method, headers }: FastifyRequest): boolean {
 /** Leaves the body of an append alone: its bytes go to ingest as they are. */
 export function readCall(route: RouteSpec, request: FastifyRequest): HttpCall {
   const { operation } = route;
-  const spec: OperationSpec = operations[operation];
-  const known = fieldsOf(spec.request);
+  const known = fieldsOf(specOf(operation).request);
   const query = request.query as Record<string, string | string[]>;
   const hasBody = operation !== 'events.append' && route.method !== 'GET';
-  const fields = hasBody ? parseBody(request.body, spec.inBody) : {};
+  const fields = hasBody ? parseBody(request.body, route.inBody) : {};
   if (route.method === 'DELETE' && Object.keys(fields).length > 0) {
     throw new Refused(invalid('A DELETE takes its fields in the query, not in the body.'));
   }
@@ -74,7 +51,7 @@ export function readCall(route: RouteSpec, request: FastifyRequest): HttpCall {
   }
   return {
     operation,
-    ...credentialsOf(route, request),
+    ...request.exchange.credentials,
     shareKey: request.exchange.caller.shareKey,
     requestId: request.id,
     fields: Object.assign(fields, request.params),

@@ -1,8 +1,9 @@
 import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { namedFrame, type Problem, problemFor, problemOf } from '#contracts';
+import { Logger } from '#broker';
+import { type Problem, problemFor, problemOf } from '#contracts';
 import { invalid, Outage, Refused } from '#domain';
-import type { Logger } from '#runtime';
+import { namedFrame } from '../live/frames';
 import { wantsStream } from './http-call';
 
 export const JSON_TYPE = 'application/json; charset=utf-8';
@@ -51,10 +52,7 @@ export class ProblemFilter implements ExceptionFilter {
   constructor(private readonly logger: Logger) {}
 
   catch(error: unknown, host: ArgumentsHost): void {
-    this.answer(error, host.switchToHttp().getResponse<FastifyReply>());
-  }
-
-  answer(error: unknown, reply: FastifyReply): void {
+    const reply = host.switchToHttp().getResponse<FastifyReply>();
     sendProblem(reply, this.problemOf(error, reply.request));
   }
 

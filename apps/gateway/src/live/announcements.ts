@@ -1,5 +1,7 @@
-import { leaseView, namedFrame, rolledFrame } from '#contracts';
+import { leaseView } from '#contracts';
 import type { Session } from '#domain';
+import { rolledTo } from '#wire';
+import { namedFrame } from './frames';
 
 /** What one reader has been told of the session's generation and lease. Changes become `rolled` and `lease` frames. */
 export class Announcements {
@@ -8,33 +10,36 @@ export class Announcements {
   private held: boolean;
 
   constructor(session: Session | null) {
-    this.generation = session?.progress.generation ?? 1;
-    this.epoch = session?.profile.leaseEpoch ?? 0;
-    this.held = Boolean(session?.profile.lease);
+    this.generation = session?.counters.generation ?? 1;
+    this.epoch = session?.attributes.leaseEpoch ?? 0;
+    this.held = Boolean(session?.attributes.lease);
   }
 
   static firstLeaseFrame(session: Session | null): Buffer {
     const lease = session && leaseView(session);
-    return namedFrame('lease', { lease, reason: (!lease && session?.profile.endedLeases.at(-1)?.reason) || null });
+    return namedFrame('lease', { lease, reason: (!lease && session?.attributes.endedLeases.at(-1)?.reason) || null });
   }
 
   /** In the order of their causes: a lease ends, the generation rolls, the next lease is granted. */
   since(session: Session): Buffer[] {
-    const { profile, progress } = session;
-    const held = profile.lease !== null;
-    if (progress.generation === this.generation && profile.leaseEpoch === this.epoch && held === this.held) return [];
+    const { attributes, counters } = session;
+    const held = attributes.lease !== null;
+    if (counters.generation === this.generation && attributes.leaseEpoch === this.epoch && held === this.held)
+      return [];
 
     const firstUntold = this.held ? this.epoch : this.epoch + 1;
-    const frames = profile.endedLeases
+    const frames = attributes.endedLeases
       .filter(({ epoch }) => epoch >= firstUntold)
       .map(({ reason }) => namedFrame('lease', { lease: null, reason }));
-    if (progress.generation > this.generation) {
-      frames.push(rolledFrame(profile.life, progress.generation, profile.generationStart.reason));
+    if (counters.generation > this.generation) {
+      frames.push(
+        namedFrame('rolled', rolledTo(attributes.incarnation, counters.generation, attributes.generationStart.reason)),
+      );
     }
-    if (held && (profile.leaseEpoch > this.epoch || !this.held)) {
+    if (held && (attributes.leaseEpoch > this.epoch || !this.held)) {
       frames.push(namedFrame('lease', { lease: leaseView(session), reason: null }));
     }
-    [this.generation, this.epoch, this.held] = [progress.generation, profile.leaseEpoch, held];
+    [this.generation, this.epoch, this.held] = [counters.generation, attributes.leaseEpoch, held];
     return frames;
   }
 }

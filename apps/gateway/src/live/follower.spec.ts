@@ -1,6 +1,6 @@
-import { pack } from '#contracts';
 import { Outage, Refused } from '#domain';
 import { emptyChain } from '#log';
+import { pack } from '#wire';
 import { Follower } from './follower';
 
 const settled = () => new Promise((resolve) => setImmediate(resolve));
@@ -8,7 +8,7 @@ const revoked = new Refused({ code: 'UNAUTHENTICATED', detail: 'The token has be
 
 /** A reader of a session that does not exist yet. */
 function follow({ expiresAtMs = Infinity, ...overrides } = {}) {
-  const page = pack({ page: { next_cursor: null, has_more: false }, chain: emptyChain() }, []);
+  const page = pack({ page: { next_cursor: null, has_more: false }, events: [], chain: emptyChain() }, []);
   const services = { request: async () => page, identify: jest.fn().mockResolvedValue({}), ...overrides };
   const response = {
     started: false,
@@ -18,8 +18,8 @@ function follow({ expiresAtMs = Infinity, ...overrides } = {}) {
     tick() {},
     end: jest.fn(),
   };
-  const admitted = { caller: { expiresAtMs }, request: {} };
-  const follower = new Follower(services as never, response as never, { fields: {} } as never, admitted as never);
+  const [call, caller] = [{ fields: {} } as never, { expiresAtMs } as never];
+  const follower = new Follower(services as never, response as never, call, caller, 'hash');
   return { follower, services, response };
 }
 

@@ -1,32 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Caller } from '#auth';
-import {
-  type EventFilter,
-  filterOf,
-  type FollowAnswer,
-  type FollowRequest,
-  internal,
-  namedFrame,
-  pack,
-  type RequestOf,
-  unfolded,
-  unpack,
-} from '#contracts';
-import { asOf, cursorAt, nextDueAtMs, Outage, Refused, type Session, type SessionKey } from '#domain';
+import { asOf, cursorAt, nextDueAtMs, Outage, Refused, type Session } from '#domain';
 import { type Chain, extend, follows, repeats } from '#log';
+import { type FollowAnswer, type FollowRequest, internal, pack, unpack } from '#wire';
 import type { HttpCall } from '../http/http-call';
 import { asProblem } from '../http/problems';
 import type { Services } from '../services';
 import { Announcements } from './announcements';
+import { framesOf, namedFrame } from './frames';
 import type { LiveCommit } from './live-commit';
 import type { SseResponse } from './sse-response';
 import { TokenCheck } from './token-check';
-
-interface Admitted {
-  readonly caller: Caller;
-  readonly key: SessionKey;
-  readonly request: RequestOf<'events.read'>;
-}
 
 const MOST_BACKLOG_BYTES = 1024 * 1024;
 const RETRY_MS = 500;
@@ -49,18 +33,18 @@ export class Follower {
   private backlogBytes = 0;
   /** Why the stream was ended before it had started. */
   private refusal: { error: unknown } | null = null;
-  private readonly filter: EventFilter | null;
+  private wanted: Pick<FollowAnswer, 'filter' | 'onlyGeneration'> = { filter: null, onlyGeneration: null };
 
   constructor(
     private readonly services: Services,
     private readonly response: SseResponse,
     private readonly call: HttpCall,
-    private readonly admitted: Admitted,
+    private readonly caller: Caller,
+    private readonly sessionHash: string,
   ) {
     this.fields = call.fields;
-    this.filter = filterOf(admitted.request);
     // If the token cannot be checked, nothing more is sent until replay has accepted it again.
-    this.token = new TokenCheck(services, call, admitted.caller, (error) =>
+    this.token = new TokenCheck(services, call, caller, (error) =>
       error instanceof Refused ? this.end(error) : this.catchUp(),
     );
   }
@@ -92,14 +76,14 @@ export class Follower {
     if (live && live.position <= chain.position) return;
     if (live && repeats(chain, live.commit)) return void (this.chain = extend(chain, live.position, live.commit));
     const next = live && chain.session && follows(chain, live.commit) && extend(chain, live.position, live.commit);
-    const expired = nowMs >= this.admitted.caller.expiresAtMs;
+    const expired = nowMs >= this.caller.expiresAtMs;
     if (!live || !next || !next.session || expired || this.response.congested) return this.catchUp();
     if (!this.announce(next.session)) return;
 
     this.chain = next;
-    const { generation } = this.admitted.request;
-    if (typeof generation === 'number' && generation !== next.session.progress.generation) return;
-    this.response.write(live.framesFor(next.session.profile.life, this.filter));
+    const { filter, onlyGeneration } = this.wanted;
+    if (onlyGeneration !== null && onlyGeneration !== next.session.counters.generation) return;
+    this.response.write(live.framesFor(next.session.attributes.incarnation, filter));
   }
 
   tick(nowMs: number): void {
@@ -116,10 +100,8 @@ export class Follower {
     if (!chain) return;
     this.chain = null;
     if (chain.session) {
-      const { profile, progress } = chain.session;
-      this.moveTo(
-        cursorAt(this.admitted.key.sessionHash, profile.life, { seq: progress.lastSeq, mark: progress.mark }),
-      );
+      const { attributes, counters } = chain.session;
+      this.moveTo(cursorAt(this.sessionHash, attributes.incarnation, { seq: counters.lastSeq, nonce: counters.nonce }));
     }
     void this.readOn();
   }
@@ -156,8 +138,9 @@ export class Follower {
 
   /** True if that was the last page. */
   private deliver({ header, payload }: { header: FollowAnswer; payload: Buffer }): boolean {
-    const { page, chain, announced } = header;
-    this.response.write(unfolded(payload));
+    const { page, chain, announced, filter, onlyGeneration } = header;
+    this.response.write(framesOf(header, payload));
+    this.wanted = { filter, onlyGeneration };
     this.fromGeneration = header.fromGeneration;
     if (this.told && announced !== undefined) this.told.generation = announced;
     if (page.next_cursor) this.moveTo(page.next_cursor);
@@ -181,8 +164,8 @@ export class Follower {
 
   /** False if the reader may not know of this state, in which case replay will end its stream. */
   private announce(session: Session): boolean {
-    const confinedTo = this.admitted.caller.readGrant?.generation ?? session.progress.generation;
-    if (confinedTo !== session.progress.generation) {
+    const confinedTo = this.caller.readGrant?.generation ?? session.counters.generation;
+    if (confinedTo !== session.counters.generation) {
       this.catchUp();
       return false;
     }

@@ -1,5 +1,7 @@
-import { type EventFilter, foldedFrame, matches, rendererOf, unfolded } from '#contracts';
+import type { EventFilter } from '#contracts';
 import type { Commit } from '#log';
+import { assemble, matches, rendererOf } from '#wire';
+import { eventFrame } from './frames';
 
 /** A commit as it was republished. Its frames are made once, for all the session's readers. */
 export class LiveCommit {
@@ -12,13 +14,15 @@ export class LiveCommit {
     readonly commit: Commit,
   ) {}
 
-  framesFor(life: string, filter: EventFilter | null): Buffer {
+  framesFor(incarnation: string, filter: EventFilter | null): Buffer {
     if (!filter && this.joined) return this.joined;
     const { commit } = this;
     const spans = commit.eventSpans();
     if (!this.frames) {
-      const render = rendererOf(this.sessionHash, life, commit);
-      this.frames = spans.map((span, index) => unfolded(foldedFrame(render(commit.firstSeq + index, span))));
+      const render = rendererOf(this.sessionHash, incarnation, commit);
+      this.frames = spans
+        .map((span, index) => render(commit.firstSeq + index, span))
+        .map((event) => eventFrame(event.cursor, assemble([event])));
     }
     if (!filter) return (this.joined = Buffer.concat(this.frames));
     const wanted = spans.map((span) => matches(filter, commit, span));

@@ -1,9 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import { Grant } from '#auth';
-import { operations, validate } from '#contracts';
-import { isRefusal, orThrow, Outage } from '#domain';
-import { Platform } from '#runtime';
+import type { Caller } from '#auth';
+import { Bus, Shards } from '#broker';
+import { isName, Outage, ownerAddress, type SessionAddress, sessionHashOf } from '#domain';
+import { Log } from '#log';
+import { Metrics } from '#runtime';
 import { GatewayShares } from '../gateway-shares';
 import type { HttpCall } from '../http/http-call';
 import { Services } from '../services';
@@ -20,59 +21,49 @@ const TICK_MS = 400;
 @Injectable()
 export class LiveStreams {
   private readonly watches = new Map<string, SessionWatch>();
-  private readonly counts: StreamCounts;
   private readonly timer = setInterval(() => this.tick(), TICK_MS).unref();
-  private readonly trust: TrustWatch;
   private closing = false;
 
   constructor(
-    private readonly platform: Platform,
     private readonly services: Services,
     private readonly shares: GatewayShares,
+    private readonly counts: StreamCounts,
+    private readonly trust: TrustWatch,
+    private readonly log: Log,
+    private readonly shards: Shards,
+    private readonly metrics: Metrics,
+    bus: Bus,
   ) {
-    this.counts = new StreamCounts(platform.settings);
-    this.trust = new TrustWatch(platform, {
-      newKeys: () => this.each(({ token }) => token.hasten()),
-      revocation: () => this.each(({ token }) => token.checkRevocation()),
-      // Nothing more is sent until replay has accepted each token again.
-      outage: () => this.each((follower) => follower.catchUp()),
-    });
     // Whatever was committed while the connection was down has not been republished to this process.
-    platform.bus.onConnectionChange(() => platform.bus.connected && this.each((follower) => follower.catchUp()));
+    bus.onConnectionChange(() => bus.connected && this.each((follower) => follower.catchUp()));
   }
 
-  /** Throws what can be refused before the first frame. */
+  /** Replay admits the stream with its first page, and its refusal is thrown from here. */
   async open(call: HttpCall, reply: FastifyReply): Promise<void> {
-    const { authenticator, metrics } = this.platform;
     const { exchange } = reply.request;
     const { caller } = exchange;
-    authenticator.charge(caller);
     const lastEventId = reply.request.headers['last-event-id'];
     const fields = lastEventId ? { ...call.fields, after: lastEventId, from_seq: undefined } : call.fields;
-    const { access, request: dto } = operations['events.read'];
-    const request = validate(dto, fields);
-    const grant = Grant.check(caller, access, request);
-    // Replay refuses it too, and puts that in the audit trail.
-    if (isRefusal(grant)) await this.services.ask(call);
-    const key = orThrow(grant).session;
     if (exchange.closed) return;
     if (this.closing) throw shuttingDown();
     exchange.onEnd(this.counts.add(caller));
 
-    // Subscribe first and read second, so that no commit falls between the two.
-    const watch = this.watches.get(key.sessionHash) ?? new SessionWatch(this.platform, key);
+    // Subscribe first and read second, so that no commit falls between the two. That is safe before the admission,
+    // because a commit is forwarded only if it continues the hash chain that replay has given out.
+    const address = addressNamed(caller, fields);
+    const watch = this.watches.get(address.sessionHash) ?? new SessionWatch(this.log, this.shards, address);
     const response = new SseResponse(reply, exchange, this.shares.frames);
-    const follower = new Follower(this.services, response, { ...call, fields }, { caller, key, request });
-    this.watches.set(key.sessionHash, watch);
+    const follower = new Follower(this.services, response, { ...call, fields }, caller, address.sessionHash);
+    this.watches.set(address.sessionHash, watch);
     watch.followers.add(follower);
-    metrics.openStreams.inc();
+    this.metrics.openStreams.inc();
 
     exchange.onEnd(() => {
-      metrics.openStreams.dec();
+      this.metrics.openStreams.dec();
       watch.followers.delete(follower);
       if (watch.followers.size > 0) return;
       watch.close();
-      this.watches.delete(key.sessionHash);
+      this.watches.delete(address.sessionHash);
     });
     await follower.start();
   }
@@ -86,7 +77,12 @@ export class LiveStreams {
 
   private tick(): void {
     if (this.watches.size === 0) return;
-    this.trust.look();
+    this.trust.look({
+      newKeys: () => this.each(({ token }) => token.checkNow()),
+      revocation: () => this.each(({ token }) => token.checkRevocation()),
+      // Nothing more is sent until replay has accepted each token again.
+      outage: () => this.each((follower) => follower.catchUp()),
+    });
     const nowMs = Date.now();
     for (const watch of this.watches.values()) watch.tick(nowMs);
   }
@@ -97,3 +93,11 @@ export class LiveStreams {
 }
 
 const shuttingDown = () => new Outage('The gateway is shutting down. Reconnect from the last cursor.');
+
+function addressNamed({ tenant, principal: own }: Caller, fields: HttpCall['fields']): SessionAddress {
+  const principal = isName(fields.principal) ? fields.principal : own;
+  return {
+    ...ownerAddress(tenant, principal),
+    sessionHash: sessionHashOf({ tenant, principal, ref: String(fields.ref) }),
+  };
+}

@@ -1,6 +1,6 @@
-import type { SessionKey } from '#domain';
-import { Commit, type Subscription } from '#log';
-import type { Platform } from '#runtime';
+import type { Shards, Subscription } from '#broker';
+import type { SessionAddress } from '#domain';
+import { Commit, type Log } from '#log';
 import type { Follower } from './follower';
 import { LiveCommit } from './live-commit';
 
@@ -17,13 +17,14 @@ export class SessionWatch {
   private checkedAtMs = Date.now();
 
   constructor(
-    private readonly platform: Platform,
-    private readonly key: SessionKey,
+    private readonly log: Log,
+    private readonly shards: Shards,
+    private readonly address: SessionAddress,
   ) {
-    this.subscription = platform.log.watch(key, (position, bytes) => {
+    this.subscription = log.watch(address, (position, bytes) => {
       this.activeAtMs = this.checkedAtMs = Date.now();
       const commit = Commit.tryDecode(bytes);
-      const live = commit && new LiveCommit(key.sessionHash, position, commit);
+      const live = commit && new LiveCommit(address.sessionHash, position, commit);
       for (const follower of this.followers) follower.take(live, this.activeAtMs);
     });
   }
@@ -44,10 +45,8 @@ export class SessionWatch {
     let earliest = Infinity;
     for (const { livePosition } of this.followers) earliest = Math.min(earliest, livePosition ?? Infinity);
     if (earliest === Infinity) return;
-    await this.platform.learnShards();
-    for await (const { position } of this.platform.log.walk(this.key, earliest)) {
-      for (const follower of this.followers) if ((follower.livePosition ?? Infinity) < position) follower.catchUp();
-      return;
-    }
+    await this.shards.openIfLaidOut();
+    const position = (await this.log.positionAfter(this.address, earliest)) ?? 0;
+    for (const follower of this.followers) if ((follower.livePosition ?? Infinity) < position) follower.catchUp();
   }
 }

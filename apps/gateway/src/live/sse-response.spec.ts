@@ -10,7 +10,7 @@ it('a stream gets a comment every 15 seconds', async () => {
   const server = createServer((_, raw) => {
     const response = new SseResponse(
       { raw, hijack: () => undefined, getHeaders: () => ({}) } as never,
-      new Exchange({} as never, raw),
+      new Exchange({} as never, null, raw),
       new GatewayShares().frames,
     );
     const clock = jest.spyOn(Date, 'now').mockReturnValue(startMs);

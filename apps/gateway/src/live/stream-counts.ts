@@ -1,12 +1,14 @@
+import { Injectable } from '@nestjs/common';
 import { type Caller, limitKeyOf } from '#auth';
 import { Refused } from '#domain';
-import type { Settings } from '#runtime';
+import { ServiceSettings } from '#runtime';
 
 /** How many streams each caller and each tenant has open on this gateway. */
+@Injectable()
 export class StreamCounts {
   private readonly open = new Map<string, number>();
 
-  constructor(private readonly settings: Pick<Settings, 'maxStreams' | 'maxTenantStreams'>) {}
+  constructor(private readonly settings: ServiceSettings) {}
 
   /** Throws unless the caller may open one more. Returns the function that counts it as closed. */
   add(caller: Caller): () => void {

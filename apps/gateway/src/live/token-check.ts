@@ -28,7 +28,7 @@ export class TokenCheck {
   }
 
   /** Has the whole check done at the next tick. */
-  hasten(): void {
+  checkNow(): void {
     this.dueAtMs = 0;
   }
 
@@ -38,7 +38,7 @@ export class TokenCheck {
   }
 
   private fail(error: unknown): void {
-    this.hasten();
+    this.checkNow();
     this.onFailure(error);
   }
 }

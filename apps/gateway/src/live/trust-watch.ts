@@ -1,32 +1,34 @@
-import type { Keyring } from '#auth';
-import type { Platform } from '#runtime';
+import { Injectable } from '@nestjs/common';
+import { type Keyring, Keys } from '#auth';
+import { Revocations } from '#governance';
 
 /** Tells when a token that was good may no longer be, so that idle streams need not each keep asking. */
+@Injectable()
 export class TrustWatch {
   private keyring: Keyring | undefined;
-  private revocations: number | undefined;
+  private revision: number | undefined;
   private looking = false;
 
   constructor(
-    private readonly platform: Platform,
-    private readonly on: { newKeys(): void; revocation(): void; outage(): void },
+    private readonly keys: Keys,
+    private readonly revocations: Revocations,
   ) {}
 
-  look(): void {
-    const keyring = this.platform.keyring();
-    if (keyring !== this.keyring) this.on.newKeys();
+  look(on: { newKeys(): void; revocation(): void; outage(): void }): void {
+    const keyring = this.keys.current();
+    if (keyring !== this.keyring) on.newKeys();
     this.keyring = keyring;
 
     if (this.looking) return;
     this.looking = true;
-    void this.platform.authenticator.revocations
-      .edition()
+    void this.revocations
+      .revision()
       .then(
-        (edition) => {
-          if (edition !== this.revocations) this.on.revocation();
-          this.revocations = edition;
+        (revision) => {
+          if (revision !== this.revision) on.revocation();
+          this.revision = revision;
         },
-        () => this.on.outage(),
+        () => on.outage(),
       )
       .finally(() => (this.looking = false));
   }

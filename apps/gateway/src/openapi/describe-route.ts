@@ -6,22 +6,15 @@ import {
   ApiParam,
   ApiQuery,
   ApiResponse,
+  ApiTags,
   getSchemaPath,
 } from '@nestjs/swagger';
-import { type FieldSpec, fieldsOf, operations, type OperationSpec, schemaOf } from '#contracts';
-import { placeOf, type RouteSpec } from '../http/http-call';
-import type { answers } from './answers';
-
-export interface RouteDocs {
-  readonly summary: string;
-  readonly status?: number;
-  readonly answer?: keyof typeof answers;
-  readonly alternative?: readonly [mediaType: string, description: string];
-}
+import { fieldsOf, type FieldSpec, nameOf, placeOf, type RouteSpec, schemaOf, specOf } from '#contracts';
 
 /** A route's OpenAPI entry, made from the same fields that validate its requests. */
-export function describeRoute(route: RouteSpec, docs: RouteDocs): MethodDecorator[] {
-  const { access, request }: OperationSpec = operations[route.operation];
+export function describeRoute(route: RouteSpec): MethodDecorator[] {
+  const { access, request, answer } = specOf(route.operation);
+  const answerName = nameOf(answer);
   const fields = [...fieldsOf(request)];
   const inBody = fields.filter(([name]) => placeOf(route, name) === 'body');
   const who = [
@@ -30,34 +23,40 @@ export function describeRoute(route: RouteSpec, docs: RouteDocs): MethodDecorato
     access.orReadToken && 'a read token, which may come as `access_token`',
   ];
   const content = {
-    ...(docs.answer && { 'application/json': { schema: { $ref: getSchemaPath(docs.answer) } } }),
-    ...(docs.alternative && {
-      [docs.alternative[0]]: { schema: { type: 'string', description: docs.alternative[1] } },
+    ...(answerName && { 'application/json': { schema: { $ref: getSchemaPath(answerName) } } }),
+    ...(route.alternative && {
+      [route.alternative[0]]: { schema: { type: 'string', description: route.alternative[1] } },
     }),
   };
 
   return [
+    ApiTags(tagOf(route)),
     ApiBearerAuth(),
     ApiOperation({
       operationId: route.operation,
-      summary: docs.summary,
+      summary: route.summary,
       description: `Needs ${who.filter(Boolean).join('; or ')}.`,
     }),
     ...fields.flatMap(([name, field]) => describeParameter(route, name, field)),
     ...(access.orReadToken ? [ApiQuery(optionalText('access_token', 'A read token, in place of the header.'))] : []),
-    ...(docs.alternative?.[0] === 'text/event-stream'
+    ...(route.alternative?.[0] === 'text/event-stream'
       ? [ApiHeader(optionalText('Last-Event-ID', 'On a stream, a cursor that wins over `after`.'))]
       : []),
     ...(inBody.length > 0
       ? [ApiBody({ schema: schemaOf(inBody), required: inBody.some(([, field]) => field.required) })]
       : []),
-    ApiResponse({ status: docs.status ?? 200, description: 'Done.', content }),
+    ApiResponse({ status: route.status ?? 200, description: 'Done.', content }),
     ApiResponse({
       status: 'default',
       description: 'Refused, or unavailable.',
       content: { 'application/problem+json': { schema: { $ref: getSchemaPath('Problem') } } },
     }),
   ];
+}
+
+function tagOf({ operation }: RouteSpec): string {
+  if (operation.startsWith('admin.')) return 'Admin';
+  return /^(events|messages|read-token)\./.test(operation) ? 'Events' : 'Sessions';
 }
 
 function optionalText(name: string, description: string) {

@@ -1,6 +1,6 @@
 import type { INestApplication } from '@nestjs/common';
 import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
-import { answers } from './answers';
+import { namedSchemas } from '#contracts';
 
 /** The document at /openapi.json, and its page at /docs. It is built when it is first asked for. */
 export function serveOpenApi(app: INestApplication): void {
@@ -14,7 +14,7 @@ export function serveOpenApi(app: INestApplication): void {
       .addBearerAuth()
       .build();
     const document = SwaggerModule.createDocument(app, base);
-    return { ...document, components: { ...document.components, schemas: answers } };
+    return { ...document, components: { ...document.components, schemas: namedSchemas() } };
   };
   SwaggerModule.setup('docs', app, build, {
     jsonDocumentUrl: 'openapi.json',

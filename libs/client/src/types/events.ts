@@ -1,13 +1,6 @@
 // Fields that travel keep the API's snake_case names. Options that only the SDK reads are camelCase.
-import type {
-  Availability,
-  LeaseEndReason,
-  LeaseView,
-  Reason,
-  ResetReason,
-  Retention,
-  SessionSettings,
-} from './sessions';
+import type * as api from '../api.generated';
+import type { FieldsOf, LeaseEndReason, LeaseView, Reason, ResetReason, Retention } from './sessions';
 
 export interface CallOptions {
   signal?: AbortSignal;
@@ -30,13 +23,7 @@ export interface EventFields {
 /** Give `data` as a value, or `raw` as JSON text that is stored exactly as written. */
 export type NewEvent = EventFields & ({ data: unknown; raw?: undefined } | { raw: string; data?: unknown });
 
-export interface SessionEvent extends EventFields {
-  seq: number;
-  cursor: string;
-  generation: number;
-  at: string;
-  data: unknown;
-}
+export type SessionEvent = EventFields & Omit<api.Event, keyof EventFields>;
 
 export interface RawEvent extends SessionEvent {
   /** The JSON text of `data`, as it was appended. */
@@ -45,62 +32,31 @@ export interface RawEvent extends SessionEvent {
 
 export type EventOf<Raw extends boolean> = Raw extends true ? RawEvent : SessionEvent;
 
-export interface AppendOptions extends SessionOptions {
+export interface AppendOptions extends SessionOptions, Omit<FieldsOf<'events.append'>, 'events'> {
   /** Default: a random key, kept across this call's retries. */
   idempotency_key?: string;
-  expected_seq?: number;
-  expected_generation?: number;
-  lease?: string;
-  /** Default: `log`. */
-  durability?: 'log' | 'projected';
-  /** Applies only if this append creates the session. */
-  create?: SessionSettings;
 }
 
-export interface AppendResult {
-  session_id: string;
-  generation: number;
-  first_seq: number;
-  last_seq: number;
-  cursor: string;
-  replayed: boolean;
-}
+export type AppendResult = api.AppendReceipt;
 
-export interface EventQuery<Raw extends boolean = boolean> extends SessionOptions {
+export interface EventQuery<Raw extends boolean = boolean>
+  extends SessionOptions, Pick<FieldsOf<'events.read'>, 'from_seq' | 'generation'> {
   after?: string | null;
-  from_seq?: number;
-  generation?: number | 'current' | 'all';
   type?: string | readonly string[];
   id?: string | readonly string[];
   /** Adds `raw` to each event, for numbers that JavaScript would round. */
   raw?: Raw;
 }
 
-export interface ReadQuery<Raw extends boolean = boolean> extends EventQuery<Raw> {
-  /** 1 to 500. Default: 100. */
-  limit?: number;
-  order?: 'asc' | 'desc';
-}
+export type ReadQuery<Raw extends boolean = boolean> = EventQuery<Raw> &
+  Pick<FieldsOf<'events.read'>, 'limit' | 'order'>;
 
-export interface SeqRange {
-  from_seq: number;
-  to_seq: number;
-}
+export type SeqRange = NonNullable<api.EventPage['missing']>;
 
-export interface PageInfo {
-  ref: string;
-  session_id: string | null;
-  generation: number | null;
-  /** Why the current generation began. Absent in the first. */
-  last_reset?: ResetReason;
-  availability: Availability;
+/** `next_cursor` is null only for an unknown session. */
+export interface PageInfo extends Omit<api.EventPage, 'events' | 'reason' | 'retention'> {
   reason: Reason | null;
-  missing: SeqRange | null;
-  session_started_at: string | null;
   retention: Retention;
-  /** Null only for an unknown session. */
-  next_cursor: string | null;
-  has_more: boolean;
 }
 
 export interface EventPage<Event = SessionEvent> extends PageInfo {

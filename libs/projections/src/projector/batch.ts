@@ -1,8 +1,9 @@
-import { MINUTE_MS, type Progress, type SessionAddress } from '#domain';
-import { type Chain, Commit, extend, follows, replaces, type StoredMessage } from '#log';
+import type { StoredMessage } from '#broker';
+import { type Counters, MINUTE_MS, type SessionAddress } from '#domain';
+import { type Chain, Commit, extend, follows, replaces } from '#log';
 import {
   type ActivityRow,
-  type DisposalRow,
+  type DeletionRow,
   FIRST_DUE_AT,
   type GenerationRow,
   type LeaseRow,
@@ -27,10 +28,10 @@ export interface SessionChanges {
   readonly address: SessionAddress;
   readonly before: Projected;
   chain: Chain;
-  /** Stored rows of earlier commits go. `Infinity` when the session's life has ended, and 0 for none. */
+  /** Stored rows of earlier commits go. `Infinity` when the session's incarnation has ended, and 0 for none. */
   dropBefore: number;
   /** The stored row of a renewal that one of those added replaces. */
-  replaced?: Progress;
+  replaced?: Counters;
   added: PlacedCommit[];
 }
 
@@ -42,7 +43,7 @@ function continues(chain: Chain, commit: Commit): boolean {
 /** Folds messages into the changes that they make to the tables. It does no I/O. */
 export class Batch {
   readonly sessions = new Map<string, SessionChanges>();
-  readonly disposals: DisposalRow[] = [];
+  readonly deletions: DeletionRow[] = [];
   /** The sessions of which it has left commits out. */
   readonly setAside = new Map<string, SessionAddress>();
   private readonly minutes = new Map<string, ActivityRow>();
@@ -67,18 +68,19 @@ export class Batch {
     };
     this.sessions.set(sessionHash, changes);
     changes.chain = extend(previous, position, commit);
-    const firstCommit = commit.profile?.removed.firstCommit ?? 0;
+    const firstCommit = commit.attributes?.removed.firstCommit ?? 0;
     if (commit.isTombstone) {
       [changes.dropBefore, changes.added] = [Infinity, []];
-    } else if (firstCommit > (previous.session?.profile.removed.firstCommit ?? 1)) {
+    } else if (firstCommit > (previous.session?.attributes.removed.firstCommit ?? 1)) {
       changes.dropBefore = Math.max(changes.dropBefore, firstCommit);
-      changes.added = changes.added.filter((added) => added.commit.progress.commit >= firstCommit);
+      changes.added = changes.added.filter((added) => added.commit.counters.commit >= firstCommit);
     }
-    if (replaces(previous, commit) && !changes.added.pop()) changes.replaced = previous.session?.progress;
+    if (replaces(previous, commit) && !changes.added.pop()) changes.replaced = previous.session?.counters;
     if (!commit.isTombstone) changes.added.push({ position, commit });
     if (commit.eventCount > 0) this.count(address, commit);
     for (const { fact } of commit.facts) {
-      if (fact === 'pruned' || fact === 'erased' || fact === 'forgotten') this.dispose(fact, address, position, commit);
+      if (fact === 'pruned' || fact === 'erased' || fact === 'forgotten')
+        this.scheduleDeletion(fact, address, position, commit);
     }
   }
 
@@ -97,7 +99,7 @@ export class Batch {
           const row = {
             session_hash: address.sessionHash,
             owner_hash: address.ownerHash,
-            commit: commit.progress.commit,
+            commit: commit.counters.commit,
             ended_at: fact.ended.endedAtMs,
           };
           if (fact.fact === 'rolled') {
@@ -120,8 +122,8 @@ export class Batch {
     return { generations, leases };
   }
 
-  private count({ tenantHash }: SessionAddress, { progress, eventCount, bytes }: Commit): void {
-    const minute = progress.atMs - (progress.atMs % MINUTE_MS);
+  private count({ tenantHash }: SessionAddress, { counters, eventCount, bytes }: Commit): void {
+    const minute = counters.atMs - (counters.atMs % MINUTE_MS);
     const key = tenantHash + minute;
     const row = this.minutes.get(key) ?? { tenant_hash: tenantHash, minute, shard: this.shard, events: 0, bytes: 0 };
     row.events += eventCount;
@@ -129,17 +131,22 @@ export class Batch {
     this.minutes.set(key, row);
   }
 
-  private dispose(kind: DisposalRow['kind'], address: SessionAddress, position: number, { progress }: Commit): void {
-    this.disposals.push(disposalOf(kind, address, this.shard, position, progress));
+  private scheduleDeletion(
+    kind: DeletionRow['kind'],
+    address: SessionAddress,
+    position: number,
+    { counters }: Commit,
+  ): void {
+    this.deletions.push(deletionOf(kind, address, this.shard, position, counters));
   }
 }
 
-export function disposalOf(
-  kind: DisposalRow['kind'],
+export function deletionOf(
+  kind: DeletionRow['kind'],
   address: SessionAddress,
   shard: number,
   position: number,
   { commit, atMs }: { readonly commit: number; readonly atMs: number },
-): DisposalRow {
+): DeletionRow {
   return { ...keyColumns(address), shard, position, commit, at: atMs, kind, due_at: FIRST_DUE_AT[kind], done: false };
 }

@@ -1,31 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { ClientBase } from 'pg';
-import type { SessionAddress } from '#domain';
 import {
   addressOfSubject,
-  type Checkpoint,
-  type DivergenceKind,
-  emptyChain,
-  Feed,
-  isAwaited,
-  isWhole,
-  laterFormatOf,
-  type Log,
+  type Bus,
+  type Logger,
   notices,
+  OrderedReader,
+  refuseSkips,
   shardSubjects,
-  storedHash,
   type StoredMessage,
   type Stream,
-} from '#log';
-import type { Deployment } from '../deployment';
+} from '#broker';
+import type { SessionAddress } from '#domain';
+import { type Checkpoint, type DivergenceKind, emptyChain, isAwaited, isIntact, laterFormatOf, storedHash } from '#log';
 import { setAside } from '../divergences';
 import type { CheckpointRow } from '../schema/entities';
 import { CHAIN_COLUMNS, chainOf, type ChainRow } from '../session-row';
 import { Batch, type Projected } from './batch';
 import { describeLaterFormat } from './later-format';
+import { type Stocktaking, storedCheckpoint } from './stocktaking';
 import { CheckpointMoved, storeBatch } from './store-batch';
-import { storedCheckpoint, takeStock } from './take-stock';
 
 const IDLE_CHECK_MS = 500;
 /** Under load, batches begin up to this far apart. An idle shard's commit, or an awaited one, is stored at once. */
@@ -42,7 +37,7 @@ const LOAD = `
 type Loaded = { session_hash: string; aside: boolean } & ((ChainRow & { bytes: number }) | { bytes: null });
 
 /** What the projector leaves to the mender. */
-export interface Doubts {
+export interface Suspects {
   ofSession(address: SessionAddress): void;
   ofShard(): void;
 }
@@ -51,8 +46,6 @@ export interface Doubts {
 export class ShardRun {
   /** When its connection last answered, and so was known to hold the lock. */
   ownedAtMs = performance.now();
-  private readonly log: Log;
-  private readonly stream: Stream;
   private readonly cache = new LRUCache<string, Projected>({ maxSize: CACHE_BYTES });
   private turn: Promise<unknown> = Promise.resolve();
   private stalledChecks = 0;
@@ -60,29 +53,29 @@ export class ShardRun {
   /** `client` holds the shard's lock. */
   constructor(
     private readonly client: ClientBase,
-    private readonly deployment: Deployment,
     readonly checkpoint: CheckpointRow,
-  ) {
-    this.log = deployment.log;
-    this.stream = this.log.stream(checkpoint.shard);
-  }
+    private readonly bus: Bus,
+    private readonly stream: Stream,
+    private readonly stocktaking: Stocktaking,
+    private readonly logger: Logger,
+  ) {}
 
   private get shard(): number {
     return this.checkpoint.shard;
   }
 
   /** Runs until `signal` aborts. */
-  async run(signal: AbortSignal, doubts: Doubts): Promise<void> {
+  async run(signal: AbortSignal, suspects: Suspects): Promise<void> {
     while (!signal.aborted) {
-      await this.follow(signal, doubts).catch((error: unknown) => {
+      await this.follow(signal, suspects).catch((error: unknown) => {
         if (!signal.aborted && !(error instanceof CheckpointMoved)) throw error;
       });
       if (signal.aborted) return;
       await this.inTurn(async () => {
-        const { checkpoint, inDoubt } = await takeStock(this.client, this.deployment, this.shard);
+        const { checkpoint, suspect } = await this.stocktaking.take(this.client, this.shard);
         if (checkpoint.position !== this.checkpoint.position) throw new CheckpointMoved();
         Object.assign(this.checkpoint, checkpoint);
-        if (inDoubt) doubts.ofShard();
+        if (suspect) suspects.ofShard();
       });
     }
   }
@@ -98,19 +91,19 @@ export class ShardRun {
     return this.inTurn(async (client) => {
       await setAside(client, this.shard, address, kind, attempt);
       this.cache.delete(address.sessionHash);
-      this.log.bus.notify(notices.setAside, address.sessionHash);
+      this.bus.notify(notices.setAside, address.sessionHash);
     });
   }
 
   /** Ends with `CheckpointMoved` when a writer has fenced the checkpoint. */
-  private async follow(signal: AbortSignal, doubts: Doubts): Promise<void> {
-    const feed = await Feed.open(this.log.bus, this.stream, this.checkpoint.position, isAwaited);
-    const close = () => feed.close();
+  private async follow(signal: AbortSignal, suspects: Suspects): Promise<void> {
+    const reader = await OrderedReader.open(this.bus, this.stream, this.checkpoint.position, isAwaited);
+    const close = () => reader.close();
     signal.addEventListener('abort', close);
-    const awaited = this.log.bus.subscribe(notices.awaited(this.shard), () => feed.hasten());
+    const awaited = this.bus.subscribe(notices.awaited(this.shard), () => reader.deliverNow());
     try {
       for (let gatherUntilMs = 0; !signal.aborted;) {
-        const messages = await feed.next(IDLE_CHECK_MS, gatherUntilMs);
+        const messages = await reader.next(IDLE_CHECK_MS, gatherUntilMs);
         gatherUntilMs = performance.now() + GATHER_MS;
         const stopAt = messages.findIndex(({ bytes }) => laterFormatOf(bytes) !== null);
         const [unreadable] = stopAt < 0 ? [] : messages.splice(stopAt);
@@ -118,8 +111,8 @@ export class ShardRun {
           const startedAtMs = performance.now();
           // The messages are handed on, not kept: see `storeBatch`.
           const step = await this.fold(messages.splice(0));
-          if (step) await this.store(step.batch, step.to, doubts);
-          else if (!unreadable) await this.checkWhileIdle(doubts);
+          if (step) await this.store(step.batch, step.to, suspects);
+          else if (!unreadable) await this.checkWhileIdle(suspects);
           this.ownedAtMs = startedAtMs;
         });
         if (unreadable) return await this.stopBefore(unreadable, signal);
@@ -136,7 +129,7 @@ export class ShardRun {
     const address = addressOfSubject(subject);
     if (address) await this.setAside(address, 'broken', null);
     const fields = { shard: this.shard, subject, position };
-    this.deployment.logger.error(fields, await describeLaterFormat(this.log.bus, this.shard, bytes));
+    this.logger.error(fields, await describeLaterFormat(this.bus, this.shard, bytes));
     while (!signal.aborted && (await this.stream.at(position))) {
       await this.inTurn(() => this.checkCheckpoint());
       await sleep(IDLE_CHECK_MS);
@@ -148,7 +141,8 @@ export class ShardRun {
     const last = messages.at(-1);
     if (!last) return null;
     this.stalledChecks = 0;
-    await this.refuseSkips(messages);
+    // Only a rebuild expects holes, and nothing is purged during one.
+    await refuseSkips(this.stream, this.checkpoint.position, messages, this.checkpoint.rebuild_until);
     const addressed = messages.flatMap((message) => {
       const address = addressOfSubject(message.subject);
       return address ? { message, address } : [];
@@ -159,18 +153,6 @@ export class ShardRun {
     for (const { message, address } of addressed)
       batch.add(message, address, known.get(address.sessionHash) ?? NOTHING);
     return { batch, to: { position: last.position, hash: storedHash(last.bytes) } };
-  }
-
-  /** Some servers skip messages after a purge. Only a rebuild expects holes, and nothing is purged during one. */
-  private async refuseSkips(messages: StoredMessage[]): Promise<void> {
-    let previous = this.checkpoint.position;
-    for (const { position } of messages) {
-      if (position > previous + 1 && position > this.checkpoint.rebuild_until) {
-        const next = await this.stream.next(shardSubjects(this.shard), previous);
-        if (next && next.position < position) throw new Error(`The consumer skipped position ${next.position}.`);
-      }
-      previous = position;
-    }
   }
 
   private async load(sessionHashes: Set<string>): Promise<Map<string, Projected>> {
@@ -190,24 +172,24 @@ export class ShardRun {
     return known;
   }
 
-  private async store(batch: Batch, to: Checkpoint, doubts: Doubts): Promise<void> {
-    const { bus } = this.log;
+  private async store(batch: Batch, to: Checkpoint, suspects: Suspects): Promise<void> {
+    const { bus } = this;
     // First, so that no writer hears that its commit is projected before it hears that it was left out.
     for (const sessionHash of batch.setAside.keys()) bus.notify(notices.setAside, sessionHash);
     for (const [sessionHash, projected] of await storeBatch(this.client, batch, { from: this.checkpoint, to })) {
-      const labels = Object.entries(projected.chain.session?.profile.labels ?? {}).flat();
+      const labels = Object.entries(projected.chain.session?.attributes.labels ?? {}).flat();
       this.cache.set(sessionHash, projected, { size: labels.reduce((size, text) => size + 2 * text.length, 2048) });
     }
     Object.assign(this.checkpoint, to);
     bus.notify(notices.projected(this.shard), String(to.position));
-    if (batch.disposals.length > 0) bus.notify(notices.disposalsDue);
+    if (batch.deletions.length > 0) bus.notify(notices.deletionsDue);
 
     for (const address of batch.setAside.values()) {
       this.cache.delete(address.sessionHash);
-      doubts.ofSession(address);
+      suspects.ofSession(address);
     }
     if (to.position <= this.checkpoint.rebuild_until) return;
-    for (const { address, chain } of batch.sessions.values()) if (!isWhole(chain)) doubts.ofSession(address);
+    for (const { address, chain } of batch.sessions.values()) if (!isIntact(chain)) suspects.ofSession(address);
   }
 
   private async checkCheckpoint(): Promise<void> {
@@ -220,7 +202,7 @@ export class ShardRun {
   }
 
   /** Silence may mean that all is done, but also a reset projection, a log that has shrunk, or a dead consumer. */
-  private async checkWhileIdle(doubts: Doubts): Promise<void> {
+  private async checkWhileIdle(suspects: Suspects): Promise<void> {
     await this.checkCheckpoint();
     const { position } = this.checkpoint;
     const end = await this.stream.lastPosition();
@@ -229,7 +211,7 @@ export class ShardRun {
 
     if (!(await this.stream.next(shardSubjects(this.shard), position))) {
       // The log's last messages have been removed, so no delivery will ever bring the checkpoint to its end.
-      await this.store(new Batch(this.shard), { position: end, hash: null }, doubts);
+      await this.store(new Batch(this.shard), { position: end, hash: null }, suspects);
     } else if (++this.stalledChecks >= MOST_STALLED_CHECKS) {
       throw new Error('The consumer has stopped delivering.');
     }

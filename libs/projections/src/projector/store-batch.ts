@@ -1,8 +1,8 @@
 import type { ClientBase } from 'pg';
-import { type Checkpoint, isWhole } from '#log';
+import { type Checkpoint, isIntact } from '#log';
 import { setAside } from '../divergences';
 import type { CheckpointRow } from '../schema/entities';
-import { keyColumns, profileColumns, progressColumns } from '../session-row';
+import { keyColumns, attributeColumns, counterColumns } from '../session-row';
 import { tagsOf } from '../tags';
 import type { Batch, Projected, SessionChanges } from './batch';
 
@@ -116,7 +116,7 @@ const droppingOf = (batch: Batch) => [...batch.sessions.values()].filter(({ drop
 const replacingOf = (batch: Batch) => [...batch.sessions.values()].filter(({ replaced }) => replaced);
 
 const extrasOf = (batch: Batch) =>
-  Object.entries({ ...batch.endings(), disposals: batch.disposals }).filter(([, rows]) => rows.length > 0);
+  Object.entries({ ...batch.endings(), disposals: batch.deletions }).filter(([, rows]) => rows.length > 0);
 
 /** Returns the bytes freed for each session. */
 async function drop(client: ClientBase, sessions: SessionChanges[]): Promise<Map<string, number>> {
@@ -127,7 +127,7 @@ async function drop(client: ClientBase, sessions: SessionChanges[]): Promise<Map
     sessions.map(({ address }) => address.sessionHash),
     sessions.map(({ dropBefore }) => bounded(dropBefore)),
     sessions.map((each) =>
-      bounded(ended(each) ? Infinity : (each.chain.session?.profile.removed.throughSeq ?? Infinity)),
+      bounded(ended(each) ? Infinity : (each.chain.session?.attributes.removed.throughSeq ?? Infinity)),
     ),
     sessions.filter(ended).map(({ address }) => address.sessionHash),
   ]);
@@ -159,17 +159,17 @@ async function storeCommits(
   for (const [sessionHash, changes] of batch.sessions) {
     let bytes = changes.before.bytes - (freed.get(sessionHash) ?? 0);
     for (const { position, commit } of changes.added.splice(0)) {
-      const { progress } = commit;
+      const { counters } = commit;
       const size = commit.bytes.length;
       commitRows.push({
         s: sessionHash,
         o: changes.address.ownerHash,
-        q: progress.lastSeq,
-        c: progress.commit,
+        q: counters.lastSeq,
+        c: counters.commit,
         p: position,
-        t: progress.atMs,
-        m: progress.mark,
-        g: progress.generation,
+        t: counters.atMs,
+        m: counters.nonce,
+        g: counters.generation,
         e: commit.eventCount,
         tags: `{${tagsOf(commit).join()}}`,
         r: commit.receiptBytes.toString('hex') || undefined,
@@ -216,12 +216,12 @@ function sessionRow({ address, before, chain }: SessionChanges, shard: number, b
     commit: chain.commit,
     broken_through: chain.brokenThrough,
     current: session !== null,
-    whole: isWhole(chain),
+    whole: isIntact(chain),
     bytes,
   };
   if (!session) return row;
-  const newProfile = session.profile !== before.chain.session?.profile;
-  return Object.assign(row, progressColumns(session), newProfile && profileColumns(session.profile));
+  const newAttributes = session.attributes !== before.chain.session?.attributes;
+  return Object.assign(row, counterColumns(session), newAttributes && attributeColumns(session.attributes));
 }
 
 /** A writer has fenced the checkpoint, or somebody has reset the projection. */

@@ -16,7 +16,7 @@ import type { LogTail } from './log-tail';
 import type { CommitQuery, EventCommit, ProjectedHistory } from './projected-history';
 import type { Unprojected, UnprojectedCommit } from './unprojected';
 
-const firstSeqOf = ({ progress, eventCount }: UnprojectedCommit) => progress.lastSeq - eventCount + 1;
+const firstSeqOf = ({ counters, eventCount }: UnprojectedCommit) => counters.lastSeq - eventCount + 1;
 
 /** One session at one moment: what is projected, what the log has beyond that, and what time has done since. */
 export class History {
@@ -36,13 +36,13 @@ export class History {
     unprojected: Unprojected,
     readonly nowMs: number,
   ) {
-    const elapsed = elapse(unchanged(stored), Math.max(nowMs, stored.progress.atMs));
+    const elapsed = elapse(unchanged(stored), Math.max(nowMs, stored.counters.atMs));
     this.session = elapsed.session;
     this.chain = unprojected.chain;
     this.recent = unprojected.commits;
     this.recentFacts = [...this.recent.flatMap(({ facts }) => facts), ...elapsed.facts];
     const [first] = this.recent;
-    this.projectedThroughSeq = first ? firstSeqOf(first) - 1 : stored.progress.lastSeq;
+    this.projectedThroughSeq = first ? firstSeqOf(first) - 1 : stored.counters.lastSeq;
   }
 
   /** The next commits that may hold events of the query, in its order. Empty when there are no more. */
@@ -55,20 +55,20 @@ export class History {
     return [];
   }
 
-  /** The mark of the commit that holds event `seq`, or null if there is no such event any more. */
-  async markAt(seq: number): Promise<number | null> {
-    const { profile, progress } = this.session;
-    if (seq === progress.lastSeq) return progress.mark;
-    if (seq <= profile.removed.throughSeq || seq > progress.lastSeq) return null;
-    if (seq === this.projected?.place?.seq) return this.projected.place.mark;
-    return (await this.firstEventCommit(seq)).mark;
+  /** The nonce of the commit that holds event `seq`, or null if there is no such event any more. */
+  async nonceAt(seq: number): Promise<number | null> {
+    const { attributes, counters } = this.session;
+    if (seq === counters.lastSeq) return counters.nonce;
+    if (seq <= attributes.removed.throughSeq || seq > counters.lastSeq) return null;
+    if (seq === this.projected?.place?.seq) return this.projected.place.nonce;
+    return (await this.firstEventCommit(seq)).nonce;
   }
 
   /** The last event that is removed, or hidden by the window. */
   async goneThroughSeq(window: RetentionWindow): Promise<number> {
     const expired = expiry(this.session, window, this.nowMs);
-    if (expired === 'none') return this.session.profile.removed.throughSeq;
-    return expired === 'all' ? this.session.progress.lastSeq : (await this.firstKept(window)).firstSeq - 1;
+    if (expired === 'none') return this.session.attributes.removed.throughSeq;
+    return expired === 'all' ? this.session.counters.lastSeq : (await this.firstKept(window)).firstSeq - 1;
   }
 
   async pruneBoundary(window: RetentionWindow): Promise<PruneBoundary | null> {
@@ -76,7 +76,7 @@ export class History {
     if (expired !== 'some') return expired === 'all' ? { seen: this.stored, kept: null } : null;
 
     const { firstSeq, atMs, generation, commit } = await this.firstKept(window);
-    const [ended] = generation < this.stored.progress.generation ? await this.generations(generation - 1, 1) : [];
+    const [ended] = generation < this.stored.counters.generation ? await this.generations(generation - 1, 1) : [];
     const generationEndMs = ended ? (await this.firstEventCommit(ended.lastSeq)).atMs : null;
     // Resets and leases from inside the window stay, though they come before the first event that does.
     const sinceMs = Math.min(atMs, cutoffMs(window, this.nowMs) ?? 0);
@@ -103,13 +103,13 @@ export class History {
   /** Where a generation starts. Null if the record of that was removed, and all its events with it. */
   async firstSeqOf(generation: number): Promise<number | null> {
     if (generation === 1) return 1;
-    if (generation === this.session.progress.generation) return this.session.profile.generationStart.firstSeq;
+    if (generation === this.session.counters.generation) return this.session.attributes.generationStart.firstSeq;
     const [ended] = await this.generations(generation - 1, 1);
     return ended?.generation === generation ? ended.firstSeq : null;
   }
 
   private async firstKept(window: RetentionWindow): Promise<EventCommit> {
-    const fromSeq = this.session.profile.removed.throughSeq + 1;
+    const fromSeq = this.session.attributes.removed.throughSeq + 1;
     const first = await this.firstEventCommit(fromSeq, cutoffMs(window, this.nowMs) ?? 0);
     if (window.unit === 'event') return first;
     return this.firstEventCommit(Math.max(fromSeq, (await this.firstSeqOf(first.generation)) ?? 0));
@@ -120,10 +120,10 @@ export class History {
     const projected = fromSeq <= this.projectedThroughSeq && (await this.projected?.firstEventCommit(fromSeq, sinceMs));
     if (projected) return projected;
     const recent = this.recent.find(
-      ({ eventCount, progress }) => eventCount > 0 && progress.lastSeq >= fromSeq && progress.atMs >= sinceMs,
+      ({ eventCount, counters }) => eventCount > 0 && counters.lastSeq >= fromSeq && counters.atMs >= sinceMs,
     );
     if (!recent) throw new Diverged();
-    return { ...recent.progress, firstSeq: firstSeqOf(recent) };
+    return { ...recent.counters, firstSeq: firstSeqOf(recent) };
   }
 
   private async projectedCommits(query: CommitQuery): Promise<Commit[]> {
@@ -138,7 +138,7 @@ export class History {
 
   private recentCommits({ fromSeq, toSeq, order, bytes }: CommitQuery): Commit[] {
     const positions = this.recent
-      .filter((each) => each.eventCount > 0 && each.progress.lastSeq >= fromSeq && firstSeqOf(each) <= toSeq)
+      .filter((each) => each.eventCount > 0 && each.counters.lastSeq >= fromSeq && firstSeqOf(each) <= toSeq)
       .map(({ position }) => position);
     return this.tail.withEvents(order === 'asc' ? positions : positions.reverse(), bytes);
   }

@@ -1,5 +1,5 @@
 import { Outage, type SessionKey } from '#domain';
-import { Commit, type Log, type RemovalMarks } from '#log';
+import { Commit, type Log, type RemovalWatermarks } from '#log';
 
 const MOST_COMMITS = 50_000;
 const MOST_KEPT_BYTES = 4 * 1024 * 1024;
@@ -21,16 +21,16 @@ export class NeedsLog extends Outage {
 
 /** The end of one session in the log, fetched before Postgres is asked, so that no connection waits for NATS. */
 export class LogTail {
-  /** The shard's removal mark, as it was after the walk. */
-  mark = 0;
+  /** The shard's removal watermark, as it was after the walk. */
+  watermark = 0;
   private afterPosition = Infinity;
   private commits: TailCommit[] = [];
-  private readonly whole = new Map<number, Commit>();
-  private latest: { life: string | undefined } | undefined;
+  private readonly withTheirEvents = new Map<number, Commit>();
+  private latest: { incarnation: string | undefined } | undefined;
 
   constructor(
     private readonly log: Log,
-    private readonly marks: Pick<RemovalMarks, 'recent'>,
+    private readonly watermarks: Pick<RemovalWatermarks, 'recent'>,
     private readonly key: SessionKey,
   ) {}
 
@@ -48,10 +48,12 @@ export class LogTail {
     });
   }
 
-  /** The life of the session that the log has now, if any. */
-  life(): string | undefined {
-    if (this.latest) return this.latest.life;
-    throw new NeedsLog(async () => (this.latest = { life: (await this.log.head(this.key)).session?.profile.life }));
+  /** The incarnation of the session that the log has now, if any. */
+  incarnation(): string | undefined {
+    if (this.latest) return this.latest.incarnation;
+    throw new NeedsLog(
+      async () => (this.latest = { incarnation: (await this.log.head(this.key)).session?.attributes.incarnation }),
+    );
   }
 
   /** With their events: the first of these, and then as many as stay within `mostBytes`. */
@@ -59,7 +61,7 @@ export class LogTail {
     const commits: Commit[] = [];
     let bytes = 0;
     for (const position of positions) {
-      const commit = this.whole.get(position);
+      const commit = this.withTheirEvents.get(position);
       if (!commit) throw new NeedsLog(() => this.fetch(positions.slice(commits.length), mostBytes - bytes));
       commits.push(commit);
       if ((bytes += commit.bytes.length) >= mostBytes) break;
@@ -70,9 +72,9 @@ export class LogTail {
   private async fetch(positions: readonly number[], mostBytes: number): Promise<void> {
     let bytes = 0;
     for (const position of positions) {
-      const commit = this.whole.get(position) ?? (await this.log.commitAt(this.key, position));
+      const commit = this.withTheirEvents.get(position) ?? (await this.log.commitAt(this.key, position));
       if (!commit) throw new Outage('The session was pruned during the read. Try again.');
-      this.whole.set(position, commit);
+      this.withTheirEvents.set(position, commit);
       if ((bytes += commit.bytes.length) >= mostBytes) return;
     }
   }
@@ -86,10 +88,10 @@ export class LogTail {
       const commit = Commit.tryDecode(message.bytes);
       const kept = commit && (bytes === 0 || bytes + message.bytes.length <= MOST_KEPT_BYTES);
       bytes += message.bytes.length;
-      if (kept) this.whole.set(position, commit);
+      if (kept) this.withTheirEvents.set(position, commit);
       commits.push({ position, commit: kept ? commit : (commit?.withoutEvents() ?? null) });
     }
-    this.mark = await this.marks.recent(this.log.shardOf(this.key));
+    this.watermark = await this.watermarks.recent(this.log.shardOf(this.key));
     [this.afterPosition, this.commits] = [afterPosition, commits];
   }
 }

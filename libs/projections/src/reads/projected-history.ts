@@ -1,5 +1,5 @@
 import type { EventFilter } from '#contracts';
-import type { EndedGeneration, EndedLease, Order, Place, Stretch } from '#domain';
+import type { EndedGeneration, EndedLease, Order, Place, EventRange } from '#domain';
 import { LessThan, MoreThan, MoreThanOrEqual } from 'typeorm';
 import type { Scope } from '../database';
 import { GenerationRow, LeaseRow } from '../schema/entities';
@@ -11,11 +11,11 @@ export interface EventCommit {
   readonly commit: number;
   readonly firstSeq: number;
   readonly atMs: number;
-  readonly mark: number;
+  readonly nonce: number;
   readonly generation: number;
 }
 
-export interface CommitQuery extends Stretch {
+export interface CommitQuery extends EventRange {
   readonly order: Order;
   readonly filter: EventFilter | null;
   /** No further commit is fetched once those before it hold this many events. */
@@ -41,7 +41,7 @@ function commitsIn(sessionHash: string, { fromSeq, toSeq, order, filter, events,
 }
 
 const FIRST_EVENT_COMMIT = `
-  SELECT commit, last_seq - events + 1 AS "firstSeq", at AS "atMs", mark, generation FROM commits
+  SELECT commit, last_seq - events + 1 AS "firstSeq", at AS "atMs", mark AS nonce, generation FROM commits
   WHERE session_hash = $1 AND last_seq >= $2 AND events > 0 AND at >= $3 ORDER BY last_seq LIMIT 1`;
 
 const FIRST_COMMIT_SINCE = `
@@ -54,7 +54,7 @@ export class ProjectedHistory {
     private readonly sessionHash: string,
     /** Rows of earlier commits may still be there, if the projector has not yet met the record of their removal. */
     private readonly firstCommit: number,
-    /** One event's mark, if it has been looked up already. */
+    /** One event's nonce, if it has been looked up already. */
     readonly place: Place | null,
   ) {}
 

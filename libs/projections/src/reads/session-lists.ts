@@ -1,3 +1,4 @@
+import { Injectable } from '@nestjs/common';
 import type { EntityManager } from 'typeorm';
 import {
   cutoffMs,
@@ -8,9 +9,9 @@ import {
   type SessionKey,
   type TenantKey,
 } from '#domain';
-import type { Database } from '../database';
-import { CheckpointRow, DisposalRow, SessionRow } from '../schema/entities';
-import { addressOf, oldestColumn } from '../session-row';
+import { Database } from '../database';
+import { CheckpointRow, DeletionRow, SessionRow } from '../schema/entities';
+import { addressOf, oldestColumn, stateOf } from '../session-row';
 
 export interface ListQuery {
   readonly window: RetentionWindow;
@@ -28,7 +29,7 @@ export interface ListQuery {
 export interface ListedSession {
   readonly session: Session;
   /** False if its log is damaged. `session` is then the last that was known. */
-  readonly whole: boolean;
+  readonly intact: boolean;
   /** Of its last commit in the log. */
   readonly position: number;
   readonly place: readonly [activeAtMs: number, sessionHash: string];
@@ -50,6 +51,7 @@ export function availabilitySql(window: RetentionWindow, nowMs: number): string 
     ELSE 'retained' END`;
 }
 
+@Injectable()
 export class SessionLists {
   constructor(private readonly database: Database) {}
 
@@ -92,7 +94,7 @@ export class SessionLists {
     return this.database.asOwner(owner, async ({ manager }) => {
       const owned = { owner_hash: owner.ownerHash };
       const pending = await manager
-        .createQueryBuilder(DisposalRow, 'd')
+        .createQueryBuilder(DeletionRow, 'd')
         .select('count(DISTINCT d.session_hash)', 'count')
         .where(owned)
         .andWhere("NOT d.done AND d.kind <> 'pruned'")
@@ -127,11 +129,10 @@ async function list(manager: EntityManager, tenantHash: string, query: ListQuery
   if (hold !== undefined) select.andWhere('s.hold = :hold', { hold });
   if (availability) select.andWhere(`${availabilitySql(query.window, query.nowMs)} = :availability`, { availability });
 
-  const sessions = (await select.getMany()).flatMap(
-    ({ profile, progress, whole, position, active_at, session_hash }) =>
-      profile && progress
-        ? { session: { profile, progress }, whole, position, place: [active_at ?? 0, session_hash] as const }
-        : [],
-  );
+  const sessions = (await select.getMany()).flatMap((row) => {
+    const session = stateOf(row);
+    const place = [row.active_at ?? 0, row.session_hash] as const;
+    return session ? { session, intact: row.whole, position: row.position, place } : [];
+  });
   return { sessions, checkpoints: await manager.find(CheckpointRow) };
 }

@@ -1,7 +1,8 @@
+import { Injectable } from '@nestjs/common';
 import { In } from 'typeorm';
-import { cutoffMs, HOUR_MS, type RetentionWindow, SECOND_MS, type TenantKey } from '#domain';
-import type { Usage } from '#log';
-import type { Database, Scope } from '../database';
+import { cutoffMs, HOUR_MS, type RetentionWindow, SECOND_MS, type TenantAddress, type TenantKey } from '#domain';
+import type { Usage } from '#governance';
+import { Database, type Scope } from '../database';
 import { SweepRow } from '../schema/entities';
 import { oldestColumn } from '../session-row';
 import { availabilitySql } from './session-lists';
@@ -14,6 +15,7 @@ const USAGE = `
   SELECT (SELECT coalesce(sum(bytes), 0)::bigint FROM sessions WHERE tenant_hash = $1) AS bytes,
     (SELECT json_agg(json_build_array(shard, position)) FROM checkpoints) AS checkpoints`;
 
+@Injectable()
 export class Statistics {
   constructor(private readonly database: Database) {}
 
@@ -49,7 +51,7 @@ export class Statistics {
     return (await this.database.queryFor<Counts>(tenant, count, values))[0];
   }
 
-  async usageOf(tenant: Pick<TenantKey, 'tenantHash'>): Promise<Usage> {
+  async usageOf(tenant: TenantAddress): Promise<Usage> {
     type Found = [{ bytes: number; checkpoints: [number, number][] | null }];
     const [{ bytes, checkpoints }] = await this.database.queryFor<Found>(tenant, USAGE, [tenant.tenantHash]);
     return { bytes, checkpoints: new Map(checkpoints) };

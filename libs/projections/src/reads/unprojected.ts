@@ -1,4 +1,4 @@
-import type { Fact, Progress } from '#domain';
+import type { Fact, Counters } from '#domain';
 import {
   BeyondMending,
   type Chain,
@@ -6,14 +6,14 @@ import {
   type DivergenceKind,
   extend,
   isBeyondMending,
-  isWhole,
+  isIntact,
   repeats,
 } from '#log';
 import type { LogTail } from './log-tail';
 
 export interface UnprojectedCommit {
   readonly position: number;
-  readonly progress: Progress;
+  readonly counters: Counters;
   readonly eventCount: number;
   readonly facts: readonly Fact[];
 }
@@ -22,7 +22,7 @@ export interface Unprojected {
   readonly chain: Chain;
   /** Oldest first, and without those that are recorded as removed. */
   readonly commits: readonly UnprojectedCommit[];
-  /** The session was forgotten meanwhile, so the projection's rows are those of an earlier life. */
+  /** The session was forgotten meanwhile, so the projection's rows are those of an earlier incarnation. */
   readonly startedOver: boolean;
 }
 
@@ -35,17 +35,18 @@ export interface ProjectedEnd {
   readonly divergence: DivergenceKind | null;
 }
 
-/** What the log has of the session beyond Postgres, which is usually nothing. Throws unless the two make a whole. */
+/** What the log has of the session beyond Postgres, which is usually nothing. Throws unless the two make an intact chain. */
 export function readOn(tail: LogTail, { chain: projected, checkpoint, missed, divergence }: ProjectedEnd): Unprojected {
   if (isBeyondMending(divergence)) throw new BeyondMending();
   // While the log is only being filled up from Postgres, Postgres can be read.
   if (divergence && (divergence !== 'lost' || !projected.session)) throw new Diverged();
   const unprojected = fold(tail, projected, divergence ? projected.position : checkpoint);
   const { session } = unprojected.chain;
-  if (!isWhole(unprojected.chain)) throw new Diverged();
+  if (!isIntact(unprojected.chain)) throw new Diverged();
 
   // The walk may have missed a tombstone that has been destroyed, so the log must still have the session.
-  if (session && (missed || checkpoint < tail.mark) && tail.life() !== session.profile.life) throw new Diverged();
+  if (session && (missed || checkpoint < tail.watermark) && tail.incarnation() !== session.attributes.incarnation)
+    throw new Diverged();
   return unprojected;
 }
 
@@ -61,10 +62,10 @@ function fold(tail: LogTail, projected: Chain, afterPosition: number): Unproject
     chain = extend(chain, position, commit);
     if (commit?.isTombstone || isNew) cutShort = commit.isMidCopy;
     if (isNew)
-      commits.push({ position, progress: commit.progress, eventCount: commit.eventCount, facts: commit.facts });
+      commits.push({ position, counters: commit.counters, eventCount: commit.eventCount, facts: commit.facts });
   }
   // A mend is still putting back what follows.
   if (cutShort) throw new Diverged();
-  const firstCommit = chain.session?.profile.removed.firstCommit ?? 0;
-  return { chain, commits: commits.filter(({ progress }) => progress.commit >= firstCommit), startedOver };
+  const firstCommit = chain.session?.attributes.removed.firstCommit ?? 0;
+  return { chain, commits: commits.filter(({ counters }) => counters.commit >= firstCommit), startedOver };
 }

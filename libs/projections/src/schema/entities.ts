@@ -1,9 +1,11 @@
 import { Column, Entity, Index, PrimaryColumn } from 'typeorm';
-import type { LeaseEndReason, Profile, Progress, ResetReason } from '#domain';
+import type { LeaseEndReason, ResetReason } from '#domain';
+import type { AuditEntry } from '#governance';
 import type { DivergenceKind } from '#log';
 
 // Times are milliseconds since 1970, as in the log. Properties are named as their columns are, because the hot paths
-// read the same rows with plain SQL.
+// read the same rows with plain SQL. Some keep the names of 0.1.0: `whole` for intact, `vacant` for erased, `mark` for
+// nonce, and `disposals` for deletions.
 const HASH = { type: 'text', collation: 'C' } as const;
 const OPTIONAL_NUMBER = { type: 'bigint', nullable: true } as const;
 
@@ -24,7 +26,7 @@ export class CheckpointRow {
   @Column({ ...HASH, default: '' }) scrubbed_through!: string;
 }
 
-/** A session that is set aside: it is not written, projected or disposed of until its row here is gone. */
+/** A session that is set aside: it is not written, projected or deleted until its row here is gone. */
 @Entity('divergences')
 export class DivergenceRow {
   @PrimaryColumn(HASH) session_hash!: string;
@@ -74,11 +76,12 @@ export class SessionRow {
   @Column('text') hash!: string;
   @Column('bigint') commit!: number;
   @Column('bigint') broken_through!: number;
-  /** False from a break in the chain until the next snapshot. `profile` and `progress` are then the last known. */
+  /** False from a break in the chain until the next snapshot. The state is then the last known. */
   @Column('boolean') current!: boolean;
   @Column('boolean') whole!: boolean;
-  @Column('json', { nullable: true }) profile!: Profile | null;
-  @Column('json', { nullable: true }) progress!: Progress | null;
+  /** The session's attributes and counters, which `stateOf` decodes. */
+  @Column('json', { nullable: true }) profile!: object | null;
+  @Column('json', { nullable: true }) progress!: object | null;
   @Column('bigint') bytes!: number;
 
   @Column('text', { nullable: true }) principal!: string | null;
@@ -142,14 +145,14 @@ export class LeaseRow extends EndedRow {
   @Column('text') reason!: LeaseEndReason;
 }
 
-/** A disposal's `due_at` until its first turn. Somebody is waiting for an erasure, so it goes before any purge. */
+/** A deletion's `due_at` until its first turn. Somebody is waiting for an erasure, so it goes before any purge. */
 export const FIRST_DUE_AT = { erased: 0, forgotten: 0, superseded: 0, pruned: 1 } as const;
 
 /** Bytes to destroy. The projector adds the row, so none exists before the checkpoint has passed its record. */
 @Entity('disposals')
 @Index('disposals_by_due', ['tenant_hash', 'due_at', 'position'])
 @Index('disposals_of_owner', ['owner_hash'])
-export class DisposalRow {
+export class DeletionRow {
   @PrimaryColumn(HASH) session_hash!: string;
   /** Of the commit that records the removal, or of the last message that a mend has superseded. */
   @PrimaryColumn('bigint') position!: number;
@@ -201,7 +204,7 @@ export class AuditRow {
   @Column('text', { nullable: true }) principal!: string | null;
   @Column('text', { nullable: true }) ref!: string | null;
   @Column('text', { nullable: true }) token_id!: string | null;
-  @Column('text', { nullable: true }) outcome!: string | null;
+  @Column('text', { nullable: true }) outcome!: NonNullable<AuditEntry['outcome']> | null;
   @Column('text', { nullable: true }) code!: string | null;
   /** JSON. */
   @Column('text', { nullable: true }) details!: string | null;
@@ -209,8 +212,10 @@ export class AuditRow {
   @Column('bigint', { default: 0 }) rank!: number;
 }
 
-/** Those that a rebuild fills again from the log. */
-export const PROJECTED_TABLES = 'sessions, checkpoints, commits, generations, leases, disposals, divergences, activity';
+/** Those of the sessions' projector. */
+export const SESSION_TABLES = 'sessions checkpoints commits generations leases disposals divergences activity'.split(
+  ' ',
+);
 
 export const entities = [
   CheckpointRow,
@@ -221,7 +226,7 @@ export const entities = [
   CommitRow,
   GenerationRow,
   LeaseRow,
-  DisposalRow,
+  DeletionRow,
   ActivityRow,
   SweepRow,
   AuditRow,

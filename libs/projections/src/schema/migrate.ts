@@ -1,5 +1,5 @@
 import { DataSource } from 'typeorm';
-import { Misconfigured } from '#log';
+import { Misconfigured } from '#domain';
 import { CONNECT_TIMEOUT_MS, Connector } from '../connection';
 import { exclusively, locks, SILENT_HOLDER_MS } from '../locks';
 import { migrations } from './migrations';

@@ -1,16 +1,18 @@
-import { type Caller, Grant, RateLimiter, type Target } from '#auth';
-import { type OperationName, operations, type OperationSpec, type Problem } from '#contracts';
+import { Injectable } from '@nestjs/common';
+import { type Caller, Grant, type Target } from '#auth';
+import { type OperationName, type Problem, specOf } from '#contracts';
 import { isPlainText, limits, type Refusal } from '#domain';
-import type { AuditTrail } from '#log';
-import { AuditRecord } from './audit-record';
+import { AuditRecord, AuditTrail } from '#governance';
+import { RateLimiter } from '#shares';
 
 /** A call that may end up in the audit trail. */
-export interface AuditedVisit {
+export interface AuditedCallEntry {
   readonly record: AuditRecord;
   finish(problem: Problem | null): Promise<void>;
 }
 
 /** Decides which calls are recorded. */
+@Injectable()
 export class CallAudit {
   // For calls that never got as far as an action. A principal's bound is lower, so that one cannot hide another's attempts.
   private readonly ofPrincipal = new RateLimiter(1 / 6, 20);
@@ -25,8 +27,8 @@ export class CallAudit {
     target: Target,
     checked: Grant | Refusal,
     fields: Record<string, unknown>,
-  ): AuditedVisit | null {
-    const { access, auditsItself, audited = [], usesReserve }: OperationSpec = operations[name];
+  ): AuditedCallEntry | null {
+    const { access, auditsItself, audited = [], usesReserve } = specOf(name);
     const namesAnother = (target.principal ?? caller.principal) !== caller.principal;
     const isAdminCall =
       checked instanceof Grant ? checked.asAdmin : access.scope === 'admin' || (access.orAdmin && namesAnother);
@@ -50,7 +52,6 @@ export class CallAudit {
   }
 
   private isWithinBounds({ ownerHash, tenantHash }: Caller): boolean {
-    const nowMs = performance.now();
-    return this.ofPrincipal.allows(ownerHash, nowMs) && this.ofTenant.allows(tenantHash, nowMs);
+    return this.ofPrincipal.allows(ownerHash) && this.ofTenant.allows(tenantHash);
   }
 }

@@ -1,106 +1,108 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type CustomTransportStrategy, ServerNats } from '@nestjs/microservices';
-import type { Msg, NatsConnection, Subscription } from 'nats';
-import { lastValueFrom } from 'rxjs';
-import { encodeReply, GATEWAY_REQUEST_ID, type OperationName, type Readiness } from '#contracts';
-import { asBuffer, type Bus, readySubject } from '#log';
-import type { LinkWatch } from '#projections';
-import { type Admission, requestIdOf } from './admission';
-import { openEnvelope } from './envelope';
-import type { GatewayMessage } from './operation';
-import { StandIn } from './stand-in';
+import { Injectable } from '@nestjs/common';
+import { type CustomTransportStrategy, type MessageHandler, ServerNats } from '@nestjs/microservices';
+import type { Msg } from 'nats';
+import { isObservable, lastValueFrom } from 'rxjs';
+import { asBuffer, Bus, Logger, readySubject } from '#broker';
+import { specOf } from '#contracts';
+import { Witness } from '#log';
+import { envelopeFraming, Failure, type Respond } from '#wire';
+import { Health, type Probe } from '../health';
+import { Metrics } from '../metrics';
+import { requestIdOf, RpcExchange } from './exchange';
+import { FailureFilter } from './failure.filter';
+import type { HandlerExtras } from './operation';
+import { QueueGroup } from './queue-group';
 
 const DRAIN_MS = 10_000;
 
 /**
- * NestJS's NATS transport on the process's own connection. It keeps payloads as bytes, answers every request that
- * has a reply subject, passes each through `Admission`, and drains.
+ * NestJS's NATS transport on the process's own connection. It keeps payloads as bytes, puts each service in a queue
+ * group of its own, answers every request that has a reply subject, and drains.
  */
+@Injectable()
 export class NatsServer extends ServerNats implements CustomTransportStrategy {
-  private readonly listening: Subscription[] = [];
-  private standIn: StandIn | undefined;
+  services: ReadonlyMap<string, Probe> = new Map();
+  private groups: QueueGroup[] = [];
   private requests = 0;
 
   constructor(
-    private readonly service: string,
     private readonly bus: Bus,
-    private readonly admission: Admission,
-    private readonly check: () => Promise<string[]>,
-    private readonly link: Pick<LinkWatch, 'reachable'>,
+    private readonly postgres: Witness,
+    private readonly health: Health,
+    private readonly filter: FailureFilter,
+    private readonly metrics: Metrics,
+    private readonly lines: Logger,
   ) {
     super({});
   }
 
   override async listen(callback: (error?: unknown) => void): Promise<void> {
-    this.join();
-    this.standIn = new StandIn(this.service, this.bus, this.link, (serving) => (serving ? this.join() : this.leave()));
+    const subjects = [...this.messageHandlers.keys()];
+    const undeclared = subjects.find((subject) => !this.messageHandlers.get(subject)?.extras?.operation);
+    if (undeclared) return callback(new Error(`The handler of ${undeclared} declares no operation, and so no access.`));
+
+    this.groups = [...this.services].map(([service, probe]) => {
+      const group = new QueueGroup(service, this.bus, this.postgres, this.lines);
+      for (const [subject, handler] of this.messageHandlers) {
+        if (specOf(extrasOf(handler).operation).service === service)
+          group.on(subject, (message) => this.take(handler, message));
+      }
+      group.on(readySubject(service), async (message) => {
+        message.respond(JSON.stringify(await this.health.of(new Map([[service, probe]]))));
+      });
+      return group.join();
+    });
     // Once the server has seen the subscriptions, a request cannot arrive too early. A reconnect renews them anyway.
     await this.bus.connection.flush().catch(() => undefined);
     callback();
   }
 
-  override async handleMessage(subject: string, message: Msg): Promise<void> {
-    const handler = this.messageHandlers.get(subject);
-    if (!handler) return;
-    const { operation, raw } = handler.extras as { operation: OperationName; raw?: true };
-    const handle = (payload: unknown) => lastValueFrom(this.transformToObservable(handler(payload)));
-    const bytes = asBuffer(message.data);
-    const envelope = raw ? null : openEnvelope(bytes, operation === 'events.append');
-    const toBus = !envelope || envelope.id === GATEWAY_REQUEST_ID;
-    const answer = async (result: unknown, shareKey: string) => {
-      if (message.reply) await this.bus.respond(message.reply, encodeReply(envelope?.id, result), shareKey, { toBus });
-    };
-
-    this.requests += 1;
-    try {
-      if (!envelope) {
-        this.bus.confirm(message);
-        await handle({ bytes, answer } satisfies GatewayMessage);
-      } else {
-        const { token, refusal } = envelope;
-        const arrival = { operation, token, refusal, requestId: requestIdOf(envelope.requestId), bytes: bytes.length };
-        await this.admission.serve({ ...arrival, fields: () => envelope.fields(), answer }, handle);
-      }
-    } finally {
-      this.requests -= 1;
-    }
-  }
-
   /** Other copies get the new requests, and this one finishes those that it has. */
   async drain(): Promise<void> {
-    this.standIn?.stop();
     const deadlineMs = performance.now() + DRAIN_MS;
-    const unsubscribed = Promise.allSettled(this.listening.splice(0).map((subscription) => subscription.drain()));
+    const unsubscribed = Promise.all(this.groups.splice(0).map((group) => group.close()));
     if (this.bus.connected) await Promise.race([unsubscribed, sleep(DRAIN_MS / 4, undefined, { ref: false })]);
     while (this.requests > 0 && performance.now() < deadlineMs) await sleep(10);
   }
 
   /** The connection belongs to the process, and stays open. */
   override close(): Promise<void> {
-    return this.drain();
+    return Promise.resolve();
   }
 
-  private join(): void {
-    const { connection } = this.bus;
-    for (const subject of this.messageHandlers.keys())
-      this.serve(connection, subject, (message) => this.handleMessage(subject, message));
-    this.serve(connection, readySubject(this.service), async (message) => {
-      const readiness: Readiness = await this.check().then(
-        (problems) => ({ ready: true, problems }),
-        (error: unknown) => ({ ready: false, problems: [(error as Error).message] }),
-      );
-      message.respond(JSON.stringify(readiness));
-    });
-  }
-
-  private leave(): void {
-    for (const subscription of this.listening.splice(0)) subscription.drain().catch(() => undefined);
-  }
-
-  private serve(connection: NatsConnection, subject: string, handle: (message: Msg) => Promise<void>): void {
-    const callback = (error: unknown, message: Msg) => {
-      if (!error) handle(message).catch((failure: unknown) => void this.logger.error(failure));
+  private async take(handler: MessageHandler, message: Msg): Promise<void> {
+    const { operation, framing } = extrasOf(handler);
+    const respond: Respond = async (bytes, shareKey, toBus) => {
+      if (message.reply) await this.bus.respond(message.reply, bytes, shareKey, { toBus });
     };
-    this.listening.push(connection.subscribe(subject, { queue: this.service, callback }));
+    if (framing) this.bus.confirm(message);
+    const arrivals = (framing ?? envelopeFraming)(asBuffer(message.data), respond, operation);
+    await Promise.all(arrivals.map((arrival) => this.serve(handler, new RpcExchange(operation, arrival))));
+  }
+
+  /** NestJS has wrapped `handler` in the guards, the pipe, the interceptor and the filter. */
+  private async serve(handler: MessageHandler, exchange: RpcExchange): Promise<void> {
+    const { operation, arrival } = exchange;
+    const startedAtMs = performance.now();
+    let result: unknown;
+    this.requests += 1;
+    try {
+      result = await handler(exchange);
+      if (isObservable(result)) result = await lastValueFrom(result);
+      exchange.turn?.release();
+      await arrival.answer(result, exchange.shareKey);
+    } catch (error) {
+      // Such as an answer that is too large for a message. The caller would otherwise wait out its time limit.
+      await arrival.answer((result = this.filter.failureOf(exchange, error)), exchange.shareKey);
+    } finally {
+      this.requests -= 1;
+      exchange.release();
+      const [code, ms] = [result instanceof Failure ? result.problem.code : 'OK', performance.now() - startedAtMs];
+      this.metrics.requestSeconds.observe({ operation, code }, ms / 1000);
+      this.lines.debug({ operation, request_id: requestIdOf(arrival.requestId), code, ms }, 'Answered over NATS');
+    }
   }
 }
+
+const extrasOf = (handler: MessageHandler) => handler.extras as HandlerExtras;

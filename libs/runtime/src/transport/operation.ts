@@ -1,31 +1,52 @@
-import { applyDecorators, Catch, type RpcExceptionFilter, SetMetadata } from '@nestjs/common';
+import { applyDecorators, SetMetadata, UseInterceptors } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { type Observable, throwError } from 'rxjs';
-import { type OperationName, operationSubject } from '#contracts';
+import { type AnswerOf, type OperationName, operationSubject, specOf } from '#contracts';
+import type { Framing, RawJson, RecordPage, Verbatim } from '#wire';
+import { AuditInterceptor } from './audit.interceptor';
 
 /** Metadata: the operation whose access rule a route or a handler is under. */
 export const OPERATION = 'sessionlog:operation';
 
-/** Marks the handler of an operation. Its `@Payload()` is a `Call`. */
-export function Operation(name: OperationName): MethodDecorator {
-  return applyDecorators(MessagePattern(operationSubject(name), { operation: name }), SetMetadata(OPERATION, name));
+export interface HandlerExtras {
+  readonly operation: OperationName;
+  /** For a subject that only the gateway reaches. */
+  readonly framing?: Framing;
 }
 
-/** Marks a handler that only the gateway reaches. Its `@Payload()` is a `GatewayMessage`, which it admits itself. */
-export function GatewayOperation(subject: string, name: OperationName): MethodDecorator {
-  return applyDecorators(MessagePattern(subject, { operation: name, raw: true }), SetMetadata(OPERATION, name));
+/** It decorates only a method that gives `Answer`. */
+type HandlerDecorator<Answer> = <Handler extends (call: never) => Answer | Promise<Answer>>(
+  controller: object,
+  name: string,
+  method: TypedPropertyDescriptor<Handler>,
+) => void;
+
+/** An answer that holds events is put together from their stored bytes. */
+type AsBytes<Name> = Name extends 'events.read' | 'messages.read'
+  ? RawJson
+  : Name extends 'admin.principal.export'
+    ? RecordPage
+    : never;
+
+/** Marks the handler of an operation. Its `@Payload()` is a `Call`, and it returns the answer that the table declares. */
+export function Operation<Name extends OperationName>(name: Name): HandlerDecorator<AnswerOf<Name> | AsBytes<Name>> {
+  return handler(operationSubject(name), { operation: name });
 }
 
-export interface GatewayMessage {
-  readonly bytes: Buffer;
-  /** Takes a `Verbatim` or a `Failure`, and may be called more than once. */
-  readonly answer: (result: unknown, shareKey: string) => Promise<void>;
+/** The same on a subject that only the gateway reaches, and whose messages `framing` takes apart. */
+export function GatewayOperation<Name extends OperationName>(
+  subject: string,
+  name: Name,
+  framing: Framing,
+): HandlerDecorator<AnswerOf<Name> | Verbatim> {
+  return handler(subject, { operation: name, framing });
 }
 
-/** Hands what a handler throws to `Admission` as it is. NestJS would make "Internal server error" of it. */
-@Catch()
-export class RethrowingFilter implements RpcExceptionFilter {
-  catch(error: unknown): Observable<never> {
-    return throwError(() => error);
-  }
+function handler(subject: string, extras: HandlerExtras): MethodDecorator {
+  const { access, auditsItself } = specOf(extras.operation);
+  const mayBeAudited = access.scope === 'admin' || access.orAdmin || auditsItself;
+  return applyDecorators(
+    MessagePattern(subject, extras),
+    SetMetadata(OPERATION, extras.operation),
+    ...(mayBeAudited ? [UseInterceptors(new AuditInterceptor())] : []),
+  );
 }

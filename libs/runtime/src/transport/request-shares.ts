@@ -1,4 +1,5 @@
-import { isRead, type OperationName, operations, type OperationSpec } from '#contracts';
+import { Injectable } from '@nestjs/common';
+import { isRead, type OperationName, specOf } from '#contracts';
 import { limits, noShare } from '#domain';
 import { type Holding, Shares, Turns } from '#shares';
 
@@ -10,6 +11,7 @@ const MOST_ANSWER_BYTES = 96 * MIB;
 const BYTES_PER_TURN = 64 * 1024;
 
 /** What the requests in hand take of one process. */
+@Injectable()
 export class RequestShares {
   private readonly requests = new Shares({ capacity: MOST_REQUESTS, refusal: (over) => noShare('requests', over) });
   private readonly bodies = new Shares({
@@ -30,8 +32,7 @@ export class RequestShares {
 
   /** Room for the largest page, since how much a read will fetch is not known before. Null for any other operation. */
   roomForAnswer(shareKey: string, operation: OperationName): Holding | Promise<Holding> | null {
-    const { paged }: OperationSpec = operations[operation];
-    return paged || isRead(operation) ? this.answers.take(shareKey, limits.pageBytes) : null;
+    return specOf(operation).paged || isRead(operation) ? this.answers.take(shareKey, limits.pageBytes) : null;
   }
 
   turn(shareKey: string, bytes: number): Holding | Promise<Holding> {

@@ -1,0 +1,142 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable } from '@nestjs/common';
+import { housekeepingKey } from '#auth';
+import { Bus } from '#broker';
+import { finishErasure, type Session, type SessionAddress } from '#domain';
+import { BindingVault } from '#governance';
+import { Heads, Log, RemovalWatermarks, SessionWriter } from '#log';
+import { addressOf, type DeletionRow, FIRST_DUE_AT, Housekeeping, TOMBSTONE_STAYS_MS } from '#projections';
+import type { Leave } from '#runtime';
+
+/** Overwriting takes up to 30 ms a message, so a long session takes turns with the others. */
+const TURN_MS = 200;
+/** What has become due meanwhile waits no longer than this for its place in the line. */
+const BATCH_MS = 500;
+/** More than a turn can erase. */
+const POSITIONS_PER_TURN = 500;
+const RETRY_MS = 2000;
+/** Longer than a broker takes to sync by default. Until it has, a crash can bring deleted messages back. */
+const RECHECK_MS = 3 * 60_000;
+
+/** Destroys what the log records as removed. Each step can be repeated, so it may be killed at any of them. */
+@Injectable()
+export class Deletions {
+  constructor(
+    private readonly bus: Bus,
+    private readonly log: Log,
+    private readonly watermarks: RemovalWatermarks,
+    private readonly heads: Heads,
+    private readonly writer: SessionWriter,
+    private readonly vault: BindingVault,
+    private readonly housekeeping: Housekeeping,
+  ) {}
+
+  async anyDue(): Promise<boolean> {
+    return (await this.housekeeping.dueDeletions(Date.now())).length > 0;
+  }
+
+  /** One batch, one deletion at a time: each stalls the stream's appends while it runs. */
+  async deleteDue(signal: AbortSignal, leave: Leave): Promise<void> {
+    let busyMs = 0;
+    const due = await this.housekeeping.dueDeletions(Date.now());
+    const endAtMs = performance.now() + BATCH_MS;
+    const served = new Set<string>();
+    for (const deletion of due) {
+      signal.throwIfAborted();
+      // Every tenant in the batch gets its turn, since the next batch may begin with the same ones.
+      if (served.has(deletion.tenant_hash) && performance.now() > endAtMs) return;
+      served.add(deletion.tenant_hash);
+      const startedAtMs = performance.now();
+      const outcome = await this.carryOut(deletion, due).catch((error: unknown) => {
+        if (!this.bus.connected) throw error;
+        leave(error);
+        return 'later' as const;
+      });
+      if (outcome === 'finished' && deletion.done) await this.housekeeping.discard(deletion);
+      else await this.housekeeping.reschedule(deletion, nextTurn(outcome, deletion.done));
+
+      // Rest for as long as the work took, so that appends have the stream half of the time.
+      busyMs += performance.now() - startedAtMs;
+      if (busyMs < 10) continue;
+      await sleep(busyMs, undefined, { signal });
+      busyMs = 0;
+    }
+  }
+
+  private async carryOut(deletion: DeletionRow, batch: readonly DeletionRow[]): Promise<Outcome> {
+    const address = addressOf(deletion);
+    if (deletion.kind === 'forgotten') {
+      // Its first turn only raises the watermark and starts the clock: reads that do not know of that yet need the tombstone.
+      const raised = await this.raiseWatermark(deletion, batch);
+      if (raised || deletion.due_at === FIRST_DUE_AT.forgotten) return 'waiting';
+    }
+    // Nothing is destroyed of a session whose two copies differ.
+    const { session } = await this.heads.load(address);
+    return deletion.kind === 'pruned' ? this.purge(address, session) : this.erase(address, deletion);
+  }
+
+  /** False if the shard's watermark covers the tombstone already. */
+  private async raiseWatermark({ shard, position }: DeletionRow, batch: readonly DeletionRow[]): Promise<boolean> {
+    if ((await this.watermarks.recent(shard)) >= position) return false;
+    const tombstones = batch.filter((each) => each.shard === shard && each.kind === 'forgotten');
+    await this.watermarks.raise(shard, Math.max(...tombstones.map((each) => each.position)));
+    return true;
+  }
+
+  private async purge(address: SessionAddress, session: Session | null): Promise<Outcome> {
+    const { log } = this;
+    if (!session) return 'finished';
+    // A purge would take messages away from an erasure before that had overwritten them.
+    if (session.attributes.erasure?.done === false || (await this.housekeeping.hasPendingErasure(address.sessionHash)))
+      return 'later';
+
+    // If the two differ, a later removal is on its way, with a deletion of its own.
+    const first = await this.housekeeping.firstProjectedCommit(address.sessionHash);
+    const { stream, subject } = log.locate(address);
+    if (first?.commit !== session.attributes.removed.firstCommit) return 'finished';
+    if (((await stream.next(subject, 0))?.position ?? Infinity) < first.position)
+      await stream.purgeBefore(subject, first.position);
+    return 'finished';
+  }
+
+  /** Oldest first, so that a tombstone goes last, and what remains is always the end of the session. */
+  private async erase(address: SessionAddress, deletion: DeletionRow): Promise<Outcome> {
+    const { log } = this;
+    const { stream, subject } = log.locate(address);
+    const positions = (await stream.firstPositions(subject, POSITIONS_PER_TURN)).filter(
+      (each) => each < deletion.position,
+    );
+    const endAtMs = performance.now() + TURN_MS;
+    for (const position of positions) {
+      await stream.erase(position);
+      if (performance.now() > endAtMs) return 'more';
+    }
+    // The list may have been cut short, so the stream's leader has the last word.
+    const first = (await stream.next(subject, 0))?.position ?? Infinity;
+    if (first < deletion.position) return stream.erase(first).then(() => 'more');
+
+    const { session } = await this.heads.load(address);
+    for await (const entry of this.vault.entries(address)) {
+      if (entry.storedAtMs <= deletion.at) await this.vault.destroyIfUnnamed(entry, session);
+    }
+
+    if (deletion.kind !== 'erased') {
+      if (first === deletion.position) await stream.erase(deletion.position);
+    } else if (session && !deletion.done) {
+      // Commits are counted anew in each incarnation, so the number alone could name an erasure of the next.
+      const erasing = (await log.commitAt(address, deletion.position))?.attributes;
+      if (!erasing) return 'finished';
+      await this.writer.maintain(housekeepingKey(erasing), (current, nowMs) =>
+        finishErasure(current, { nowMs, incarnation: erasing.incarnation, commit: deletion.commit }),
+      );
+    }
+    return 'finished';
+  }
+}
+
+type Outcome = 'finished' | 'more' | 'later' | 'waiting';
+
+function nextTurn(outcome: Outcome, done: boolean): Pick<DeletionRow, 'due_at' | 'done'> {
+  const pauseMs = { finished: RECHECK_MS, more: 0, later: RETRY_MS, waiting: TOMBSTONE_STAYS_MS }[outcome];
+  return { due_at: Date.now() + pauseMs, done: done || outcome === 'finished' };
+}

@@ -1,0 +1,29 @@
+import { Module } from '@nestjs/common';
+import { required } from '#domain';
+import { Bus } from './bus';
+import { BrokerSettings, Host, Logger } from './host';
+import { provision, refuseOldServices } from './provision';
+import { Room } from './room';
+import { Shards } from './shards';
+
+function connectBus(settings: BrokerSettings, host: Host, logger: Logger): Promise<Bus> {
+  const url = required(settings.natsUrl, 'SESSIONLOG_NATS_URL');
+  return host.reach('NATS', async () => {
+    const bus = await Bus.connect(url, 'sessionlog', logger);
+    try {
+      // A command may be about to restore, and lays out nothing yet.
+      await (host.serves ? provision(bus, settings, null) : refuseOldServices(bus));
+    } catch (error) {
+      await bus.close();
+      throw error;
+    }
+    host.onEnd(() => bus.close());
+    return bus;
+  });
+}
+
+@Module({
+  providers: [{ provide: Bus, inject: [BrokerSettings, Host, Logger], useFactory: connectBus }, Shards, Room],
+  exports: [Bus, Shards, Room],
+})
+export class BrokerModule {}

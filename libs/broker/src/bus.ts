@@ -1,0 +1,263 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { connect, createInbox, Events, type Msg, type MsgHdrs, type NatsConnection, type PublishOptions } from 'nats';
+import { Outage } from '#domain';
+import { type Holding, Shares } from '#shares';
+import type { Logger } from './host';
+import { InFlight } from './in-flight';
+
+export interface Subscription {
+  unsubscribe(): void;
+}
+
+interface RequestOptions {
+  readonly headers?: MsgHdrs;
+  readonly timeoutMs?: number;
+  /**
+   * Whose share of the link a large request takes, until its receiver has answered or has confirmed it with an empty
+   * reply. It waits for that share, and its time limit begins when it is sent.
+   */
+  readonly tenant?: string;
+}
+
+interface Callbacks {
+  /** Returns true once no further reply is expected. */
+  readonly onReply: (reply: Msg) => boolean;
+  readonly onFailure: (outage: Outage) => void;
+}
+
+interface Pending extends Callbacks {
+  readonly deadlineMs: number;
+  onTheLink: Holding | null;
+}
+
+const ignore = () => undefined;
+
+const REQUEST_TIMEOUT_MS = 5000;
+const FLUSH_TIMEOUT_MS = 1000;
+const TIMEOUT_CHECK_MS = 100;
+const HEADER_ROOM_BYTES = 256;
+const NO_RESPONDERS = 503;
+/**
+ * Large messages on their way, of all tenants. NATS's pings queue behind them, and it drops a connection that is slow
+ * to answer those, with every request and stream on it.
+ */
+const LINK_BYTES = 8 * 1024 * 1024;
+const LARGE_REQUEST_BYTES = 16 * 1024;
+/** Higher, since few replies can be in the making at once, and a confirmation is one more message. */
+const LARGE_REPLY_BYTES = 128 * 1024;
+/** A large message gets the time that it takes on a link of 1 MB a second, and so does what it causes. */
+const SLOW_LINK_BYTES_PER_MS = 1000;
+
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+/**
+ * A process's one connection to NATS, which reconnects for ever. Its requests share one inbox and one timer,
+ * can take several replies, and fail at once while the connection is down.
+ */
+export class Bus {
+  connected = true;
+  /** Changes whenever the connection does. Across a change, the broker may have lost its latest messages. */
+  connectionEpoch = 0;
+
+  private readonly inbox = `${createInbox()}.`;
+  private readonly pending = new InFlight<number, Pending>();
+  private readonly listeners = new Set<() => void>();
+  private readonly timer = setInterval(() => this.expire(), TIMEOUT_CHECK_MS).unref();
+  private readonly link = new Shares({
+    capacity: LINK_BYTES,
+    refusal: () => new Outage('Too many bytes are waiting for the link to NATS.'),
+  });
+  private outbox: [subject: string, data: Uint8Array | string, options?: PublishOptions][] = [];
+  private lastId = 0;
+
+  private constructor(
+    readonly connection: NatsConnection,
+    private readonly logger: Logger,
+  ) {
+    connection.subscribe(`${this.inbox}*`, { callback: (error, reply) => error ?? this.route(reply) });
+    void this.followStatus();
+  }
+
+  /** `urls` is a comma-separated list. The user and password are those of its first URL. */
+  static async connect(urls: string, name: string, logger: Logger): Promise<Bus> {
+    const servers = urls.split(',').map((url) => new URL(url.trim()));
+    const { username = '', password = '', protocol } = servers[0] ?? {};
+    const connection = await connect({
+      name,
+      servers: servers.map((server) => server.host),
+      ...(username && { user: decodeURIComponent(username), pass: decodeURIComponent(password) }),
+      ...(protocol === 'tls:' && { tls: {} }),
+      maxReconnectAttempts: -1,
+      reconnectTimeWait: 200,
+      ignoreAuthErrorAbort: true,
+      timeout: REQUEST_TIMEOUT_MS,
+      pingInterval: 3000,
+      maxPingOut: 3,
+      noAsyncTraces: true,
+    });
+    return new Bus(connection, logger);
+  }
+
+  request(subject: string, data: Uint8Array | string, { headers, timeoutMs, tenant }: RequestOptions = {}) {
+    return new Promise<Msg>((resolve, onFailure) => {
+      const onReply = (reply: Msg) => {
+        resolve(reply);
+        return true;
+      };
+      this.requestMany(subject, data, { headers, timeoutMs, tenant, onReply, onFailure });
+    });
+  }
+
+  requestMany(subject: string, data: Uint8Array | string, options: RequestOptions & Callbacks): void {
+    const { tenant, onFailure } = options;
+    if (tenant === undefined || data.length < LARGE_REQUEST_BYTES) return this.send(subject, data, options, null);
+    const share = this.link.take(tenant, data.length);
+    if (!(share instanceof Promise)) return this.send(subject, data, options, share);
+
+    const { connectionEpoch } = this;
+    share.then((holding) => {
+      if (connectionEpoch === this.connectionEpoch) return this.send(subject, data, options, holding);
+      holding.release();
+      onFailure(new Outage('The connection to NATS was lost.'));
+    }, onFailure);
+  }
+
+  /** Tells the sender of a large request that it has arrived, so that it can send the next. */
+  confirm({ reply, data }: Msg): void {
+    if (reply && data.length >= LARGE_REQUEST_BYTES) this.publish(reply, '');
+  }
+
+  /**
+   * Answers a request, within the tenant's share of the link. Another `Bus` confirms that it has a large answer. Of any
+   * other client, only NATS's receipt can be awaited. Throws if the answer is not sent.
+   */
+  async respond(subject: string, data: Uint8Array, tenant: string, { toBus }: { toBus: boolean }): Promise<void> {
+    if (data.length < LARGE_REPLY_BYTES) return this.publish(subject, data);
+    const holding = await this.link.take(tenant, data.length);
+    try {
+      this.checkSize(data);
+      if (toBus) return await this.request(subject, data).then(ignore, ignore);
+      this.publish(subject, data);
+      this.flush();
+      await this.connection.flush().catch(ignore);
+    } finally {
+      holding.release();
+    }
+  }
+
+  /** Delivery is best effort, so a notice may only bring forward what would happen anyway. */
+  notify(subject: string, text = ''): void {
+    this.publish(subject, text);
+  }
+
+  /**
+   * All that is published in one turn of the event loop goes out in one write. The client by itself writes after each
+   * callback, and those system calls were an append's largest cost. Throws if the message is too large.
+   */
+  publish(subject: string, data: Uint8Array | string, options?: PublishOptions): void {
+    if (!this.connected) return;
+    this.checkSize(data);
+    if (this.outbox.push([subject, data, options]) === 1) setImmediate(() => this.flush());
+  }
+
+  subscribe(subject: string, onMessage: (data: Buffer, message: Msg) => void): Subscription {
+    return this.connection.subscribe(subject, {
+      callback: (error, message) => error ?? onMessage(asBuffer(message.data), message),
+    });
+  }
+
+  onConnectionChange(listener: () => void): Subscription {
+    this.listeners.add(listener);
+    return { unsubscribe: () => this.listeners.delete(listener) };
+  }
+
+  async close(): Promise<void> {
+    this.flush();
+    const lastReplies = this.connected ? this.connection.flush().catch(() => undefined) : undefined;
+    await Promise.race([lastReplies, sleep(FLUSH_TIMEOUT_MS, undefined, { ref: false })]);
+    clearInterval(this.timer);
+    this.setConnected(false);
+    await this.connection.close();
+  }
+
+  private send(
+    subject: string,
+    data: Uint8Array | string,
+    options: RequestOptions & Callbacks,
+    onTheLink: Holding | null,
+  ): void {
+    const { onReply, onFailure, headers, timeoutMs = REQUEST_TIMEOUT_MS } = options;
+    const id = ++this.lastId;
+    try {
+      if (!this.connected) throw new Outage('NATS cannot be reached.');
+      this.publish(subject, data, { reply: this.inbox + id, headers });
+    } catch (error) {
+      onTheLink?.release();
+      return onFailure(error instanceof Outage ? error : new Outage('NATS did not take the request.', error));
+    }
+    const deadlineMs = performance.now() + timeoutMs + (2 * data.length) / SLOW_LINK_BYTES_PER_MS;
+    this.pending.set(id, { deadlineMs, onTheLink, onReply, onFailure });
+  }
+
+  private checkSize(data: Uint8Array | string): void {
+    if (Buffer.byteLength(data) + HEADER_ROOM_BYTES > (this.connection.info?.max_payload ?? Infinity)) {
+      throw new Error('The message is larger than NATS takes.');
+    }
+  }
+
+  private flush(): void {
+    const { outbox } = this;
+    this.outbox = [];
+    try {
+      for (const [subject, data, options] of outbox) this.connection.publish(subject, data, options);
+    } catch (err) {
+      this.logger.warn({ err }, 'Messages could not be sent');
+    }
+  }
+
+  private route(reply: Msg): void {
+    const id = Number(reply.subject.slice(this.inbox.length));
+    const request = this.pending.get(id);
+    if (reply.reply) this.publish(reply.reply, '');
+    if (!request) return;
+
+    const isConfirmation = request.onTheLink && reply.data.length === 0 && !reply.headers;
+    request.onTheLink?.release();
+    request.onTheLink = null;
+    if (isConfirmation) return;
+    if (reply.data.length === 0 && reply.headers?.code === NO_RESPONDERS) {
+      this.pending.delete(id);
+      request.onFailure(new Outage('A service or stream that this request needs is not running.'));
+    } else if (request.onReply(reply)) {
+      this.pending.delete(id);
+    }
+  }
+
+  private expire(nowMs = performance.now(), why = 'NATS gave no answer in time.'): void {
+    for (const [id, request] of this.pending) {
+      if (request.deadlineMs > nowMs) continue;
+      this.pending.delete(id);
+      request.onTheLink?.release();
+      request.onFailure(new Outage(why));
+    }
+  }
+
+  private async followStatus(): Promise<void> {
+    for await (const { type } of this.connection.status()) {
+      if (type !== Events.Disconnect && type !== Events.Reconnect) continue;
+      this.logger.warn({}, type === Events.Reconnect ? 'Reconnected to NATS' : 'Lost the connection to NATS');
+      this.setConnected(type === Events.Reconnect);
+    }
+  }
+
+  private setConnected(connected: boolean): void {
+    this.connected = connected;
+    this.connectionEpoch += 1;
+    // A write that was decided before the change must not reach a broker that may have lost its tail.
+    this.outbox = [];
+    if (!connected) this.expire(Infinity, 'The connection to NATS was lost.');
+    for (const listener of this.listeners) listener();
+  }
+}

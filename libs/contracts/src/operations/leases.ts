@@ -1,0 +1,83 @@
+import { z } from 'zod';
+import { LEASE_END_REASONS, limits, type RequestedSettings } from '#domain';
+import { SessionPageRequest, SessionRequest } from '../fields/common';
+import { Field } from '../fields/field';
+import * as rules from '../fields/rules';
+import { Create } from '../fields/settings';
+import { count, named, paging, timestamp } from '../shapes';
+import { type Operations, READ, WRITE } from './spec';
+
+class AcquireLeaseRequest extends SessionRequest {
+  @Field(rules.name, 'Who is writing. Other writers and readers see it.', { required: true })
+  holder!: string;
+
+  @Field(rules.integer(1, limits.leaseTtlSeconds), `${limits.defaultLeaseTtlSeconds} by default.`)
+  ttl_seconds?: number;
+
+  @Field(rules.boolean, 'Displace the current holder.')
+  force?: boolean;
+
+  @Field(rules.boolean, 'Refuse all appends without the lease, but user turns and system events.')
+  exclusive?: boolean;
+
+  @Create()
+  create?: RequestedSettings;
+}
+
+class LeaseRequest extends SessionRequest {
+  @Field(rules.opaque, 'The lease, as it was granted.', { required: true })
+  lease!: string;
+}
+
+const leaseGrant = named(
+  'LeaseGrant',
+  z.object({
+    lease: z.string(),
+    epoch: count,
+    expires_at: timestamp,
+    generation: count,
+    last_seq: count,
+    start_cursor: z.string(),
+  }),
+);
+
+const pastLease = z.object({
+  epoch: count,
+  holder: z.string(),
+  acquired_at: timestamp,
+  ended_at: timestamp.nullable(),
+  reason: z.enum(LEASE_END_REASONS).nullable(),
+});
+
+export const leaseOperations = {
+  'lease.acquire': {
+    service: 'session-lifecycle',
+    access: WRITE,
+    request: AcquireLeaseRequest,
+    answer: leaseGrant,
+    http: { route: 'POST /v1/sessions/:ref/lease', summary: 'Acquire the lease' },
+    once: true,
+  },
+  'lease.renew': {
+    service: 'session-lifecycle',
+    access: WRITE,
+    request: LeaseRequest,
+    answer: leaseGrant,
+    http: { route: 'POST /v1/sessions/:ref/lease/renew', summary: 'Renew the lease' },
+  },
+  'lease.release': {
+    service: 'session-lifecycle',
+    access: WRITE,
+    request: LeaseRequest,
+    answer: z.null(),
+    http: { route: 'POST /v1/sessions/:ref/lease/release', summary: 'Release the lease', status: 204 },
+  },
+  'session.leases': {
+    service: 'replay',
+    access: READ,
+    request: SessionPageRequest,
+    answer: named('LeaseList', z.object({ leases: z.array(pastLease), ...paging })),
+    http: { route: 'GET /v1/sessions/:ref/leases', summary: 'List leases, newest first' },
+    paged: true,
+  },
+} satisfies Operations;

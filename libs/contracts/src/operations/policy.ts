@@ -1,0 +1,101 @@
+import { z } from 'zod';
+import type { PolicyOverrides, PolicyPatch, RetentionPolicy } from '#domain';
+import { EmptyRequest } from '../fields/common';
+import { Field, fieldsOf, schemaOf } from '../fields/field';
+import * as rules from '../fields/rules';
+import { resetFields } from '../fields/settings';
+import { count, emptyAnswer, named, retentionShape, sameAs } from '../shapes';
+import { ADMIN, type Operations } from './spec';
+
+class RetentionFields implements Partial<RetentionPolicy> {
+  @Field(rules.duration(1), 'How long events are kept. Null for ever.', { onNull: 'keep' })
+  message_ttl_days?: number | null;
+
+  @Field(rules.oneOf('event', 'generation'), 'What expires: each event, or a generation whole.', { onNull: 'refuse' })
+  unit?: 'event' | 'generation';
+
+  @Field(rules.duration(24, { orZero: true }), 'How long a shorter window only hides.', { onNull: 'refuse' })
+  prune_grace_hours?: number;
+
+  @Field(rules.duration(1), 'How long a session without events is remembered.', { onNull: 'refuse' })
+  ledger_ttl_days?: number;
+}
+
+class TenantResetFields extends resetFields('refuse') {
+  @Field(rules.boolean, 'Spare bound sessions the daily and idle resets. Needs `max_age_seconds`.', {
+    onNull: 'refuse',
+  })
+  exempt_bound?: boolean;
+}
+
+class PutPolicyRequest implements PolicyPatch {
+  @Field(rules.object(RetentionFields), 'Null removes the override.', { onNull: 'keep' })
+  retention?: PolicyPatch['retention'];
+
+  @Field(rules.object(TenantResetFields), 'Null removes the override.', { onNull: 'keep' })
+  reset?: PolicyPatch['reset'];
+
+  @Field(rules.integer(1), 'Null removes the override.', { onNull: 'keep' })
+  max_sessions_per_principal?: number | null;
+
+  @Field(rules.boolean, 'Change nothing, and count what the policy would put outside the window.')
+  dry_run?: boolean;
+}
+
+const policy = named(
+  'Policy',
+  z.object({
+    retention: retentionShape.omit({ retained_since: true }).extend({
+      unit: z.enum(['event', 'generation']),
+      prune_grace_hours: z.number(),
+      ledger_ttl_days: z.number(),
+    }),
+    reset: z.object({
+      mode: z.enum(['daily', 'idle', 'none']),
+      at_hour: count,
+      time_zone: z.string(),
+      idle_seconds: z.number().nullable(),
+      max_age_seconds: z.number().nullable(),
+      exempt_bound: z.boolean(),
+    }),
+    max_sessions_per_principal: count,
+  }),
+);
+
+const overridden = [...fieldsOf(PutPolicyRequest)].filter(([name]) => name !== 'dry_run');
+const overrides = named('PolicyOverrides', sameAs<PolicyOverrides>(schemaOf(overridden)));
+const impact = named('PolicyImpact', z.object({ sessions_affected: count, events_affected: count }));
+
+export const policyOperations = {
+  'policy.get': {
+    service: 'retention',
+    access: { scope: 'any' },
+    request: EmptyRequest,
+    answer: policy,
+    http: { route: 'GET /v1/policy', summary: 'View the effective policy' },
+  },
+  'admin.policy.get': {
+    service: 'retention',
+    access: ADMIN,
+    request: EmptyRequest,
+    answer: overrides,
+    http: { route: 'GET /v1/admin/policy', summary: "View the tenant's overrides" },
+  },
+  'admin.policy.put': {
+    service: 'retention',
+    access: ADMIN,
+    request: PutPolicyRequest,
+    answer: named('PolicyChange', z.union([overrides, impact])),
+    http: { route: 'PUT /v1/admin/policy', summary: "Change the tenant's overrides, or try a change" },
+    auditsItself: true,
+    usesReserve: true,
+  },
+  'admin.sweep': {
+    service: 'retention',
+    access: ADMIN,
+    request: EmptyRequest,
+    answer: emptyAnswer,
+    http: { route: 'POST /v1/admin/sweep', summary: 'Start the next sweep now', status: 202 },
+    usesReserve: true,
+  },
+} satisfies Operations;

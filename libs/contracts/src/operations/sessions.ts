@@ -1,0 +1,154 @@
+import { z } from 'zod';
+import { type RequestedSettings, RESET_REASONS, type ResetOverrides } from '#domain';
+import { After, Limit, OwnerRequest, SessionPageRequest, SessionRequest } from '../fields/common';
+import { Field } from '../fields/field';
+import * as rules from '../fields/rules';
+import { Labels, Reset, sessionReset, StartKnown } from '../fields/settings';
+import { availability, count, named, paging, retentionShape, sameAs, timestamp } from '../shapes';
+import { type Operations, READ, WRITE, WRITE_OR_ADMIN } from './spec';
+
+export class ListRequest extends OwnerRequest {
+  @Field(rules.prefix, 'Only refs that start with this text, taken literally.')
+  prefix?: string;
+
+  @Field(rules.repeatable(rules.labelFilter), 'Only sessions with each of these labels, as key:value.')
+  label?: string | string[];
+
+  @Field(rules.oneOf('retained', 'partial', 'aged_out', 'unknown'), 'Only sessions with this availability.')
+  availability?: string;
+
+  @Limit()
+  limit?: number;
+
+  @After()
+  after?: string;
+}
+
+class PutSessionRequest extends SessionRequest implements RequestedSettings {
+  @Labels()
+  labels?: Record<string, string>;
+
+  @Reset()
+  reset?: ResetOverrides;
+
+  @StartKnown()
+  start_known?: boolean;
+}
+
+class ResetRequest extends SessionRequest {
+  @Field(rules.boolean, "Carry the providers' bindings over.")
+  keep_bindings?: boolean;
+}
+
+class EraseRequest extends SessionRequest {
+  @Field(rules.boolean, 'Drop the ledger entry too, which frees the ref.')
+  forget?: boolean;
+
+  @Field(rules.boolean, 'For admins: forget the session even if it is damaged beyond mending.')
+  force?: boolean;
+
+  @Field(rules.boolean, 'With `force`: even if the damaged session was last known to be under a hold.')
+  despite_hold?: boolean;
+}
+
+export const sessionShape = named(
+  'Session',
+  z.object({
+    ref: z.string(),
+    principal: z.string(),
+    session_id: z.string(),
+    generation: count,
+    last_seq: count,
+    labels: z.record(z.string(), z.string()),
+    reset: sameAs<ResetOverrides>(sessionReset.schema),
+    started_at: timestamp.nullable(),
+    last_event_at: timestamp.nullable(),
+    expires_at: timestamp.nullable(),
+    lease: z
+      .object({
+        holder: z.string(),
+        expires_at: timestamp,
+        start_cursor: z.string().describe('Where the holder began: read after it to replay an answer from its start.'),
+      })
+      .nullable(),
+    hold: z.boolean(),
+    hold_reason: z.string().nullable().optional().describe('For admins only.'),
+    erasure: z.enum(['pending', 'done']).nullable(),
+    availability,
+    retention: retentionShape,
+  }),
+);
+
+export type SessionView = z.output<typeof sessionShape>;
+
+export const sessionList = named(
+  'SessionList',
+  z.object({
+    sessions: z.array(sessionShape),
+    ...paging,
+    stale: z.boolean().describe('The list may lack the latest writes.'),
+  }),
+);
+
+const generation = z.object({
+  generation: count,
+  session_id: z.string(),
+  first_seq: count.nullable(),
+  last_seq: count.nullable(),
+  started_at: timestamp,
+  ended_at: timestamp.nullable(),
+  reason: z.enum(RESET_REASONS).nullable(),
+});
+
+export const sessionOperations = {
+  'sessions.list': {
+    service: 'replay',
+    access: READ,
+    request: ListRequest,
+    answer: sessionList,
+    http: { route: 'GET /v1/sessions', summary: 'List sessions, newest activity first' },
+    paged: true,
+  },
+  'session.get': {
+    service: 'replay',
+    access: READ,
+    request: SessionRequest,
+    answer: sessionShape,
+    http: { route: 'GET /v1/sessions/:ref', summary: 'View a session' },
+  },
+  'session.generations': {
+    service: 'replay',
+    access: READ,
+    request: SessionPageRequest,
+    answer: named('GenerationList', z.object({ generations: z.array(generation), ...paging })),
+    http: { route: 'GET /v1/sessions/:ref/generations', summary: 'List generations, oldest first' },
+    paged: true,
+  },
+  'session.put': {
+    service: 'session-lifecycle',
+    access: WRITE,
+    request: PutSessionRequest,
+    answer: sessionShape,
+    http: { route: 'PUT /v1/sessions/:ref', summary: 'Create a session, or replace its settings' },
+  },
+  'session.reset': {
+    service: 'session-lifecycle',
+    access: WRITE_OR_ADMIN,
+    request: ResetRequest,
+    answer: sessionShape,
+    http: { route: 'POST /v1/sessions/:ref/reset', summary: 'Start a new generation' },
+    once: true,
+    audited: ['keep_bindings'],
+  },
+  'session.erase': {
+    service: 'retention',
+    access: WRITE_OR_ADMIN,
+    request: EraseRequest,
+    answer: named('Erasure', z.object({ erasure: z.enum(['pending']) })),
+    http: { route: 'DELETE /v1/sessions/:ref', summary: 'Erase a session', status: 202 },
+    once: true,
+    audited: ['forget', 'force', 'despite_hold'],
+    auditsItself: true,
+    usesReserve: true,
+  },
+} satisfies Operations;

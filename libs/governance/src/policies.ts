@@ -1,0 +1,108 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Injectable } from '@nestjs/common';
+import { Bucket, buckets, Bus } from '#broker';
+import {
+  destructionWindow,
+  effectivePolicy,
+  orThrow,
+  patchPolicy,
+  type Policy,
+  type PolicyOverrides,
+  type PolicyPatch,
+  type RetentionWindow,
+  retire,
+  type TenantAddress,
+  type TenantKey,
+} from '#domain';
+import { GovernanceSettings } from './governance-settings';
+import { type PolicyRecord, policyRecord } from './policy-record';
+
+const DEPLOYMENT = 'deployment';
+const NO_RECORD: PolicyRecord = { overrides: {}, former: [] };
+
+const keyOf = (tenant: TenantAddress) => `tenant.${tenant.tenantHash}`;
+
+/** Fails closed: a policy that cannot be read is an `Outage`, never the default. */
+@Injectable()
+export class Policies {
+  private readonly resolved = new WeakMap<PolicyRecord, Policy>();
+  readonly bucket: Bucket<PolicyRecord>;
+  private readonly deploymentTtlDays: number | null;
+
+  constructor(bus: Bus, settings: GovernanceSettings) {
+    this.deploymentTtlDays = settings.messageTtlDays;
+    this.bucket = new Bucket(bus, buckets.policies, policyRecord, 'boundary_unavailable');
+  }
+
+  async of(tenant: TenantAddress): Promise<Policy> {
+    return this.resolve((await this.bucket.get(keyOf(tenant), tenant.tenantHash)) ?? NO_RECORD);
+  }
+
+  /** Undefined if the operator has set none for this tenant, and null if that is "no limit". */
+  async maxBytesOf(tenant: TenantAddress): Promise<number | null | undefined> {
+    return (await this.bucket.get(keyOf(tenant), tenant.tenantHash))?.maxBytes;
+  }
+
+  async setMaxBytes(tenant: TenantAddress, maxBytes: number | null | undefined): Promise<void> {
+    await this.bucket.update(keyOf(tenant), (current) => ({ ...(current ?? NO_RECORD), maxBytes }));
+  }
+
+  async overridesOf(tenant: TenantKey): Promise<PolicyOverrides> {
+    return ((await this.bucket.read(keyOf(tenant))) ?? NO_RECORD).overrides;
+  }
+
+  /** The policy that `patch` would give. */
+  async preview(tenant: TenantKey, patch: PolicyPatch): Promise<Policy> {
+    return effectivePolicy(orThrow(patchPolicy(await this.overridesOf(tenant), patch)), this.deploymentTtlDays);
+  }
+
+  async patch(tenant: TenantKey, patch: PolicyPatch): Promise<{ before: PolicyOverrides; after: PolicyOverrides }> {
+    let before = NO_RECORD.overrides;
+    const updated = await this.bucket.update(keyOf(tenant), (current) => {
+      const record = current ?? NO_RECORD;
+      const overrides = orThrow(patchPolicy((before = record.overrides), patch));
+      if (isDeepStrictEqual(JSON.parse(JSON.stringify(overrides)), before)) return record;
+      const inherited = this.resolve(record).retention.source === 'deployment_default';
+      return {
+        ...this.replace(record, overrides),
+        inheritedUntilMs: inherited ? Date.now() : record.inheritedUntilMs,
+        maxBytes: record.maxBytes,
+      };
+    });
+    return { before, after: updated.overrides };
+  }
+
+  /** Lets sweeps notice that the deployment's default has been shortened, and give it the same grace. */
+  async recordDeploymentDefault(): Promise<void> {
+    const overrides = { retention: { message_ttl_days: this.deploymentTtlDays } };
+    await this.bucket.update(DEPLOYMENT, (current) => this.replace(current ?? { overrides, former: [] }, overrides));
+  }
+
+  /** What a sweep goes by. Never from the cache: a typo that has been corrected must not be acted on. */
+  async forSweep(tenant: TenantAddress, nowMs: number): Promise<{ window: RetentionWindow; ledgerTtlDays: number }> {
+    const record = (await this.bucket.read(keyOf(tenant))) ?? NO_RECORD;
+    const deployment = await this.bucket.read(DEPLOYMENT);
+    const { retention } = this.resolve(record);
+
+    const inheritedUntilMs = retention.source === 'deployment_default' ? Infinity : (record.inheritedUntilMs ?? 0);
+    const defaults = deployment
+      ? [...deployment.former, { ...this.resolve(deployment).retention, untilMs: nowMs }]
+      : [];
+    const inherited = defaults.map((window) => ({ ...window, untilMs: Math.min(window.untilMs, inheritedUntilMs) }));
+    const window = destructionWindow(retention, [...record.former, ...inherited], nowMs);
+    return { window, ledgerTtlDays: retention.ledger_ttl_days };
+  }
+
+  private replace(record: PolicyRecord, overrides: PolicyOverrides): PolicyRecord {
+    const before = this.resolve(record).retention;
+    const after = effectivePolicy(overrides, this.deploymentTtlDays).retention;
+    const same = before.message_ttl_days === after.message_ttl_days && before.unit === after.unit;
+    return { overrides, former: same ? record.former : retire(record.former, before, Date.now()) };
+  }
+
+  private resolve(record: PolicyRecord): Policy {
+    let policy = this.resolved.get(record);
+    if (!policy) this.resolved.set(record, (policy = effectivePolicy(record.overrides, this.deploymentTtlDays)));
+    return policy;
+  }
+}

@@ -1,0 +1,59 @@
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import type { Caller, Issue } from '#auth';
+import { Bucket, buckets, Bus } from '#broker';
+import { digest, SECOND_MS } from '#domain';
+
+const storedRevocation = z.object({ atSeconds: z.number() });
+
+const keyOf = (tenant: string, kind: 'jti' | 'principal', name: string) => `${kind}.${digest(tenant, name)}`;
+
+@Injectable()
+export class Revocations {
+  readonly bucket: Bucket<z.output<typeof storedRevocation>>;
+  /** For each caller: the entries to look at, and the time of issue to hold against each. */
+  private readonly probes = new WeakMap<Caller, [key: string, issuedAtSeconds: number][]>();
+  /** The revision in which a caller was last found not to be revoked. */
+  private readonly clearedIn = new WeakMap<Caller, number>();
+
+  constructor(bus: Bus) {
+    this.bucket = new Bucket(bus, buckets.revocations, storedRevocation);
+  }
+
+  async revoke(tenant: string, kind: 'jti' | 'principal', name: string): Promise<void> {
+    const nowSeconds = Math.floor(Date.now() / SECOND_MS);
+    await this.bucket.update(keyOf(tenant, kind, name), (current) =>
+      current && (kind === 'jti' || current.atSeconds >= nowSeconds) ? current : { atSeconds: nowSeconds },
+    );
+  }
+
+  /** Changes whenever a token may have been revoked. */
+  revision(): Promise<number> {
+    return this.bucket.revision();
+  }
+
+  async covers(caller: Caller): Promise<boolean> {
+    const revision = await this.bucket.revision();
+    if (this.clearedIn.get(caller) === revision) return false;
+    for (const [key, issuedAtSeconds] of this.probesOf(caller)) {
+      const revocation = await this.bucket.get(key, caller.tenantHash);
+      if (revocation && issuedAtSeconds <= revocation.atSeconds) return true;
+    }
+    this.clearedIn.set(caller, revision);
+    return false;
+  }
+
+  private probesOf(caller: Caller): [string, number][] {
+    let probes = this.probes.get(caller);
+    if (!probes) {
+      const issues: Issue[] = caller.readGrant ? [caller, caller.readGrant.parent] : [caller];
+      probes = [];
+      for (const { principal, jti, issuedAtSeconds } of issues) {
+        probes.push([keyOf(caller.tenant, 'principal', principal), issuedAtSeconds]);
+        if (jti !== undefined) probes.push([keyOf(caller.tenant, 'jti', jti), -Infinity]);
+      }
+      this.probes.set(caller, probes);
+    }
+    return probes;
+  }
+}

@@ -1,0 +1,4 @@
+export * from './outline';
+export * from './parse-json';
+export * from './parse';
+export * from './same-events';

@@ -1,0 +1,33 @@
+import type { ClientBase } from 'pg';
+import type { EntityManager } from 'typeorm';
+import { MOST_SHARDS } from '#broker';
+import type { SessionAddress } from '#domain';
+import type { Commit } from '#log';
+import type { PlacedCommit } from './batch';
+
+export interface LoggedCommit extends PlacedCommit {
+  readonly address: SessionAddress;
+}
+
+/** A further projection of the log, which may lag without holding up reads. It adds itself to `Projectors`. */
+export interface Projector {
+  /** Its migration creates `<name>_checkpoints (shard integer PRIMARY KEY, position bigint NOT NULL)`. */
+  readonly name: string;
+  /** From 1 up, and never another's. It names the projector's locks. */
+  readonly id: number;
+  /** Each has a column `session_hash`. */
+  readonly tables: readonly string[];
+
+  /**
+   * Runs in the transaction that moves its checkpoint. It must drop what a prune, an erasure or a tombstone removes.
+   * After a mend it gets commits again that it has had.
+   */
+  project(client: ClientBase, commits: readonly LoggedCommit[]): Promise<void>;
+
+  /** Whether its rows of a session are what that session's retained commits give. */
+  matches(manager: EntityManager, address: SessionAddress, commits: AsyncIterable<Commit>): Promise<boolean>;
+}
+
+export const checkpointsOf = ({ name }: Projector) => `${name}_checkpoints`;
+
+export const lockOf = ({ id }: Projector, shard: number) => MOST_SHARDS * id + shard;

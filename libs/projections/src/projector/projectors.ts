@@ -1,0 +1,84 @@
+import { Injectable } from '@nestjs/common';
+import type { ClientBase } from 'pg';
+import { addressOfSubject, Bus, OrderedReader, refuseSkips, Shards, type StoredMessage, type Stream } from '#broker';
+import { Commit } from '#log';
+import { Database } from '../database';
+import { ProjectionLag } from '../projection-lag';
+import { SESSION_TABLES } from '../schema/entities';
+import { checkpointsOf, type LoggedCommit, type Projector } from './projector';
+import { CheckpointMoved } from './store-batch';
+
+const IDLE_CHECK_MS = 500;
+const GATHER_MS = 200;
+
+/** Knows every projector, for those who run, rebuild, verify or wait for them all. */
+@Injectable()
+export class Projectors {
+  readonly pluggedIn: Projector[] = [];
+
+  constructor(
+    private readonly bus: Bus,
+    private readonly shards: Shards,
+    private readonly database: Database,
+    private readonly lag: ProjectionLag,
+  ) {}
+
+  /** In its constructor, so that it is known before anything runs. */
+  add(projector: Projector): void {
+    this.pluggedIn.push(projector);
+  }
+
+  /** Those that a rebuild fills again from the log. */
+  get tables(): string[] {
+    return [...SESSION_TABLES, ...this.pluggedIn.flatMap((each) => [checkpointsOf(each), ...each.tables])];
+  }
+
+  /** SQL for the position that every projector has passed, in the shard that the expression `shard` gives. */
+  passedSql(shard: string): string {
+    const tables = ['checkpoints', ...this.pluggedIn.map(checkpointsOf)];
+    return `least(${tables.map((table) => `coalesce((SELECT position FROM ${table} WHERE shard = ${shard}), 0)`).join()})`;
+  }
+
+  async passed(shard: number): Promise<number> {
+    const select = `SELECT ${this.passedSql('$1')} AS position`;
+    return (await this.database.dataSource.query<[{ position: number }]>(select, [shard]))[0].position;
+  }
+
+  /** Runs a plugged-in projector on a shard until `signal` aborts. `client` holds their lock. */
+  async follow(projector: Projector, shard: number, client: ClientBase, signal: AbortSignal): Promise<void> {
+    const [stream, table, { connectionEpoch }] = [this.shards.stream(shard), checkpointsOf(projector), this.bus];
+    const begin = `INSERT INTO ${table} AS c VALUES ($1, 0) ON CONFLICT (shard) DO UPDATE SET shard = c.shard RETURNING position`;
+    let from = (await client.query<{ position: number }>(begin, [shard])).rows[0]?.position ?? 0;
+    const reader = await OrderedReader.open(this.bus, stream, from);
+    try {
+      while (!signal.aborted) {
+        const messages = await reader.next(IDLE_CHECK_MS, performance.now() + GATHER_MS);
+        await refuseSkips(stream, from, messages);
+        const to = messages.at(-1)?.position ?? (await this.endIfEmptyAfter(stream, from));
+        // Only positions that the sessions' projector has passed are never given out again.
+        while (to > from && !(await this.lag.reached(shard, to, IDLE_CHECK_MS))) if (signal.aborted) return;
+        if (connectionEpoch !== this.bus.connectionEpoch) return;
+
+        await client.query('BEGIN');
+        const advance = `UPDATE ${table} SET position = $3 WHERE shard = $1 AND position = $2`;
+        if ((await client.query(advance, [shard, from, to])).rowCount !== 1) throw new CheckpointMoved();
+        if (messages.length > 0) await projector.project(client, messages.flatMap(loggedCommitOf));
+        await client.query('COMMIT');
+        from = to;
+      }
+    } finally {
+      reader.close();
+    }
+  }
+
+  /** The log's last messages may have been removed, and then no delivery brings a checkpoint to its end. */
+  private async endIfEmptyAfter(stream: Stream, position: number): Promise<number> {
+    const end = await stream.lastPosition();
+    return end > position && !(await stream.next('>', position)) ? end : position;
+  }
+}
+
+export function loggedCommitOf({ subject, position, bytes }: StoredMessage): LoggedCommit[] {
+  const [address, commit] = [addressOfSubject(subject), Commit.tryDecode(bytes)];
+  return address && commit ? [{ address, position, commit }] : [];
+}

@@ -1,0 +1,1 @@
+export type OnProgress = (step: string, done: number, total: number) => void;

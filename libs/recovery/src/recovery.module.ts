@@ -1,0 +1,24 @@
+import { Module } from '@nestjs/common';
+import { BrokerModule } from '#broker';
+import { GovernanceModule } from '#governance';
+import { LogModule } from '#log';
+import { ProjectionsModule } from '#projections';
+import { CatchUp } from './catch-up';
+import { Comparer } from './mending/comparer';
+import { DamageSearch } from './mending/damage-search';
+import { ForcedErasure } from './mending/forced-erasure';
+import { Mender } from './mending/mender';
+import { Rebuild } from './rebuild';
+import { Repair } from './repair';
+import { ShardOwner } from './shard-owner';
+import { Upkeep } from './upkeep';
+import { Verification } from './verification';
+
+const shared = [ShardOwner, ForcedErasure, Upkeep, Verification, Repair, Rebuild];
+
+@Module({
+  imports: [BrokerModule, LogModule, GovernanceModule, ProjectionsModule],
+  providers: [Comparer, Mender, DamageSearch, CatchUp, ...shared],
+  exports: shared,
+})
+export class RecoveryModule {}

@@ -1,0 +1,27 @@
+import { type DynamicModule, Module, type Type } from '@nestjs/common';
+import { AuthSettings } from '#auth';
+import { BrokerSettings, Host, Logger } from '#broker';
+import { GovernanceSettings } from '#governance';
+import { WriteObserver } from '#log';
+import { DatabaseSettings } from '#projections';
+import { MendObserver } from '#recovery';
+import { Metrics } from './metrics';
+import { ServiceSettings, type Settings } from './settings';
+
+/** Startup errors are thrown to the command, which reports them itself. */
+export const QUIET_START = { logger: false, abortOnError: false } as const;
+
+/** The root of a process: its `modules`, and what every one of them may ask for. */
+@Module({})
+export class ProcessModule {
+  static of(modules: Type[], settings: Settings, host: Host, logger: Logger, metrics: Metrics): DynamicModule {
+    const kindsOfSettings = [ServiceSettings, BrokerSettings, DatabaseSettings, AuthSettings, GovernanceSettings];
+    const providers = [
+      ...kindsOfSettings.map((provide) => ({ provide, useValue: settings })),
+      ...[Metrics, WriteObserver, MendObserver].map((provide) => ({ provide, useValue: metrics })),
+      { provide: Host, useValue: host },
+      { provide: Logger, useValue: logger },
+    ];
+    return { module: ProcessModule, global: true, imports: modules, providers, exports: providers };
+  }
+}

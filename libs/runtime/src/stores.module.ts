@@ -1,0 +1,28 @@
+import { Module, type OnModuleInit } from '@nestjs/common';
+import { BrokerModule, Host, Room } from '#broker';
+import { Pairing, ProjectionsModule, WitnessModule } from '#projections';
+import { RecoveryModule, Upkeep } from '#recovery';
+import { Metrics } from './metrics';
+
+/** For a process that uses Postgres: ties the two stores together before anything else starts, and keeps them up. */
+@Module({ imports: [BrokerModule, ProjectionsModule, WitnessModule, RecoveryModule] })
+export class StoresModule implements OnModuleInit {
+  constructor(
+    private readonly host: Host,
+    private readonly pairing: Pairing,
+    private readonly upkeep: Upkeep,
+    room: Room,
+    metrics: Metrics,
+  ) {
+    metrics.report('sessionlog_room_bytes', async () =>
+      (await room.levels()).map(({ limit, shard = '', bytes }) => ({ limit, shard, value: Math.floor(bytes) })),
+    );
+  }
+
+  async onModuleInit(): Promise<void> {
+    await this.host.reach('NATS and Postgres', () => this.pairing.join());
+    const stopping = new AbortController();
+    void this.upkeep.run(stopping.signal);
+    this.host.onEnd(() => stopping.abort());
+  }
+}

@@ -1,0 +1,69 @@
+import type { Msg, Subscription as NatsSubscription } from 'nats';
+import type { Bus, Logger, Subscription } from '#broker';
+import type { Witness } from '#log';
+
+const ASK_EVERY_MS = 1000;
+
+/**
+ * One service's subscriptions. It leaves the requests to its other copies while this one is cut off from Postgres and
+ * one of them is not. When none reaches Postgres, all stay, since appends can go on without it.
+ */
+export class QueueGroup {
+  private readonly handlers = new Map<string, (message: Msg) => Promise<void>>();
+  private readonly listening: NatsSubscription[] = [];
+  private readonly standInSubject: string;
+  private readonly offers: Subscription;
+  private readonly timer = setInterval(() => void this.look(), ASK_EVERY_MS).unref();
+  private closed = false;
+
+  constructor(
+    private readonly service: string,
+    private readonly bus: Bus,
+    private readonly postgres: Witness,
+    private readonly logger: Logger,
+  ) {
+    this.standInSubject = `sessionlog.internal.stand-in.${service}`;
+    this.offers = bus.subscribe(
+      this.standInSubject,
+      (_, message) => postgres.reachable && this.isServing && message.respond(),
+    );
+  }
+
+  on(subject: string, handle: (message: Msg) => Promise<void>): void {
+    this.handlers.set(subject, handle);
+  }
+
+  join(): this {
+    for (const [subject, handle] of this.handlers) {
+      const callback = (error: unknown, message: Msg) => {
+        if (!error)
+          handle(message).catch((err: unknown) => this.logger.error({ subject, err }, 'A message was not answered'));
+      };
+      this.listening.push(this.bus.connection.subscribe(subject, { queue: this.service, callback }));
+    }
+    return this;
+  }
+
+  close(): Promise<unknown> {
+    this.closed = true;
+    clearInterval(this.timer);
+    this.offers.unsubscribe();
+    return this.leave();
+  }
+
+  private get isServing(): boolean {
+    return this.listening.length > 0;
+  }
+
+  private leave(): Promise<unknown> {
+    return Promise.allSettled(this.listening.splice(0).map((subscription) => subscription.drain()));
+  }
+
+  private async look(): Promise<void> {
+    const offer = () => this.bus.request(this.standInSubject, '', { timeoutMs: ASK_EVERY_MS / 2 }).catch(() => null);
+    const isNeeded = this.postgres.reachable || !(await offer());
+    if (this.closed || isNeeded === this.isServing) return;
+    if (isNeeded) this.join();
+    else await this.leave();
+  }
+}

@@ -1,0 +1,31 @@
+import type { OperationName } from '#contracts';
+import type { Refused } from '#domain';
+
+/** How far a live stream has come. Both are absent for its first page, which alone counts against the caller's rate. */
+export interface StreamPosition {
+  /** The first generation of the stream. */
+  readonly fromGeneration?: number;
+  /** The generation that the reader knows of, once it has caught up. Later ones are announced. */
+  readonly announced?: number;
+}
+
+/** One request as it has arrived. A message may hold several. */
+export interface Arrival {
+  readonly requestId: unknown;
+  readonly token: unknown;
+  readonly bytes: number;
+  /** Why it cannot be read at all. */
+  readonly refusal?: Refused;
+  /** For a page of a live stream. */
+  readonly stream?: StreamPosition;
+  /** Costly to read, so it is called only for a caller who is known, and whose turn it is. */
+  fields(): Record<string, unknown>;
+  /** Sends the handler's result, or a `Failure`. If that throws, it is called again with the `Failure` for it. */
+  answer(result: unknown, shareKey: string): Promise<void> | void;
+}
+
+/** Sends a reply, within the share of the link that `shareKey` names. */
+export type Respond = (bytes: Buffer, shareKey: string, toGateway: boolean) => Promise<void>;
+
+/** Takes the messages of one subject apart. */
+export type Framing = (message: Buffer, respond: Respond, operation: OperationName) => Arrival[];
