@@ -1,36 +1,55 @@
 import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
 import { withClient, workloads } from './scenarios/compared.mjs';
 import { THIS_CHECKOUT } from './systems/processes.mjs';
 import { startSessionlog } from './systems/sessionlog.mjs';
 
-const TURN_SECONDS = 2;
+const TURN_MS = 100;
+const WARM_UP_SECONDS = 3;
 
 const program = new Command('npm run bench:builds --')
   .description("Compares the CPU that other built checkouts spend on a workload with this one's.")
   .argument('<checkouts...>')
   .option('--workloads <names>', `some of ${Object.keys(workloads).join(', ')}`, 'append,replay')
   .option('--starts <count>', 'how often each is started afresh', Number, 4)
-  .option('--turns <count>', `turns of ${TURN_SECONDS} s for each, after each start`, Number, 4)
+  .option('--seconds <count>', 'how long each works after each start, its turns added up', Number, 5)
   .parse();
-const { starts, turns, workloads: names } = program.opts();
+const { starts, seconds, workloads: names } = program.opts();
 const unknown = names.split(',').find((name) => !workloads[name]);
 if (unknown) program.error(`There is no workload "${unknown}".`);
 
 const checkouts = [THIS_CHECKOUT, ...program.args.map((path) => resolve(process.env.INIT_CWD ?? '.', path))];
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
 
-/** Each checkout's mean figures. They take short turns, so that a slow minute of the machine falls on all alike. */
+/** Holds requests back until it is the turn of the checkout at `index`. */
+function takingTurns(client, index) {
+  const roundMs = checkouts.length * TURN_MS;
+  let next = null;
+  return {
+    follow: (...given) => client.follow(...given),
+    async send(request) {
+      const intoRoundMs = (performance.now() + roundMs - index * TURN_MS) % roundMs;
+      if (intoRoundMs >= TURN_MS) await (next ??= sleep(roundMs - intoRoundMs).then(() => (next = null)));
+      return client.send(request);
+    },
+  };
+}
+
+/** A machine's speed can change by half within seconds. In turns this short, that falls on all alike. */
 async function inTurns(systems, workload) {
-  const run = (system) => withClient(system, (client) => workloads[workload](system, client, TURN_SECONDS));
-  for (const system of systems) await run(system);
-  const results = new Map(systems.map((system) => [system, []]));
-  for (let turn = 0; turn < turns; turn++) {
-    for (const system of turn % 2 ? systems.toReversed() : systems) results.get(system).push(await run(system));
-  }
-  return [...results.values()].map((figures) => ({
-    node: mean(figures.map((each) => each.node_cpu_us)),
-    all: mean(figures.map((each) => each.node_cpu_us + each.nats_cpu_us + each.postgres_cpu_us)),
+  const run = (eachSeconds) =>
+    Promise.all(
+      systems.map((system, index) =>
+        withClient(system, (client) =>
+          workloads[workload](system, takingTurns(client, index), eachSeconds * systems.length),
+        ),
+      ),
+    );
+  await run(WARM_UP_SECONDS);
+  return (await run(seconds)).map(({ node_cpu_us: node, nats_cpu_us, postgres_cpu_us }) => ({
+    node,
+    all: node + nats_cpu_us + postgres_cpu_us,
   }));
 }
 

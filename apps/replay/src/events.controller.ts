@@ -36,7 +36,7 @@ export class EventsController {
   }
 
   @GatewayOperation(internal.follow, 'events.read', followFraming)
-  follow(@Payload() { grant, request, stream: { fromGeneration, announced } }: StreamCall) {
+  follow(@Payload() { grant, request, audit, stream: { fromGeneration, announced } }: StreamCall) {
     if (request.order === 'desc') throw new Refused(invalid('order must be "asc" on a live stream.'));
 
     // A stream goes on across resets, unless it names one generation by its number.
@@ -47,7 +47,7 @@ export class EventsController {
       ...(pinned && { generations: { from: fromGeneration } }),
     } as const;
     return this.pages.read(
-      { grant, request: { ...request, limit: limits.pageItems } },
+      { grant, audit, request: { ...request, limit: limits.pageItems } },
       reading,
       async (page, history, chain) => {
         const answer: FollowAnswer = {

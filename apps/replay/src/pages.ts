@@ -73,7 +73,9 @@ export class Pages {
       const head = pageHead(key.ref, null, policy, Date.now());
       return use({ head, events: [], tail: { next_cursor: null, has_more: false }, firstGeneration: 1 }, null, chain);
     };
-    return this.histories.read(key, work, cursor?.seq);
+    const answer = this.histories.read(key, work, cursor?.seq);
+    if (call.audit) await answer.then(() => call.audit?.finish(null));
+    return answer;
   }
 }
 

@@ -32,6 +32,8 @@ export async function runServices(
   // Under load V8 may take an object of a request for a lasting one, and from then on create its like in the old
   // generation, where each keeps its request's bytes alive until the next full garbage collection.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // The heap is small and pages' buffers count against it, so V8 can fall into one full collection after another.
+  setFlagsFromString('--heap-growing-percent=100');
 
   const [logger, metrics] = [createLogger(settings.logLevel), new Metrics()];
   const host = new ProcessHost(true, logger, signal);

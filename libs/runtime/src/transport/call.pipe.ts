@@ -11,6 +11,8 @@ export type Call<Name extends OperationName> = Admitted<RequestOf<Name>>;
 interface Admitted<Request> {
   readonly grant: Grant;
   readonly request: Request;
+  /** The call's entry in the audit trail, if it has one. */
+  readonly audit?: AuditRecord;
 }
 
 /** For a handler that has something to say in the call's audit entry. */

@@ -20,8 +20,11 @@ type HandlerDecorator<Answer> = <Handler extends (call: never) => Answer | Promi
   method: TypedPropertyDescriptor<Handler>,
 ) => void;
 
+/** An interceptor adds a tenth to the CPU of a page, even if it does nothing. So `Pages` completes their audit entries. */
+const PAGE_READS = ['events.read', 'messages.read'] as const;
+
 /** An answer that holds events is put together from their stored bytes. */
-type AsBytes<Name> = Name extends 'events.read' | 'messages.read'
+type AsBytes<Name> = Name extends (typeof PAGE_READS)[number]
   ? RawJson
   : Name extends 'admin.principal.export'
     ? RecordPage
@@ -44,9 +47,10 @@ export function GatewayOperation<Name extends OperationName>(
 function handler(subject: string, extras: HandlerExtras): MethodDecorator {
   const { access, auditsItself } = specOf(extras.operation);
   const mayBeAudited = access.scope === 'admin' || access.orAdmin || auditsItself;
+  const isPageRead = PAGE_READS.some((name) => name === extras.operation);
   return applyDecorators(
     MessagePattern(subject, extras),
     SetMetadata(OPERATION, extras.operation),
-    ...(mayBeAudited ? [UseInterceptors(new AuditInterceptor())] : []),
+    ...(mayBeAudited && !isPageRead ? [UseInterceptors(new AuditInterceptor())] : []),
   );
 }
