@@ -64,10 +64,15 @@ process.once('SIGINT', () => process.exit(130));
 const samples = new Map(names.split(',').map((workload) => [workload, []]));
 for (let start = 1; start <= starts; start++) {
   console.error(`Start ${start} of ${starts}`);
+  // Each start has another one go first.
+  const order = checkouts.map((_, index) => (index + start) % checkouts.length);
   const systems = [];
   try {
-    for (const checkout of checkouts) systems.push(await startSessionlog({}, checkout));
-    for (const [workload, earlier] of samples) earlier.push(await inTurns(systems, workload));
+    for (const index of order) systems.push(await startSessionlog({}, checkouts[index]));
+    for (const [workload, earlier] of samples) {
+      const figures = await inTurns(systems, workload);
+      earlier.push(checkouts.map((_, index) => figures[order.indexOf(index)]));
+    }
   } finally {
     await Promise.all(systems.map((system) => system.stop()));
   }

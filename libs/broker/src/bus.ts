@@ -53,8 +53,8 @@ export function asBuffer(bytes: Uint8Array): Buffer {
 }
 
 /**
- * A process's one connection to NATS, which reconnects for ever. Its requests share one inbox and one timer,
- * can take several replies, and fail at once while the connection is down.
+ * A process's one connection to NATS, which reconnects for ever. Requests are not left to the client, whose own wait out
+ * their time limit across a lost connection, and cannot tell a confirmation from an answer.
  */
 export class Bus {
   connected = true;
@@ -69,7 +69,6 @@ export class Bus {
     capacity: LINK_BYTES,
     refusal: () => new Outage('Too many bytes are waiting for the link to NATS.'),
   });
-  private outbox: [subject: string, data: Uint8Array | string, options?: PublishOptions][] = [];
   private lastId = 0;
 
   private constructor(
@@ -140,7 +139,6 @@ export class Bus {
       this.checkSize(data);
       if (toBus) return await this.request(subject, data).then(ignore, ignore);
       this.publish(subject, data);
-      this.flush();
       await this.connection.flush().catch(ignore);
     } finally {
       holding.release();
@@ -152,14 +150,11 @@ export class Bus {
     this.publish(subject, text);
   }
 
-  /**
-   * All that is published in one turn of the event loop goes out in one write. The client by itself writes after each
-   * callback, and those system calls were an append's largest cost. Throws if the message is too large.
-   */
+  /** Nothing waits for a reconnect: a write must not reach a broker that may have lost its tail since it was decided. */
   publish(subject: string, data: Uint8Array | string, options?: PublishOptions): void {
     if (!this.connected) return;
     this.checkSize(data);
-    if (this.outbox.push([subject, data, options]) === 1) setImmediate(() => this.flush());
+    this.connection.publish(subject, data, options);
   }
 
   subscribe(subject: string, onMessage: (data: Buffer, message: Msg) => void): Subscription {
@@ -174,7 +169,6 @@ export class Bus {
   }
 
   async close(): Promise<void> {
-    this.flush();
     const lastReplies = this.connected ? this.connection.flush().catch(() => undefined) : undefined;
     await Promise.race([lastReplies, sleep(FLUSH_TIMEOUT_MS, undefined, { ref: false })]);
     clearInterval(this.timer);
@@ -204,16 +198,6 @@ export class Bus {
   private checkSize(data: Uint8Array | string): void {
     if (Buffer.byteLength(data) + HEADER_ROOM_BYTES > (this.connection.info?.max_payload ?? Infinity)) {
       throw new Error('The message is larger than NATS takes.');
-    }
-  }
-
-  private flush(): void {
-    const { outbox } = this;
-    this.outbox = [];
-    try {
-      for (const [subject, data, options] of outbox) this.connection.publish(subject, data, options);
-    } catch (err) {
-      this.logger.warn({ err }, 'Messages could not be sent');
     }
   }
 
@@ -255,8 +239,6 @@ export class Bus {
   private setConnected(connected: boolean): void {
     this.connected = connected;
     this.connectionEpoch += 1;
-    // A write that was decided before the change must not reach a broker that may have lost its tail.
-    this.outbox = [];
     if (!connected) this.expire(Infinity, 'The connection to NATS was lost.');
     for (const listener of this.listeners) listener();
   }

@@ -1,4 +1,4 @@
-import { AckPolicy, nanos, type ApiError, type Msg, type MsgHdrs, type StreamInfo } from 'nats';
+import { AckPolicy, nanos, type ApiError, type Msg, headers, type MsgHdrs, type StreamInfo } from 'nats';
 import { Outage } from '#domain';
 import { asBuffer, type Bus } from './bus';
 
@@ -52,10 +52,10 @@ export class BrokerFull extends Outage {
   }
 }
 
-/** All that the client asks of headers is their bytes. Its own class takes several times as long to make them. */
 function conditionOn(position: number): MsgHdrs {
-  const bytes = Buffer.from(`NATS/1.0\r\nNats-Expected-Last-Subject-Sequence: ${position}\r\n\r\n`, 'latin1');
-  return { encode: () => bytes } as unknown as MsgHdrs;
+  const condition = headers();
+  condition.set('Nats-Expected-Last-Subject-Sequence', String(position));
+  return condition;
 }
 
 /** One JetStream stream. Every failure is an `Outage`: none can be mistaken for "no such message". */
@@ -77,8 +77,8 @@ export class Stream {
     expectedPosition?: number,
     tenant?: string,
   ): Promise<number | null> {
-    const headers = expectedPosition === undefined ? undefined : conditionOn(expectedPosition);
-    const reply = await this.bus.request(subject, bytes, { headers, tenant });
+    const condition = expectedPosition === undefined ? undefined : conditionOn(expectedPosition);
+    const reply = await this.bus.request(subject, bytes, { headers: condition, tenant });
     const { seq, error } = reply.json<{ seq: number; error?: ApiError }>();
     if (!error) return seq;
     if (isConflict(error)) return null;

@@ -28,18 +28,15 @@ export class Cursors {
   private readonly headCheck: number;
 
   constructor(sessionHash: string, incarnation: string, nonce: number) {
-    this.head =
-      FORMAT +
-      sessionHash.slice(0, SESSION_CHARS) +
-      incarnation +
-      scratch.toString('latin1', 0, put48(scratch, 0, nonce));
+    const nonceDigits = textOf((target) => put48(target, 0, nonce));
+    this.head = FORMAT + sessionHash.slice(0, SESSION_CHARS) + incarnation + nonceDigits;
     let check = 0;
     for (let index = 0; index < this.head.length; index++) check = mix(check, this.head.charCodeAt(index));
     this.headCheck = check;
   }
 
   at(seq: number): string {
-    return this.head + scratch.toString('latin1', 0, this.putTail(scratch, 0, seq));
+    return this.head + textOf((target) => this.putTail(target, 0, seq));
   }
 
   /** Returns where the tail ends. */
@@ -51,7 +48,10 @@ export class Cursors {
   }
 }
 
-const scratch = Buffer.alloc(Cursors.TAIL_CHARS);
+function textOf(put: (target: Buffer) => number): string {
+  const target = Buffer.allocUnsafe(Cursors.TAIL_CHARS);
+  return target.toString('latin1', 0, put(target));
+}
 
 export function cursorAt(sessionHash: string, incarnation: string, place: Place): string {
   return new Cursors(sessionHash, incarnation, place.nonce).at(place.seq);

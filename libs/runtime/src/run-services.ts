@@ -30,9 +30,11 @@ export async function runServices(
   signal?: AbortSignal,
 ): Promise<RunningServices> {
   // Under load V8 may take an object of a request for a lasting one, and from then on create its like in the old
-  // generation, where each keeps its request's bytes alive until the next full garbage collection.
+  // generation, where each keeps its request's bytes alive until the next full garbage collection. Without this flag,
+  // an append takes 13% more CPU.
   setFlagsFromString('--no-allocation-site-pretenuring');
   // The heap is small and pages' buffers count against it, so V8 can fall into one full collection after another.
+  // Without this flag, a page of 100 events takes 76% more CPU.
   setFlagsFromString('--heap-growing-percent=100');
 
   const [logger, metrics] = [createLogger(settings.logLevel), new Metrics()];

@@ -44,13 +44,15 @@ export class Exchange {
     this.endIfOver();
   }
 
-  /** For work that goes on, and keeps its memory, though the caller hangs up. Returns the function that ends it. */
-  prolong(): () => void {
+  /** For work that goes on, and keeps its memory, though the caller hangs up. */
+  async during<T>(work: Promise<T>): Promise<T> {
     this.prolonged = true;
-    return () => {
+    try {
+      return await work;
+    } finally {
       this.prolonged = false;
       this.endIfOver();
-    };
+    }
   }
 
   close(): void {

@@ -8,6 +8,8 @@ const ROW_HEADER_BYTES = 6;
 /**
  * The values of a query with one `bytea` column that is never null. The driver takes rows only as text, in which
  * bytes are hex: twice the size, and a fifth of a page's cost to decode. COPY has them as they are, but takes no parameters.
+ *
+ * Not `pg-copy-streams`, which never tells the driver that a query has ended: `query_timeout` would then fire for each.
  */
 export function selectBytes(client: ClientBase, select: string): Promise<Buffer[]> {
   return new Promise((resolve, reject) => {
