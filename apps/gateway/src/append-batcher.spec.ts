@@ -10,7 +10,7 @@ async function send(appends: object[], body = Buffer.from('{}')) {
   const statuses: number[][] = appends.map(() => []);
   appends.forEach((fields, index) => {
     const append = { token: 'token', requestId: 'id', ref: 'main', bodyBytes: body.length, ...fields };
-    batcher.add('tenant', append, body, (status) => statuses[index].push(status));
+    void batcher.send('tenant', append, body).then(({ status }) => statuses[index].push(status));
   });
   await nextTurn();
   return { statuses, batches: requestMany.mock.calls.map(([, message, handlers]) => ({ message, ...handlers })) };
@@ -23,6 +23,7 @@ describe('the appends of one turn', () => {
 
     expect(batches[0].onReply({ data: Buffer.from('1 200 {}') })).toBe(false);
     batches[0].onFailure(new Outage('Timed out.'));
+    await nextTurn();
     expect(statuses).toEqual([[503], [200]]);
   });
 
