@@ -1,13 +1,14 @@
 import { Injectable } from '@nestjs/common';
+import type { FastifyReply } from 'fastify';
 import type { Caller } from '#auth';
 import { asBuffer, Bus } from '#broker';
-import { operationSubject, specOf } from '#contracts';
+import { operationSubject, problemFor, specOf } from '#contracts';
 import { Refused } from '#domain';
 import { Authenticator } from '#runtime';
 import { decodeReply, gatewayEnvelope } from '#wire';
 import type { Credentials } from './http/exchange';
 import type { HttpCall } from './http/http-call';
-import { ProblemAnswer } from './http/problems';
+import { ProblemAnswer, sendProblem } from './http/problems';
 
 /** Longer than any service waits for a dependency, so that the caller hears which one failed. */
 export const SERVICE_TIMEOUT_MS = 15_000;
@@ -23,6 +24,29 @@ export class Services {
   ask(call: HttpCall): Promise<Buffer> {
     const { timeoutMs } = specOf(call.operation);
     return this.request(operationSubject(call.operation), envelopeOf(call), call.shareKey, timeoutMs);
+  }
+
+  /**
+   * `ask` for a read whose answer is large, and goes straight out. A promise that has waited long would keep those
+   * bytes until the next full garbage collection, and a page of 500 events would take 4% more CPU.
+   */
+  relay(call: HttpCall, reply: FastifyReply): void {
+    const finish = reply.request.exchange.prolong();
+    this.bus.requestMany(operationSubject(call.operation), envelopeOf(call), {
+      timeoutMs: SERVICE_TIMEOUT_MS,
+      tenant: call.shareKey,
+      onFailure(outage) {
+        finish();
+        sendProblem(reply, problemFor(outage, true));
+      },
+      onReply({ data }) {
+        finish();
+        const answer = decodeReply(asBuffer(data));
+        if (Buffer.isBuffer(answer)) void reply.send(answer);
+        else sendProblem(reply, answer);
+        return true;
+      },
+    });
   }
 
   async request(

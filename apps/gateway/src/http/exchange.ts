@@ -44,15 +44,13 @@ export class Exchange {
     this.endIfOver();
   }
 
-  /** For work that goes on, and keeps its memory, though the caller hangs up. */
-  async during<T>(work: Promise<T>): Promise<T> {
+  /** For work that goes on, and keeps its memory, though the caller hangs up. Returns the function that ends it. */
+  prolong(): () => void {
     this.prolonged = true;
-    try {
-      return await work;
-    } finally {
+    return () => {
       this.prolonged = false;
       this.endIfOver();
-    }
+    };
   }
 
   close(): void {

@@ -24,22 +24,18 @@ export class EventsController {
     const body = Buffer.isBuffer(given) ? given : NO_BODY;
     const [ref, key] = [fields.ref as string, headers['idempotency-key']];
     const append = { token, requestId, ref, principal: fields.principal, key, bodyBytes: body.length };
-    const answer = await exchange.during(this.batcher.send(shareKey, append, body));
+    const answer = await this.batcher.send(shareKey, append, body).finally(exchange.prolong());
     if (answer.status === 200) void reply.send(answer.body);
     else sendProblem(reply, JSON.parse(answer.body) as Problem, answer.body);
   }
 
   @Route('events.read')
-  events(@CallOf() call: HttpCall, @Res() reply: FastifyReply): Promise<void> {
-    return wantsStream(reply.request) ? this.streams.open(call, reply) : this.page(call, reply);
+  events(@CallOf() call: HttpCall, @Res() reply: FastifyReply): Promise<void> | void {
+    return wantsStream(reply.request) ? this.streams.open(call, reply) : this.services.relay(call, reply);
   }
 
   @Route('messages.read')
-  messages(@CallOf() call: HttpCall, @Res() reply: FastifyReply): Promise<void> {
-    return this.page(call, reply);
-  }
-
-  private async page(call: HttpCall, reply: FastifyReply): Promise<void> {
-    void reply.send(await reply.request.exchange.during(this.services.ask(call)));
+  messages(@CallOf() call: HttpCall, @Res() reply: FastifyReply): void {
+    this.services.relay(call, reply);
   }
 }
