@@ -34,7 +34,7 @@ function forEachOperation(description, schemaOfOperation) {
 
 function sendingOf([name, { request, once, timeoutMs }]) {
   const route = routes.find(({ operation }) => operation === name);
-  const hasBody = route?.method === 'POST' || route?.method === 'PUT';
+  const hasBody = ['POST', 'PUT', 'PATCH'].includes(route?.method);
   const query = hasBody ? [...fieldsOf(request).keys()].filter((field) => placeOf(route, field) === 'query') : [];
   const template = route?.route.replace(/:(\w+)/g, '{$1}');
   return [name, { route: template, query: query.length > 0 ? query : undefined, once, minTimeoutMs: timeoutMs }];

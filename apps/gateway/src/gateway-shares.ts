@@ -16,6 +16,4 @@ export class GatewayShares {
   readonly bodies = sharesOf('request buffers', 128 * MIB);
   /** Pages that are being fetched, or that their readers have not taken yet. */
   readonly answers = sharesOf('answer buffers', 64 * MIB);
-  /** The same for live streams. */
-  readonly frames = sharesOf('stream buffers', 128 * MIB);
 }

@@ -8,12 +8,12 @@ import type { FastifyInstance, FastifyReply } from 'fastify';
 import { Logger } from '#broker';
 import { problemOf } from '#contracts';
 import { invalid } from '#domain';
+import { LiveStreams } from '#live';
 import { type HttpServer, requestIdOf, ServiceSettings } from '#runtime';
 import { addHooks, logAnswers } from './http/hooks';
 import { IntakeGuard } from './http/intake.guard';
 import { acceptEveryMethod } from './http/methods';
 import { ProblemFilter, sendProblem } from './http/problems';
-import { LiveStreams } from './live/live-streams';
 import { serveOpenApi } from './openapi/serve-openapi';
 import { DASHBOARD_ROOT } from './routes/dashboard.controller';
 
@@ -39,7 +39,7 @@ export const httpServer: HttpServer = {
     if (corsOrigins.length > 0) {
       app.enableCors({
         origin: corsOrigins.includes('*') ? '*' : [...corsOrigins],
-        methods: ['GET', 'HEAD', 'POST', 'PUT', 'DELETE'],
+        methods: ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'],
         exposedHeaders: ['Retry-After', 'X-Request-Id'],
         maxAge: 600,
       });

@@ -1,17 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import type { FastifyReply } from 'fastify';
-import type { Caller } from '#auth';
 import { asBuffer, Bus } from '#broker';
 import { operationSubject, problemFor, specOf } from '#contracts';
 import { Refused } from '#domain';
 import { Authenticator } from '#runtime';
-import { decodeReply, gatewayEnvelope } from '#wire';
+import { answerIn, decodeReply, gatewayEnvelope, SERVICE_TIMEOUT_MS } from '#wire';
 import type { Credentials } from './http/exchange';
 import type { HttpCall } from './http/http-call';
-import { ProblemAnswer, sendProblem } from './http/problems';
-
-/** Longer than any service waits for a dependency, so that the caller hears which one failed. */
-export const SERVICE_TIMEOUT_MS = 15_000;
+import { sendProblem } from './http/problems';
 
 /** The gateway is one more caller over NATS. It passes the token on, and the answer back without parsing it. */
 @Injectable()
@@ -21,9 +17,12 @@ export class Services {
     private readonly authenticator: Authenticator,
   ) {}
 
-  ask(call: HttpCall): Promise<Buffer> {
-    const { timeoutMs } = specOf(call.operation);
-    return this.request(operationSubject(call.operation), envelopeOf(call), call.shareKey, timeoutMs);
+  async ask(call: HttpCall): Promise<Buffer> {
+    const { timeoutMs = SERVICE_TIMEOUT_MS } = specOf(call.operation);
+    const options = { timeoutMs, tenant: call.shareKey };
+    return answerIn(
+      asBuffer((await this.bus.request(operationSubject(call.operation), envelopeOf(call), options)).data),
+    );
   }
 
   /**
@@ -49,26 +48,11 @@ export class Services {
     });
   }
 
-  async request(
-    subject: string,
-    payload: Buffer | string,
-    tenant: string,
-    timeoutMs = SERVICE_TIMEOUT_MS,
-  ): Promise<Buffer> {
-    const answer = decodeReply(asBuffer((await this.bus.request(subject, payload, { timeoutMs, tenant })).data));
-    if (Buffer.isBuffer(answer)) return answer;
-    throw new ProblemAnswer(answer);
-  }
-
   /** A URL ends up in histories and proxies' logs, so only a token that can do next to nothing may travel in one. */
   async identify({ token, tokenInUrl }: Credentials) {
     const caller = await this.authenticator.identify(token);
     if (!tokenInUrl || caller.readGrant) return caller;
     throw new Refused({ code: 'UNAUTHENTICATED', detail: 'Only a read token is accepted as access_token.' });
-  }
-
-  refuseRevoked(caller: Caller): Promise<void> {
-    return this.authenticator.refuseRevoked(caller);
   }
 }
 

@@ -1,7 +1,7 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import { type Call, GatewayOperation, Operation } from '#runtime';
-import { appendBatchFraming, internal } from '#wire';
+import { internal, writeBatchFraming } from '#wire';
 import { Appends } from './appends';
 
 @Controller()
@@ -13,7 +13,7 @@ export class AppendController {
     return this.appends.append(grant.session, request);
   }
 
-  @GatewayOperation(internal.appendBatch, 'events.append', appendBatchFraming)
+  @GatewayOperation(internal.writeBatch['events.append'], 'events.append', writeBatchFraming)
   appendFromGateway(@Payload() { grant, request }: Call<'events.append'>) {
     return this.appends.append(grant.session, request);
   }

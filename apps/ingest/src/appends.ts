@@ -75,7 +75,10 @@ export class Appends {
     while (appends.length > 0) {
       try {
         const written = await write((head, context) =>
-          planCommit(key, head, context, appends, (waiting) => this.keys.find(key, head, waiting)),
+          planCommit(key, head, context, appends, {
+            earlier: (waiting) => this.keys.find(key, head, waiting),
+            parent: ({ request }) => this.writer.parentFor(key, head.session, request.create),
+          }),
         );
         this.keys.noteWrite(key, written, written.result.receipts);
         written.result.outcomes.forEach((outcome, index) =>
@@ -118,8 +121,8 @@ export class Appends {
 
 function mostBytesOf({ events }: AppendRequest): number {
   let bytes = 0;
-  for (const { type, role = '', id = '', data } of events) {
-    bytes += data.length + (type.length + role.length + id.length) * LABEL_BYTES_PER_CHAR;
+  for (const { type, role = '', id = '', time = '', data } of events) {
+    bytes += data.length + time.length + (type.length + role.length + id.length) * LABEL_BYTES_PER_CHAR;
   }
   return bytes;
 }

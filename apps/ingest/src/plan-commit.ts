@@ -1,19 +1,23 @@
-import { randomInt } from 'node:crypto';
 import type { AppendReceipt, AppendRequest } from '#contracts';
 import {
   append,
+  beingForked,
   type Change,
   type Counters,
+  currentLease,
   cursorAt,
   isRefusal,
+  isStopping,
   type NewEvent,
   open,
   Refused,
+  type Session,
   sessionIdOf,
   type SessionKey,
+  visible,
 } from '#domain';
 import { outline, sameEvents } from '#json';
-import type { Commit, Context, Head, Plan, Receipt } from '#log';
+import { type Commit, type Context, type Head, newNonce, type Plan, type Receipt } from '#log';
 
 export interface Waiting {
   readonly request: AppendRequest;
@@ -31,7 +35,11 @@ export interface EarlierAppend {
 export type AppendOutcome =
   { readonly receipt: AppendReceipt; readonly position?: number } | { readonly error: unknown };
 
-const MOST_NONCE = 2 ** 48 - 1;
+/** What an append may need to know beyond its session's head. */
+interface Lookups {
+  earlier(waiting: Waiting): Promise<EarlierAppend[]>;
+  parent(waiting: Waiting): Promise<Session | null>;
+}
 
 /**
  * Decides a group's appends in order, each as if those before it were stored, and joins the accepted ones into one
@@ -42,9 +50,14 @@ export async function planCommit(
   head: Head,
   context: Context,
   group: readonly Waiting[],
-  findEarlier: (waiting: Waiting) => Promise<EarlierAppend[]>,
+  find: Lookups,
 ): Promise<Plan<{ outcomes: AppendOutcome[]; receipts: Receipt[] }>> {
-  const nonce = randomInt(1, MOST_NONCE);
+  if (head.session && !visible(head.session)) {
+    const outcomes = group.map(() => ({ error: new Refused(beingForked) }));
+    return { newCommit: null, result: { outcomes, receipts: [] } };
+  }
+
+  const nonce = newNonce();
   const outcomes: AppendOutcome[] = [];
   const receipts: Receipt[] = [];
   const events: NewEvent[] = [];
@@ -55,9 +68,9 @@ export async function planCommit(
     const { request, keyHash } = waiting;
     if (keyHash !== null && receipts.some((receipt) => receipt.keyHash === keyHash)) break;
     if (keyHash !== null && head.session) {
-      const { incarnation } = head.session.attributes;
-      const outcome = await findEarlier(waiting).then(
-        (found) => (found.length > 0 ? replay(key, incarnation, found, request) : null),
+      const { session } = head;
+      const outcome = await find.earlier(waiting).then(
+        (found) => (found.length > 0 ? replay(key, session, found, request) : null),
         (error: unknown) => ({ error }),
       );
       if (outcome) {
@@ -68,21 +81,22 @@ export async function planCommit(
 
     const { lease, expected_seq: expectedSeq, expected_generation: expectedGeneration } = request;
     const command = { events: request.events, outline, lease, expectedSeq, expectedGeneration };
-    const opened: ReturnType<typeof open> = change ?? open(head.session, context, request.create);
+    const origin: Context =
+      !change && request.create?.parent ? { ...context, parent: await find.parent(waiting) } : context;
+    const opened: ReturnType<typeof open> = change ?? open(head.session, origin, request.create);
     const decision: typeof opened = isRefusal(opened) ? opened : append(opened, command, context.resetPolicy, nonce);
     if (isRefusal(decision)) {
       outcomes.push({ error: new Refused(decision) });
       continue;
     }
-    const { attributes, counters } = decision.session;
+    const { counters } = decision.session;
     // A commit's events all belong to one generation.
     if (change && counters.generation !== change.session.counters.generation) break;
 
     const count = request.events.length;
     if (keyHash !== null) receipts.push({ keyHash, firstIndex: events.length, count });
-    outcomes.push({
-      receipt: receiptOf(key, attributes.incarnation, counters, counters.lastSeq - count + 1, count, false),
-    });
+    const receipt = receiptOf(key, decision.session, counters, counters.lastSeq - count + 1, count, false);
+    outcomes.push({ receipt: withStop(receipt, decision.session, request) });
     events.push(...request.events);
     awaited ||= request.durability === 'projected';
     change = decision;
@@ -93,24 +107,22 @@ export async function planCommit(
 /** The events are compared only when a key comes again, which is rare, so no append pays for a fingerprint. */
 function replay(
   key: SessionKey,
-  incarnation: string,
+  session: Session,
   found: readonly EarlierAppend[],
-  { events }: AppendRequest,
+  request: AppendRequest,
 ): AppendOutcome {
   for (const { position, commit, receipt } of found) {
     const { firstIndex, count } = receipt;
-    if (!sameEvents(commit.events().slice(firstIndex, firstIndex + count), events)) continue;
-    return {
-      position,
-      receipt: receiptOf(key, incarnation, commit.counters, commit.firstSeq + firstIndex, count, true),
-    };
+    if (!sameEvents(commit.events().slice(firstIndex, firstIndex + count), request.events)) continue;
+    const again = receiptOf(key, session, commit.counters, commit.firstSeq + firstIndex, count, true);
+    return { position, receipt: withStop(again, session, request) };
   }
   return { error: new Refused({ code: 'IDEMPOTENCY_KEY_REUSED', detail: 'This key has stored other events.' }) };
 }
 
 function receiptOf(
   { sessionHash }: SessionKey,
-  incarnation: string,
+  { attributes: { incarnation } }: Session,
   { generation, nonce }: Counters,
   firstSeq: number,
   count: number,
@@ -125,4 +137,10 @@ function receiptOf(
     cursor: cursorAt(sessionHash, incarnation, { seq: lastSeq, nonce }),
     replayed,
   };
+}
+
+/** Only the holder is told. */
+function withStop(receipt: AppendReceipt, session: Session, { lease }: AppendRequest): AppendReceipt {
+  const stopping = lease !== undefined && isStopping(session) && !isRefusal(currentLease(session, lease));
+  return stopping ? { ...receipt, stop_requested: true } : receipt;
 }

@@ -5,10 +5,10 @@ import { invalid, limits, Refused } from '#domain';
 import type { History } from '#projections';
 import { type Call, GatewayOperation, Operation, type StreamCall } from '#runtime';
 import {
-  commaSeparated,
   type FollowAnswer,
   followFraming,
   internal,
+  jsonWithList,
   pack,
   RawJson,
   type RenderedEvent,
@@ -27,6 +27,7 @@ export class EventsController {
 
   @Operation('events.read')
   events(@Payload() call: Call<'events.read'>) {
+    if (call.request.draft) throw new Refused(invalid('draft goes only with a live stream.'));
     return this.pages.read(call, { purpose: 'resume' }, (page) => render(page, 'events'));
   }
 
@@ -36,7 +37,8 @@ export class EventsController {
   }
 
   @GatewayOperation(internal.follow, 'events.read', followFraming)
-  follow(@Payload() { grant, request, audit, stream: { fromGeneration, announced } }: StreamCall) {
+  follow(@Payload() { grant, request, audit, arrival }: StreamCall) {
+    const { fromGeneration, announced } = arrival.stream;
     if (request.order === 'desc') throw new Refused(invalid('order must be "asc" on a live stream.'));
 
     // A stream goes on across resets, unless it names one generation by its number.
@@ -57,6 +59,7 @@ export class EventsController {
           fromGeneration: page.firstGeneration,
           filter: filterOf(request),
           onlyGeneration: typeof request.generation === 'number' ? request.generation : null,
+          drafts: request.draft ?? false,
         };
         return new Verbatim(pack(answer, page.events));
       },
@@ -65,11 +68,7 @@ export class EventsController {
 }
 
 function render({ head, events, tail }: Page, member: 'events' | 'messages'): RawJson {
-  return new RawJson([
-    `${JSON.stringify(head).slice(0, -1)},"${member}":[`,
-    commaSeparated(events),
-    `],${JSON.stringify(tail).slice(1)}`,
-  ]);
+  return jsonWithList(head, member, events, tail);
 }
 
 /** For a reader that has caught up before, each new generation is announced ahead of its first event. */

@@ -1,13 +1,17 @@
 import type { ReadGrant } from '#auth';
-import { denied, Refused, type Session, type Span } from '#domain';
+import { denied, findShareLink, frozenAt, Refused, type Session, shareEnded, type ShareLink, type Span } from '#domain';
 import type { History } from '#projections';
 
-/** One generation, or all from one on. */
-export type Generations = number | 'current' | { readonly from: number };
+/** One generation, all from one on, or as much of one as a share has. */
+export type Generations = number | 'current' | { readonly from: number } | { readonly share: ShareLink };
 
 export const ALL_GENERATIONS: Generations = { from: 1 };
 
 export async function spanOf(history: History, generations: Generations): Promise<Span & { firstGeneration: number }> {
+  if (typeof generations === 'object' && 'share' in generations) {
+    const { generation, fromSeq, through } = generations.share;
+    return { firstGeneration: generation, includesFirstGeneration: generation === 1, fromSeq, toSeq: through.seq };
+  }
   const { attributes, counters } = history.session;
   const asked = generations === 'current' ? counters.generation : generations;
   const firstGeneration = typeof asked === 'number' ? asked : asked.from;
@@ -32,7 +36,13 @@ export function confine(
   asked: number | 'current' | 'all' | undefined,
 ): Generations | null {
   if (!readGrant) return null;
-  const { incarnation, generation } = readGrant;
+  const { incarnation, generation, share: id } = readGrant;
+  if (id !== undefined) {
+    const share = session?.attributes.incarnation === incarnation && findShareLink(session, id);
+    if (!share) throw new Refused(shareEnded);
+    if (typeof asked !== 'number' || asked === share.generation) return { share };
+    throw new Refused(denied(`This share has only generation ${share.generation}.`));
+  }
   if (
     session?.attributes.incarnation !== incarnation ||
     (generation ?? session.counters.generation) !== session.counters.generation
@@ -42,4 +52,9 @@ export function confine(
   if (generation === null) return null;
   if (asked === undefined || asked === 'current' || asked === generation) return generation;
   throw new Refused(denied('This read token reads only the current generation.'));
+}
+
+/** The session as the reader of these generations knows it. */
+export function sessionFor({ session }: History, generations: Generations): Session {
+  return typeof generations === 'object' && 'share' in generations ? frozenAt(session, generations.share) : session;
 }

@@ -23,7 +23,7 @@ import { Histories, type History } from '#projections';
 import type { Call } from '#runtime';
 import type { RenderedEvent } from '#wire';
 import { collectEvents } from './collect-events';
-import { ALL_GENERATIONS, confine, type Generations, spanOf } from './generation-span';
+import { ALL_GENERATIONS, confine, type Generations, sessionFor, spanOf } from './generation-span';
 
 type ReadCall = Call<'events.read'>;
 
@@ -86,7 +86,8 @@ export async function readPage(
   cursor: Cursor | null,
   reading: Reading & { readonly generations: Generations },
 ): Promise<Page> {
-  const { key, session, nowMs } = history;
+  const { key, nowMs } = history;
+  const session = sessionFor(history, reading.generations);
   const { order = 'asc', limit = limits.defaultPageItems, from_seq } = request;
   const cursorOf = async (seq: number, offset = 0) =>
     cursorAt(key.sessionHash, session.attributes.incarnation, {
@@ -99,7 +100,7 @@ export async function readPage(
     throw new Refused(historyLost);
 
   const span = await spanOf(history, reading.generations);
-  const goneThroughSeq = await history.goneThroughSeq(policy.retention);
+  const goneThroughSeq = Math.min(await history.goneThroughSeq(policy.retention), session.counters.lastSeq);
   const nextSeq = cursor ? cursor.seq + (order === 'asc' ? 1 : cursor.beyond ? 0 : -1) : (from_seq ?? null);
   const { range, gap } = resume(span, goneThroughSeq, order, nextSeq);
   if (gap && reading.purpose === 'resume') {

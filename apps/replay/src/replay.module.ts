@@ -2,13 +2,16 @@ import { Module } from '@nestjs/common';
 import { AuthModule } from '#auth';
 import { BrokerModule } from '#broker';
 import { GovernanceModule, QuotasModule } from '#governance';
+import { LiveModule } from '#live';
 import { LogModule } from '#log';
 import { ProjectionsModule } from '#projections';
 import { RecoveryModule } from '#recovery';
 import { AdminController } from './admin.controller';
 import { AuditController } from './audit.controller';
 import { CanRead } from './can-read';
+import { DraftsController } from './drafts.controller';
 import { EventsController } from './events.controller';
+import { NatsStreamsController } from './nats-streams/nats-streams.controller';
 import { Pages } from './pages';
 import { PrincipalExport } from './principal-export';
 import { Projecting } from './projecting';
@@ -17,8 +20,24 @@ import { SessionsController } from './sessions.controller';
 import { TenantStats } from './tenant-stats';
 
 @Module({
-  imports: [BrokerModule, AuthModule, GovernanceModule, QuotasModule, LogModule, ProjectionsModule, RecoveryModule],
-  controllers: [EventsController, SessionsController, AdminController, AuditController],
+  imports: [
+    BrokerModule,
+    AuthModule,
+    GovernanceModule,
+    QuotasModule,
+    LogModule,
+    ProjectionsModule,
+    RecoveryModule,
+    LiveModule,
+  ],
+  controllers: [
+    EventsController,
+    NatsStreamsController,
+    DraftsController,
+    SessionsController,
+    AdminController,
+    AuditController,
+  ],
   providers: [Projecting, CanRead, Pages, SessionListing, PrincipalExport, TenantStats],
 })
 export class ReplayModule {}

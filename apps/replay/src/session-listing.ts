@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
-import { sessionView } from '#contracts';
-import { limits, ownerAddress, sessionHashOf } from '#domain';
+import { sessionView, timeOf } from '#contracts';
+import { isSurelyKept, limits, ownerAddress, type Policy, type Session, sessionHashOf } from '#domain';
 import { Policies } from '#governance';
 import { Diverged, Log, type Writers } from '#log';
 import { type Listed, type ListedSession, type ListQuery, ProjectionLag } from '#projections';
@@ -23,7 +23,7 @@ export class SessionListing {
     writers: Writers,
     find: (query: Omit<ListQuery, 'includeErased'>) => Promise<Listed>,
   ) {
-    const { prefix, label, availability, limit = limits.defaultPageItems } = request;
+    const { prefix, label, availability, parent, roots, limit = limits.defaultPageItems } = request;
     const after = cursors.decode(request.after);
     const policy = await this.policies.of(caller);
     const caughtUp = await this.lag.caughtUp(writers);
@@ -38,14 +38,20 @@ export class SessionListing {
       prefix,
       labels,
       availability,
+      parent,
+      roots,
+      forkedFrom: request.forked_from,
     });
     const missed = await this.lag.mayHaveMissed(checkpoints);
     const stale = !caughtUp || missed;
+    const preview = (listed: ListedSession, session: Session | null) =>
+      request.include && { last_message: previewOf(listed, session, policy, nowMs) };
     const views = found.map((listed) => ({
       listed,
       view: {
         ...sessionView(listed.session, policy, nowMs, caller.scopes.has('admin')),
         ...(!listed.intact && { availability: 'unknown' as const }),
+        ...preview(listed, listed.session),
       },
     }));
     const { items, ...paging } = cursors.page(
@@ -56,13 +62,18 @@ export class SessionListing {
     const sessions = [];
     // One at a time: each check fetches a commit, which can be megabytes.
     for (const { listed, view } of items) {
-      if ((!stale && listed.intact) || !(await this.erasedSince(listed, missed))) sessions.push(view);
+      const current = !stale && listed.intact ? listed.session : await this.currentOf(listed, missed);
+      if (current !== 'erased') sessions.push({ ...view, ...preview(listed, current) });
     }
     return { sessions, ...paging, stale };
   }
 
-  /** A stale list may be out of date in anything but this: an erasure hides a session's labels at once. */
-  private async erasedSince({ session: { attributes }, position }: ListedSession, missed: boolean): Promise<boolean> {
+  /**
+   * A stale list may be out of date in anything but this: what is removed is hidden at once. Null if the log cannot say
+   * how the session stands.
+   */
+  private async currentOf(listed: ListedSession, missed: boolean): Promise<Session | 'erased' | null> {
+    const { attributes } = listed.session;
     const address = {
       ...ownerAddress(attributes.tenant, attributes.principal),
       sessionHash: sessionHashOf(attributes),
@@ -71,13 +82,20 @@ export class SessionListing {
       // One damaged session must not take the list with it.
       if (!(error instanceof Diverged)) throw error;
     });
-    if (!head) return false;
+    if (!head) return null;
     const now = head.session?.attributes;
     if (now?.incarnation === attributes.incarnation)
-      return (now.erasure?.commit ?? 0) > (attributes.erasure?.commit ?? 0);
+      return (now.erasure?.commit ?? 0) > (attributes.erasure?.commit ?? 0) ? 'erased' : head.session;
     // The log has no such incarnation: it has forgotten that, or else lost it.
-    return missed || head.position > position;
+    return missed || head.position > listed.position ? 'erased' : null;
   }
+}
+
+/** `session` is the latest that is known of the listed one. */
+function previewOf({ lastMessage, intact }: ListedSession, session: Session | null, policy: Policy, nowMs: number) {
+  if (!lastMessage || !intact || !session || lastMessage.seq <= session.attributes.removed.throughSeq) return null;
+  const { seq, atMs, role, text } = lastMessage;
+  return isSurelyKept(session, lastMessage, policy.retention, nowMs) ? { seq, at: timeOf(atMs), role, text } : null;
 }
 
 /** How many from the front fit in a page. With the largest labels, a full one would not fit in a NATS message. */

@@ -1,9 +1,9 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import type { Grant } from '#auth';
-import { generationView, leaseHistoryView, sessionView } from '#contracts';
-import { limits, noSuchSession, Refused } from '#domain';
-import { Policies } from '#governance';
+import { generationView, leaseHistoryView, sessionView, shareView } from '#contracts';
+import { limits, noSuchSession, Refused, shareLinksOf } from '#domain';
+import { Policies, Revocations } from '#governance';
 import { Histories, type History, SessionLists } from '#projections';
 import { type Call, Operation } from '#runtime';
 import { ListCursor } from './list-cursor';
@@ -19,6 +19,7 @@ export class SessionsController {
     private readonly policies: Policies,
     private readonly listing: SessionListing,
     private readonly lists: SessionLists,
+    private readonly revocations: Revocations,
   ) {}
 
   @Operation('sessions.list')
@@ -59,6 +60,14 @@ export class SessionsController {
       const { items, ...paging } = leaseCursors.page(found, limit, ({ epoch }) => [epoch]);
       return { leases: items.map(leaseHistoryView), ...paging };
     });
+  }
+
+  @Operation('share.list')
+  async shares(@Payload() { grant }: Call<'share.list'>) {
+    const revokedThroughMs = await this.revocations.revokedThroughMs(grant.session);
+    return this.existing(grant, ({ session, nowMs }) => ({
+      shares: shareLinksOf(session, { nowMs, revokedThroughMs }).map(shareView),
+    }));
   }
 
   private existing<T>(grant: Grant, use: (history: History) => Promise<T> | T): Promise<T> {

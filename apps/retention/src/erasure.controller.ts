@@ -2,21 +2,30 @@ import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import { denied, invalid, Refused, setHold } from '#domain';
 import { type AuditedCall, type Call, Operation, SessionEditor } from '#runtime';
+import { Cascades } from './cascades';
 import { Erasures } from './erasures';
 
 @Controller()
 export class ErasureController {
   constructor(
     private readonly erasures: Erasures,
+    private readonly cascades: Cascades,
     private readonly editor: SessionEditor,
   ) {}
 
   @Operation('session.erase')
   async eraseSession(@Payload() { grant: { caller, session }, request, audit }: AuditedCall<'session.erase'>) {
-    const { forget = false, force = false, despite_hold: despiteHold = false } = request;
+    const { forget = false, cascade = false, force = false, despite_hold: despiteHold = false } = request;
     if (despiteHold && !force) throw new Refused(invalid('despite_hold goes only with force.'));
     if (force && !caller.scopes.has('admin')) throw new Refused(denied('force needs the "admin" scope.'));
+    if (force && cascade) throw new Refused(invalid('Give either force or cascade.'));
 
+    if (cascade) {
+      const { attributes } = await this.erasures.beginCascade(audit, session, caller, forget);
+      const counts = await this.cascades.finish(caller, attributes);
+      audit.note(counts);
+      return { erasure: 'pending', ...counts } as const;
+    }
     const forced = force && (await this.erasures.force(audit, session, { despiteHold }));
     if (!forced) await this.erasures.erase(audit, session, forget);
     return { erasure: 'pending' } as const;

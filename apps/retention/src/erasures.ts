@@ -2,15 +2,28 @@ import { Injectable } from '@nestjs/common';
 import pMap from 'p-map';
 import { type Caller, sessionOf, type Target } from '#auth';
 import { problemFor } from '#contracts';
-import { erase, isRefusal, onHold, type OwnerKey, Refused, type SessionAddress, type SessionKey } from '#domain';
-import { AuditRecord, AuditTrail } from '#governance';
-import { awaitingMend, BeyondMending, Diverged, Heads, Log, SessionWriter } from '#log';
+import {
+  abandonFork,
+  beginCascade,
+  type Decision,
+  erase,
+  isRefusal,
+  onHold,
+  type OwnerKey,
+  Refused,
+  type Session,
+  type SessionAddress,
+  type SessionKey,
+  visible,
+} from '#domain';
+import { type Actor, AuditRecord, AuditTrail } from '#governance';
+import { awaitingMend, BeyondMending, Diverged, DraftStore, Heads, Log, SessionWriter } from '#log';
 import { SessionLists } from '#projections';
 import { ForcedErasure } from '#recovery';
 
-const ERASURES_AT_ONCE = 32;
+export const ERASURES_AT_ONCE = 32;
 
-type Fate = 'erased' | 'held' | 'damaged' | 'gone';
+export type Fate = 'erased' | 'held' | 'damaged' | 'gone';
 
 function fateOf(error: unknown): Fate {
   if (!(error instanceof Refused)) throw error;
@@ -27,22 +40,32 @@ export class Erasures {
     private readonly lists: SessionLists,
     private readonly forced: ForcedErasure,
     private readonly trail: AuditTrail,
+    private readonly drafts: DraftStore,
   ) {}
 
   async erase(audit: AuditRecord, key: SessionKey, forget: boolean): Promise<void> {
     try {
-      await this.writer.decide(key, async (session, { nowMs }) => {
-        const decision = erase(session, { nowMs, forget });
-        if (!session || isRefusal(decision)) return decision;
-        audit.note({ forget, events: session.counters.lastSeq - session.attributes.removed.throughSeq });
-        if (decision.facts.length > 0) await audit.begin();
-        return decision;
-      });
+      await this.record(audit, key, forget, (session, nowMs) => erase(session, { nowMs, forget }));
     } catch (error) {
       if (!(error instanceof Diverged)) throw error;
       if (!forget) throw new Diverged(`${error.message} An erasure with forget need not wait for the mend.`);
       await this.forgetUnmended(audit, key, error);
     }
+  }
+
+  /** Returns the session with the record that its descendants are to follow. */
+  beginCascade(audit: AuditRecord, key: SessionKey, { principal: actor }: Actor, forget: boolean): Promise<Session> {
+    return this.record(audit, key, forget, (session, nowMs) => beginCascade(session, { nowMs, forget, actor }));
+  }
+
+  /** One step of a cascade. Another session that has taken the descendant's ref stays. */
+  async eraseDescendant(actor: Actor, key: SessionKey, incarnation: string, forget: boolean): Promise<Fate> {
+    const rule = (session: Session | null, nowMs: number) =>
+      erase(session?.attributes.incarnation === incarnation ? session : null, { nowMs, forget });
+    return this.audited(actor, key, (audit) => this.record(audit.note({ cascade: true }), key, forget, rule)).then(
+      () => 'erased',
+      (error: unknown) => (error instanceof BeyondMending ? 'damaged' : fateOf(error)),
+    );
   }
 
   /** Forgets a session whose state, and so whose hold, cannot be known. False if it is not such a one. */
@@ -87,6 +110,24 @@ export class Erasures {
     return { erased, held, ...(damaged > 0 && { damaged }) };
   }
 
+  private async record(
+    audit: AuditRecord,
+    key: SessionKey,
+    forget: boolean,
+    rule: (session: Session | null, nowMs: number) => Decision,
+  ): Promise<Session> {
+    const erased = await this.writer.decide(key, async (session, { nowMs }) => {
+      const decision = rule(session, nowMs);
+      if (!session || isRefusal(decision)) return decision;
+      audit.note({ forget, events: session.counters.lastSeq - session.attributes.removed.throughSeq });
+      if (decision.facts.length > 0) await audit.begin();
+      return decision;
+    });
+    // The erasure hides them already, and their sweep drops what this leaves.
+    if (erased.attributes.leaseEpoch > 0) await this.drafts.dropAllOf(key).catch(() => undefined);
+    return erased;
+  }
+
   private async eraseOne(caller: Caller, owner: OwnerKey, address: SessionAddress, force: boolean): Promise<Fate> {
     try {
       const head = await this.heads.load(address).catch((error: unknown) => {
@@ -99,6 +140,7 @@ export class Erasures {
       }
       if (!head.session) return 'gone';
       const key = sessionOf(owner, head.session.attributes.ref);
+      if (!visible(head.session) && (await this.writer.maintain(key, abandonFork))) return 'gone';
       await this.audited(caller, key, (audit) => this.erase(audit, key, true));
       return 'erased';
     } catch (error) {
@@ -126,9 +168,9 @@ export class Erasures {
     await awaitingMend(mended, () => this.log.suspect(address)).catch(() => undefined);
   }
 
-  /** Each session that goes with its principal gets an entry of its own. */
-  private async audited<T>(caller: Caller, target: Target, work: (audit: AuditRecord) => Promise<T>): Promise<T> {
-    const audit = new AuditRecord(this.trail, caller, 'session.erase', target, 'reserve');
+  /** Each session that goes with its principal or its ancestor gets an entry of its own. */
+  private async audited<T>(actor: Actor, target: Target, work: (audit: AuditRecord) => Promise<T>): Promise<T> {
+    const audit = new AuditRecord(this.trail, actor, 'session.erase', target, 'reserve');
     const working = work(audit);
     const problem = await working.then(
       () => null,

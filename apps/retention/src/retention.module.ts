@@ -5,14 +5,17 @@ import { LogModule } from '#log';
 import { ProjectionsModule } from '#projections';
 import { RecoveryModule } from '#recovery';
 import { RuntimeModule, WritingModule } from '#runtime';
+import { Cascades } from './cascades';
 import { DeletionSweep } from './deletion-sweep';
 import { Deletions } from './deletions';
+import { DraftSweep } from './draft-sweep';
 import { ErasureController } from './erasure.controller';
 import { Erasures } from './erasures';
 import { PolicyController } from './policy.controller';
 import { PruneSweep } from './prune-sweep';
 import { Pruning } from './pruning';
 import { SweepLocks } from './sweep-locks';
+import { UnfinishedSweep } from './unfinished-sweep';
 
 @Module({
   imports: [
@@ -20,6 +23,16 @@ import { SweepLocks } from './sweep-locks';
     ...[ProjectionsModule, RecoveryModule, RuntimeModule, WritingModule],
   ],
   controllers: [PolicyController, ErasureController],
-  providers: [Pruning, Deletions, Erasures, SweepLocks, PruneSweep, DeletionSweep],
+  providers: [
+    Pruning,
+    Deletions,
+    Erasures,
+    Cascades,
+    SweepLocks,
+    PruneSweep,
+    DeletionSweep,
+    UnfinishedSweep,
+    DraftSweep,
+  ],
 })
 export class RetentionModule {}

@@ -15,6 +15,7 @@ import {
   resolveBinding,
   type Session,
   type SessionKey,
+  visible,
 } from '#domain';
 import { BindingVault } from '#governance';
 import { Heads, SessionWriter } from '#log';
@@ -34,7 +35,7 @@ export class BindingsController {
   @Operation('binding.put')
   async put(@Payload() { grant, request }: Call<'binding.put'>) {
     const key = grant.session;
-    const { session: current } = await this.heads.load(key);
+    const current = visible((await this.heads.load(key)).session);
     if (!current) throw new Refused(noSuchSession);
     if (await this.isBoundAlready(key, current, request)) return {};
 

@@ -14,7 +14,10 @@ const context = {
 
 async function controller() {
   let session = null;
-  const writer = { decide: async (_key, rule) => (session = (orThrow(rule(session, context)) as Change).session) };
+  const writer = {
+    parentFor: async () => undefined,
+    decide: async (_key, rule) => (session = (orThrow(await rule(session, context)) as Change).session),
+  };
   const module = await Test.createTestingModule({
     controllers: [LeasesController],
     providers: [{ provide: SessionWriter, useValue: writer }],

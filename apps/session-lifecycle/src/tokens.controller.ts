@@ -2,7 +2,7 @@ import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import { Keys, signToken } from '#auth';
 import { timeOf } from '#contracts';
-import { asOf, invalid, limits, noSuchSession, Refused, SECOND_MS } from '#domain';
+import { asOf, invalid, limits, noSuchSession, Refused, SECOND_MS, visible } from '#domain';
 import { Revocations } from '#governance';
 import { Heads } from '#log';
 import { type Call, Operation } from '#runtime';
@@ -18,7 +18,7 @@ export class TokensController {
   @Operation('read-token.create')
   async createReadToken(@Payload() { grant, request }: Call<'read-token.create'>) {
     const { caller, session: key } = grant;
-    const { session } = await this.heads.load(key);
+    const session = visible((await this.heads.load(key)).session);
     if (!session) throw new Refused(noSuchSession);
 
     const nowMs = Date.now();

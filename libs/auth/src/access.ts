@@ -1,7 +1,7 @@
 import {
   denied,
-  type OwnerKey,
   ownerAddress,
+  type OwnerKey,
   type Refusal,
   sessionHashOf,
   type SessionKey,
@@ -14,6 +14,8 @@ import type { Caller, Scope } from './caller';
 export interface Access {
   /** `any`: every token of the tenant but a read token. */
   readonly scope: Exclude<Scope, 'delegate'> | 'any';
+  /** It writes what it has read, or hands that on, so it takes the `read` scope as well. */
+  readonly andRead?: true;
   /** An admin may do this too, to any principal that it names. */
   readonly orAdmin?: true;
   /** A read token for the session may do this too. */
@@ -46,6 +48,7 @@ export class Grant {
         ? new Grant(caller, target, false)
         : denied('A read token reads its own session, and nothing else.');
     }
+    if (access.andRead && !scopes.has('read')) return denied('This needs the "read" scope.');
     const hasScope = access.scope === 'any' || scopes.has(access.scope);
     if (hasScope && access.scope === 'admin') return new Grant(caller, target, true);
     if (hasScope && own) return new Grant(caller, target, false);
@@ -79,6 +82,10 @@ export function sessionOf({ tenant, principal, tenantHash, ownerHash }: OwnerKey
 }
 
 /** For sweeps, which act on a policy's authority and return nothing to any caller. */
-export function housekeepingKey({ tenant, principal, ref }: SessionNames): SessionKey {
-  return sessionOf({ tenant, principal, ...ownerAddress(tenant, principal) } as OwnerKey, ref);
+export function housekeepingKey(names: SessionNames): SessionKey {
+  return sessionOf(housekeepingOwner(names), names.ref);
+}
+
+export function housekeepingOwner({ tenant, principal }: SessionNames): OwnerKey {
+  return { tenant, principal, ...ownerAddress(tenant, principal) } as OwnerKey;
 }

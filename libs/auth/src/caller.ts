@@ -14,8 +14,10 @@ export interface ReadGrant {
   readonly incarnation: string;
   /** Null for every generation. */
   readonly generation: number | null;
-  /** The token that made it. */
+  /** The token that made it. A share outlives that, and names only its own principal. */
   readonly parent: Issue;
+  /** The id of the share, if the token is one's. */
+  readonly share?: string;
 }
 
 /** What a verified token says. */

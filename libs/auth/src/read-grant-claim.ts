@@ -5,7 +5,13 @@ const parent = z.object({ principal: z.string(), issuedAtSeconds: z.number(), jt
 
 /** A read token's `read_grant`, in which the incarnation is called `life`. */
 export const readGrantClaim = z.codec(
-  z.object({ ref: z.string(), life: z.string(), generation: z.number().nullable(), parent }),
+  z.object({
+    ref: z.string(),
+    life: z.string(),
+    generation: z.number().nullable(),
+    parent,
+    share: z.string().optional(),
+  }),
   z.custom<ReadGrant>(),
   {
     decode: ({ life, ...rest }) => ({ ...rest, incarnation: life }),

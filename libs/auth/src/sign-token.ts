@@ -13,6 +13,7 @@ export interface TokenRequest {
   readonly scopes: readonly string[];
   readonly ttlSeconds: number;
   readonly nowMs?: number;
+  readonly jti?: string;
   readonly readGrant?: ReadGrant;
 }
 
@@ -26,7 +27,7 @@ export async function signToken({ signing: [key] }: Keyring, request: TokenReque
   return new SignJWT({ tenant: request.tenant, scope: request.scopes.join(' '), read_grant })
     .setProtectedHeader({ alg: BUILT_IN_ALGORITHM, kid: key.kid })
     .setSubject(request.principal)
-    .setJti(randomUUID())
+    .setJti(request.jti ?? randomUUID())
     .setIssuedAt(nowSeconds)
     .setExpirationTime(nowSeconds + request.ttlSeconds)
     .sign(secretOf(key));

@@ -23,6 +23,7 @@ export abstract class BrokerSettings {
   abstract readonly replicas: number;
   /** For each shard. Null leaves the streams' sizes as they are. */
   abstract readonly shardMaxBytes: number | null;
+  abstract readonly draftsMaxBytes: number;
   /** A folder on the disk that NATS stores on, if this process can see one. */
   abstract readonly diskPath: string | null;
 }

@@ -1,13 +1,16 @@
 import { DiscardPolicy, type JetStreamManager, type Msg, nanos, NatsError, StorageType, type StreamConfig } from 'nats';
-import { DAY_MS, limits, Misconfigured, SECOND_MS } from '#domain';
+import { DAY_MS, limits, Misconfigured, Outage, SECOND_MS } from '#domain';
 import type { Bus } from './bus';
 import type { BrokerSettings } from './host';
 import { LAYOUT_FORMAT, readLayout, refuseUnusable, writeLayout } from './layout';
 import { noteShardSize, shardSizeOf } from './shard-size';
+import { STREAM_NOT_FOUND } from './stream';
 import {
   AUDIT_STREAM,
   AUDIT_SUBJECTS,
   buckets,
+  DRAFT_STREAM,
+  draftSubjects,
   isLogStream,
   liveSubjects,
   logStreamName,
@@ -16,8 +19,8 @@ import {
   STORING_SERVICES,
 } from './subjects';
 
-const STREAM_NOT_FOUND = 10059;
 const TOO_LITTLE_STORAGE = 10047;
+const TOO_LITTLE_MEMORY = 10028;
 const NEEDED_PAYLOAD_BYTES = limits.requestBytes + 512 * 1024;
 const OLD_SERVICE_TIMEOUT_MS = 2000;
 /** Other processes may write between a look at a stream and the change of its size. */
@@ -75,6 +78,26 @@ export async function isProvisioned(bus: Bus, shards: number): Promise<boolean> 
   const logs = Array.from({ length: shards }, (_, shard) => logStreamName(shard));
   const needed = [...logs, ...Object.values(buckets).map((bucket) => `KV_${bucket}`), AUDIT_STREAM];
   return needed.every((name) => streams?.includes(name)) && (await readLayout(bus)).layout?.format === LAYOUT_FORMAT;
+}
+
+/** At the first draft, and again after NATS has lost it. A deployment that writes none needs no memory storage. */
+export async function provisionDrafts(bus: Bus, { replicas, draftsMaxBytes }: BrokerSettings): Promise<void> {
+  const fixed = {
+    name: DRAFT_STREAM,
+    subjects: [draftSubjects('draft')],
+    republish: { src: draftSubjects('draft'), dest: draftSubjects('drafted') },
+    storage: StorageType.Memory,
+  };
+  try {
+    const manager = await bus.connection.jetstreamManager({ checkAPI: false });
+    await ensureStream(manager, fixed, { num_replicas: replicas, max_bytes: draftsMaxBytes });
+  } catch (cause) {
+    const advice = 'Give its account that much memory storage, or lower SESSIONLOG_DRAFTS_MAX_BYTES.';
+    const why = hasCode(cause, TOO_LITTLE_MEMORY)
+      ? `has too little memory for drafts. ${advice}`
+      : 'cannot keep drafts.';
+    throw new Outage(`NATS ${why}`, cause);
+  }
 }
 
 export async function setAuditTtl(bus: Bus, days: number): Promise<void> {

@@ -1,4 +1,4 @@
-import { AckPolicy, nanos, type ApiError, type Msg, headers, type MsgHdrs, type StreamInfo } from 'nats';
+import { AckPolicy, type ApiError, headers, type Msg, type MsgHdrs, nanos, type StreamInfo } from 'nats';
 import { Outage } from '#domain';
 import { asBuffer, type Bus } from './bus';
 
@@ -14,6 +14,7 @@ type Lookup = { seq: number } | { last_by_subj: string } | { seq: number; next_b
 /** The second is what a cluster answers while another write to the subject is in flight. */
 const WRONG_LAST_SEQUENCE = [10071, 10164];
 const NO_MESSAGE_FOUND = 10037;
+export const STREAM_NOT_FOUND = 10059;
 const RESOURCES_EXCEEDED = [10002, 10023];
 const NOT_FOUND = 404;
 const SLOW_REQUEST_TIMEOUT_MS = 30_000;
@@ -50,6 +51,10 @@ export class BrokerFull extends Outage {
   ) {
     super(`The log refused the write: ${error.description}.`, error);
   }
+}
+
+export function isStreamMissing(error: unknown): boolean {
+  return error instanceof Outage && (error.cause as ApiError | undefined)?.err_code === STREAM_NOT_FOUND;
 }
 
 function conditionOn(position: number): MsgHdrs {
@@ -185,6 +190,10 @@ export class Stream {
   async purgeBefore(subject: string, position: number): Promise<void> {
     // The server takes a bound of 0 or 1 to mean "everything".
     if (position >= 2) await this.api('PURGE', { filter: subject, seq: position }, SLOW_REQUEST_TIMEOUT_MS);
+  }
+
+  async purge(subjects: string): Promise<void> {
+    await this.api('PURGE', { filter: subjects });
   }
 
   /** Deletes a message that holds nothing worth overwriting. */

@@ -14,6 +14,12 @@ export const AUDIT_STREAM = 'SESSIONLOG_AUDIT';
 export const AUDIT_SUBJECTS = 'sessionlog.audit.>';
 export const auditSubject = (tenantHash: string) => `sessionlog.audit.${tenantHash}`;
 
+export const DRAFT_STREAM = 'SESSIONLOG_DRAFTS';
+
+/** All that begin with these parts: tenant, owner, session. The stream republishes to `drafted`. */
+export const draftSubjects = (area: 'draft' | 'drafted', ...hashes: string[]) =>
+  ['sessionlog', area, ...hashes, '>'].join('.');
+
 export const buckets = {
   meta: 'sessionlog_meta',
   policies: 'sessionlog_policies',

@@ -9,11 +9,19 @@ export interface AppendReceipt {
   last_seq: number;
   cursor: string;
   replayed: boolean;
+  /** True once the run has been asked to stop. Absent before. */
+  stop_requested?: boolean;
 }
 
 export interface Session {
   ref: string;
   principal: string;
+  title: string | null;
+  parent: string | null;
+  forked_from: {
+    ref: string;
+    through_seq: number;
+  } | null;
   session_id: string;
   generation: number;
   last_seq: number;
@@ -40,6 +48,8 @@ export interface Session {
     expires_at: string;
     /** Where the holder began: read after it to replay an answer from its start. */
     start_cursor: string;
+    /** True once the run has been asked to stop. Absent before. */
+    stop_requested?: boolean;
   } | null;
   hold: boolean;
   /** For admins only. */
@@ -52,6 +62,13 @@ export interface Session {
     retained_since: string | null;
     source: 'legal_hold' | 'tenant_override' | 'deployment_default';
   };
+  /** Only in a list that asks for it. */
+  last_message?: {
+    seq: number;
+    at: string;
+    role: string | null;
+    text: string;
+  } | null;
 }
 
 export interface SessionList {
@@ -60,6 +77,16 @@ export interface SessionList {
   has_more: boolean;
   /** The list may lack the latest writes. */
   stale: boolean;
+}
+
+export interface Erasure {
+  erasure: 'pending';
+  /** With `cascade`: the descendants that were erased. */
+  erased?: number;
+  /** With `cascade`: those that a hold has kept. */
+  held?: number;
+  /** Those that were left because they are damaged beyond mending. */
+  damaged?: number;
 }
 
 export interface GenerationList {
@@ -74,10 +101,6 @@ export interface GenerationList {
   }[];
   next_cursor: string | null;
   has_more: boolean;
-}
-
-export interface Erasure {
-  erasure: 'pending';
 }
 
 export interface Stats {
@@ -162,12 +185,15 @@ export interface Event {
   role?: string;
   id?: string;
   system?: boolean;
+  /** The caller's own time. */
+  time?: string;
   /** Any JSON value. */
   data: unknown;
 }
 
 export interface EventPage {
   ref: string;
+  title: string | null;
   session_id: string | null;
   generation: number | null;
   /** Why the current generation began. Absent in the first. */
@@ -192,6 +218,7 @@ export interface EventPage {
 
 export interface MessagePage {
   ref: string;
+  title: string | null;
   session_id: string | null;
   generation: number | null;
   /** Why the current generation began. Absent in the first. */
@@ -214,6 +241,28 @@ export interface MessagePage {
   has_more: boolean;
 }
 
+export interface LiveStream {
+  /** Where to ask for its frames. */
+  subject: string;
+}
+
+export interface Draft {
+  epoch: number;
+  /** Null once the record of the lease has been removed. */
+  holder: string | null;
+  state: 'open' | 'ended' | 'gone';
+  first_index: number;
+  chunks: unknown[];
+  /** Where to read on. */
+  next_index: number;
+  has_more: boolean;
+}
+
+export interface DraftReceipt {
+  next_index: number;
+  stop_requested: boolean;
+}
+
 export interface LeaseGrant {
   lease: string;
   epoch: number;
@@ -221,6 +270,13 @@ export interface LeaseGrant {
   generation: number;
   last_seq: number;
   start_cursor: string;
+  /** True once the run has been asked to stop. Absent before. */
+  stop_requested?: boolean;
+}
+
+export interface Stop {
+  /** False if there is no such run. */
+  stopping: boolean;
 }
 
 export interface LeaseList {
@@ -229,7 +285,8 @@ export interface LeaseList {
     holder: string;
     acquired_at: string;
     ended_at: string | null;
-    reason: 'user_turn' | 'foreign_write' | 'new_holder' | 'reset' | 'erased' | 'expired' | 'released' | null;
+    reason:
+      'user_turn' | 'foreign_write' | 'new_holder' | 'reset' | 'erased' | 'stopped' | 'expired' | 'released' | null;
   }[];
   next_cursor: string | null;
   has_more: boolean;
@@ -253,6 +310,7 @@ export interface Policy {
     exempt_bound: boolean;
   };
   max_sessions_per_principal: number;
+  max_share_days: number;
 }
 
 export interface PolicyOverrides {
@@ -284,6 +342,8 @@ export interface PolicyOverrides {
   } | null;
   /** Null removes the override. */
   max_sessions_per_principal?: number | null;
+  /** The longest life of a share. 0 forbids shares, and suspends all. */
+  max_share_days?: number | null;
 }
 
 export interface PolicyImpact {
@@ -306,6 +366,23 @@ export interface Principal {
   erasures_pending: number;
 }
 
+export interface NewShare {
+  id: string;
+  through_seq: number;
+  created_at: string;
+  expires_at: string;
+  token: string;
+}
+
+export interface ShareList {
+  shares: {
+    id: string;
+    through_seq: number;
+    created_at: string;
+    expires_at: string;
+  }[];
+}
+
 export interface ReadToken {
   token: string;
   expires_at: string;
@@ -323,7 +400,9 @@ export interface Problem {
     | 'PERMISSION_DENIED'
     | 'NOT_FOUND'
     | 'METHOD_NOT_ALLOWED'
+    | 'ALREADY_EXISTS'
     | 'SEQ_CONFLICT'
+    | 'DRAFT_GAP'
     | 'IDEMPOTENCY_KEY_REUSED'
     | 'LEASE_EXPIRED'
     | 'ON_HOLD'
@@ -338,6 +417,7 @@ export interface Problem {
     | 'UNAVAILABLE';
   last_seq?: number;
   generation?: number;
+  next_index?: number;
   holder?: string;
   expires_at?: string;
   reason?:
@@ -346,6 +426,7 @@ export interface Problem {
     | 'new_holder'
     | 'reset'
     | 'erased'
+    | 'stopped'
     | 'boundary_unavailable'
     | 'query_failed'
     | 'no_such_route';
@@ -380,6 +461,8 @@ export interface Requests {
       id?: string;
       /** Marks heartbeats, timers and metadata. */
       system?: boolean;
+      /** The caller's own time, returned as given. Order and retention go by `at`. */
+      time?: string;
       /** Any JSON value. It comes back byte for byte. */
       data: unknown;
     }[];
@@ -395,6 +478,10 @@ export interface Requests {
     durability?: 'log' | 'projected';
     /** Settings that apply only if this request creates the session. */
     create?: {
+      /** What a list shows for the session. */
+      title?: string | null;
+      /** The session that this one is a child of. It never changes. */
+      parent?: string;
       /** Strings to find the session by. */
       labels?: {
         [k: string]: string;
@@ -443,6 +530,38 @@ export interface Requests {
      * @maxItems 100
      */
     id?: string[];
+    /** On a live stream: send `draft` frames too. */
+    draft?: boolean;
+  };
+  'events.follow': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** At most this many; 100 by default. */
+    limit?: number;
+    /** A cursor: give what comes next. Empty counts as absent. */
+    after?: string;
+    /** In place of `after`: start at this event, inclusive. */
+    from_seq?: number;
+    /** Which generations to read. */
+    generation?: number | ('current' | 'all');
+    /** Oldest first (the default), or newest first. */
+    order?: 'asc' | 'desc';
+    /**
+     * Only events with one of these types.
+     *
+     * @maxItems 100
+     */
+    type?: string[];
+    /**
+     * Only events with one of these ids.
+     *
+     * @maxItems 100
+     */
+    id?: string[];
+    /** On a live stream: send `draft` frames too. */
+    draft?: boolean;
   };
   'messages.read': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
@@ -485,6 +604,14 @@ export interface Requests {
     label?: string[];
     /** Only sessions with this availability. */
     availability?: 'retained' | 'partial' | 'aged_out' | 'unknown';
+    /** Only the children of this session. */
+    parent?: string;
+    /** Only sessions without, or with, a parent. */
+    roots?: boolean;
+    /** Only the forks of this session. */
+    forked_from?: string;
+    /** Add a preview to each view. */
+    include?: 'last_message';
     /** At most this many; 100 by default. */
     limit?: number;
     /** A cursor: give what comes next. Empty counts as absent. */
@@ -511,6 +638,10 @@ export interface Requests {
     principal?: string;
     /** The session's name. */
     ref: string;
+    /** What a list shows for the session. */
+    title?: string | null;
+    /** The session that this one is a child of. It never changes. */
+    parent?: string;
     /** Strings to find the session by. */
     labels?: {
       [k: string]: string;
@@ -531,6 +662,67 @@ export interface Requests {
     /** False if the conversation began before its first event here. */
     start_known?: boolean;
   };
+  'session.patch': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** What a list shows for the session. */
+    title?: string | null;
+    /** Labels to set. Null removes one, or all. */
+    labels?: {
+      [k: string]: string | null;
+    } | null;
+    /** Overrides to set. Null removes one, or all. */
+    reset?: {
+      /** What ends a generation. */
+      mode?: ('daily' | 'idle' | 'none') | null;
+      /** The hour of the daily reset. */
+      at_hour?: number | null;
+      /** The zone of `at_hour`. */
+      time_zone?: string | null;
+      /** Reset after this long without activity. */
+      idle_seconds?: number | null;
+      /** Reset at this age, in every mode. */
+      max_age_seconds?: number | null;
+    } | null;
+  };
+  'session.fork': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** The new session's name. */
+    to: string;
+    /** Its generation, from the start through this event. By default the last one. */
+    through_seq?: number;
+    /** Settings that apply only if this request creates the session. */
+    create?: {
+      /** What a list shows for the session. */
+      title?: string | null;
+      /** The session that this one is a child of. It never changes. */
+      parent?: string;
+      /** Strings to find the session by. */
+      labels?: {
+        [k: string]: string;
+      };
+      /** Overrides of the tenant's reset policy. */
+      reset?: {
+        /** What ends a generation. */
+        mode?: 'daily' | 'idle' | 'none';
+        /** The hour of the daily reset. */
+        at_hour?: number;
+        /** The zone of `at_hour`. */
+        time_zone?: string;
+        /** Reset after this long without activity. */
+        idle_seconds?: number | null;
+        /** Reset at this age, in every mode. */
+        max_age_seconds?: number | null;
+      };
+      /** False if the conversation began before its first event here. */
+      start_known?: boolean;
+    };
+  };
   'session.reset': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
     principal?: string;
@@ -546,6 +738,8 @@ export interface Requests {
     ref: string;
     /** Drop the ledger entry too, which frees the ref. */
     forget?: boolean;
+    /** Do the same to every descendant that is not on hold. */
+    cascade?: boolean;
     /** For admins: forget the session even if it is damaged beyond mending. */
     force?: boolean;
     /** With `force`: even if the damaged session was last known to be under a hold. */
@@ -566,6 +760,10 @@ export interface Requests {
     exclusive?: boolean;
     /** Settings that apply only if this request creates the session. */
     create?: {
+      /** What a list shows for the session. */
+      title?: string | null;
+      /** The session that this one is a child of. It never changes. */
+      parent?: string;
       /** Strings to find the session by. */
       labels?: {
         [k: string]: string;
@@ -603,6 +801,16 @@ export interface Requests {
     /** The lease, as it was granted. */
     lease: string;
   };
+  'session.stop': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** How long the run has to append what it has; 5 by default. */
+    grace_seconds?: number;
+    /** Stop the run only if it holds this lease. */
+    epoch?: number;
+  };
   'session.leases': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
     principal?: string;
@@ -612,6 +820,56 @@ export interface Requests {
     limit?: number;
     /** A cursor: give what comes next. Empty counts as absent. */
     after?: string;
+  };
+  'draft.write': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** The lease that the draft belongs to. Chunks do not renew it. */
+    lease: string;
+    /** The first chunk's place in the draft. Chunks that it has already are skipped. */
+    first_index: number;
+    /**
+     * Any JSON values. They come back byte for byte.
+     *
+     * @maxItems 1000
+     */
+    chunks: unknown[];
+  };
+  'draft.read': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** Start at this chunk; 0 by default. */
+    from_index?: number;
+    /** The draft of this lease, and not of the latest. */
+    epoch?: number;
+  };
+  'share.create': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** Its generation, from the start through this event. By default the last one. */
+    through_seq?: number;
+    /** 30 days by default, and at most the policy's `max_share_days`. */
+    ttl_seconds?: number;
+  };
+  'share.list': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+  };
+  'share.delete': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** The share's id. */
+    id: string;
   };
   'binding.put': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
@@ -718,6 +976,8 @@ export interface Requests {
     } | null;
     /** Null removes the override. */
     max_sessions_per_principal?: number | null;
+    /** The longest life of a share. 0 forbids shares, and suspends all. */
+    max_share_days?: number | null;
     /** Change nothing, and count what the policy would put outside the window. */
     dry_run?: boolean;
   };
@@ -765,6 +1025,14 @@ export interface Requests {
     label?: string[];
     /** Only sessions with this availability. */
     availability?: 'retained' | 'partial' | 'aged_out' | 'unknown';
+    /** Only the children of this session. */
+    parent?: string;
+    /** Only sessions without, or with, a parent. */
+    roots?: boolean;
+    /** Only the forks of this session. */
+    forked_from?: string;
+    /** Add a preview to each view. */
+    include?: 'last_message';
     /** At most this many; 100 by default. */
     limit?: number;
     /** A cursor: give what comes next. Empty counts as absent. */
@@ -796,17 +1064,26 @@ export interface Requests {
 export interface Answers {
   'events.append': AppendReceipt;
   'events.read': EventPage;
+  'events.follow': LiveStream;
   'messages.read': MessagePage;
   'sessions.list': SessionList;
   'session.get': Session;
   'session.generations': GenerationList;
   'session.put': Session;
+  'session.patch': Session;
+  'session.fork': Session;
   'session.reset': Session;
   'session.erase': Erasure;
   'lease.acquire': LeaseGrant;
   'lease.renew': LeaseGrant;
   'lease.release': null;
+  'session.stop': Stop;
   'session.leases': LeaseList;
+  'draft.write': DraftReceipt;
+  'draft.read': Draft;
+  'share.create': NewShare;
+  'share.list': ShareList;
+  'share.delete': null;
   'binding.put': Empty;
   'binding.resolve':
     | {
@@ -848,17 +1125,26 @@ export interface Answers {
 export const SENDING = {
   'events.append': { route: 'POST /v1/sessions/{ref}/events', query: ['principal'] },
   'events.read': { route: 'GET /v1/sessions/{ref}/events' },
+  'events.follow': {},
   'messages.read': { route: 'GET /v1/sessions/{ref}/messages' },
   'sessions.list': { route: 'GET /v1/sessions' },
   'session.get': { route: 'GET /v1/sessions/{ref}' },
   'session.generations': { route: 'GET /v1/sessions/{ref}/generations' },
   'session.put': { route: 'PUT /v1/sessions/{ref}', query: ['principal'] },
+  'session.patch': { route: 'PATCH /v1/sessions/{ref}', query: ['principal'] },
+  'session.fork': { route: 'POST /v1/sessions/{ref}/fork', query: ['principal'], minTimeoutMs: 300000 },
   'session.reset': { route: 'POST /v1/sessions/{ref}/reset', query: ['principal'], once: true },
   'session.erase': { route: 'DELETE /v1/sessions/{ref}', once: true },
   'lease.acquire': { route: 'POST /v1/sessions/{ref}/lease', query: ['principal'], once: true },
   'lease.renew': { route: 'POST /v1/sessions/{ref}/lease/renew', query: ['principal'] },
   'lease.release': { route: 'POST /v1/sessions/{ref}/lease/release', query: ['principal'] },
+  'session.stop': { route: 'POST /v1/sessions/{ref}/stop', query: ['principal'], once: true },
   'session.leases': { route: 'GET /v1/sessions/{ref}/leases' },
+  'draft.write': { route: 'POST /v1/sessions/{ref}/draft', query: ['principal'] },
+  'draft.read': { route: 'GET /v1/sessions/{ref}/draft' },
+  'share.create': { route: 'POST /v1/sessions/{ref}/shares', query: ['principal'], once: true },
+  'share.list': { route: 'GET /v1/sessions/{ref}/shares' },
+  'share.delete': { route: 'DELETE /v1/sessions/{ref}/shares/{id}', once: true },
   'binding.put': {},
   'binding.resolve': {},
   'binding.clear': {},

@@ -9,7 +9,9 @@ export const statusOf = {
   PERMISSION_DENIED: 403,
   NOT_FOUND: 404,
   METHOD_NOT_ALLOWED: 405,
+  ALREADY_EXISTS: 409,
   SEQ_CONFLICT: 409,
+  DRAFT_GAP: 409,
   IDEMPOTENCY_KEY_REUSED: 409,
   LEASE_EXPIRED: 409,
   ON_HOLD: 409,
@@ -41,6 +43,7 @@ named(
       .object({
         last_seq: count,
         generation: count,
+        next_index: count,
         holder: z.string(),
         expires_at: timestamp,
         reason: z.enum([...TAKEOVER_REASONS, 'boundary_unavailable', 'query_failed', 'no_such_route']),
@@ -59,8 +62,16 @@ export function problemOf(refusal: Refusal): Problem {
   return { type: 'about:blank', title: STATUS_CODES[status] ?? '', status, ...refusal, retryable };
 }
 
+/** Another service's answer, on its way to the caller. */
+export class ProblemAnswer extends Error {
+  constructor(readonly problem: Problem) {
+    super(problem.detail);
+  }
+}
+
 /** Whatever is neither a refusal nor an outage is a bug, whose message is not fit for the caller to see. */
 export function problemFor(error: unknown, reading: boolean): Problem {
+  if (error instanceof ProblemAnswer) return error.problem;
   if (error instanceof Refused) return problemOf(error.refusal);
   if (!(error instanceof Outage)) {
     return problemOf({ code: 'INTERNAL', detail: "The service failed unexpectedly. Its log has this request's id." });

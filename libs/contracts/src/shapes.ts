@@ -17,6 +17,10 @@ export const sameAs = <Value>(schema: Schema) => z.custom<Value>().meta(schema);
 export const count = z.number().meta({ type: 'integer' });
 export const timestamp = z.string().meta({ format: 'date-time' });
 export const paging = { next_cursor: z.string().nullable(), has_more: z.boolean() };
+export const stopRequested = z
+  .boolean()
+  .optional()
+  .describe('True once the run has been asked to stop. Absent before.');
 export const emptyAnswer = named('Empty', z.object({}));
 export const seqRange = z.object({ from_seq: count, to_seq: count });
 export const availability = z.enum(['retained', 'partial', 'aged_out', 'unknown']);

@@ -5,6 +5,7 @@ import {
   cutoffMs,
   type EndedGeneration,
   type EndedLease,
+  isStopping,
   leaseToken,
   overallAvailability,
   type Policy,
@@ -12,6 +13,7 @@ import {
   type Session,
   sessionHashOf,
   sessionIdOf,
+  type ShareLink,
 } from '#domain';
 import type { PageHead } from './operations/reads';
 import type { SessionView } from './operations/sessions';
@@ -37,12 +39,17 @@ export function retentionView({ retention }: Policy, session: Session | null, no
   } as const;
 }
 
-export function leaseView({ attributes, counters }: Session) {
+/** Absent until it is true. */
+export const stopView = (session: Session) => isStopping(session) && { stop_requested: true };
+
+export function leaseView(session: Session) {
+  const { attributes, counters } = session;
   return (
     attributes.lease && {
       holder: attributes.lease.holder,
       expires_at: timeOf(counters.leaseExpiresAtMs ?? 0),
       start_cursor: cursorAt(sessionHashOf(attributes), attributes.incarnation, attributes.lease.start),
+      ...stopView(session),
     }
   );
 }
@@ -59,6 +66,7 @@ export function grantView(session: Session): AnswerOf<'lease.acquire'> {
     generation: counters.generation,
     last_seq: counters.lastSeq,
     start_cursor: lease.start_cursor,
+    ...stopView(session),
   };
 }
 
@@ -68,6 +76,9 @@ export function sessionView(stored: Session, policy: Policy, nowMs: number, forA
   return {
     ref: attributes.ref,
     principal: attributes.principal,
+    title: attributes.title,
+    parent: attributes.parent && attributes.parent.ref,
+    forked_from: attributes.fork && { ref: attributes.fork.ref, through_seq: attributes.fork.throughSeq },
     session_id: sessionIdOf(attributes.incarnation, counters.generation),
     generation: counters.generation,
     last_seq: counters.lastSeq,
@@ -114,6 +125,10 @@ export function leaseHistoryView({ epoch, holder, acquiredAtMs, endedAtMs, reaso
   };
 }
 
+export function shareView({ id, through, createdAtMs, expiresAtMs }: ShareLink) {
+  return { id, through_seq: through.seq, created_at: timeOf(createdAtMs), expires_at: timeOf(expiresAtMs) };
+}
+
 export function pageHead(
   ref: string,
   found: { session: Session; availability: Availability } | null,
@@ -123,6 +138,7 @@ export function pageHead(
   const session = found?.session ?? null;
   return {
     ref,
+    title: session && session.attributes.title,
     session_id: session && sessionIdOf(session.attributes.incarnation, session.counters.generation),
     generation: session && session.counters.generation,
     last_reset: session?.attributes.generationStart.reason ?? undefined,

@@ -61,3 +61,19 @@ export function availabilityOf(attributes: Attributes, span: Span, goneThroughSe
     ? { availability: 'partial', reason: 'start_unknown', missing: null }
     : { availability: 'retained', reason: null, missing: null };
 }
+
+/**
+ * Whether a read would give an event that is not recorded as removed. In one case only the history could tell: the
+ * event's time is outside the window, and its generation has ended since. It then counts as hidden.
+ */
+export function isSurelyKept(
+  session: Session,
+  event: { readonly seq: number; readonly atMs: number },
+  window: RetentionWindow,
+  nowMs: number,
+): boolean {
+  const expired = expiry(session, window, nowMs);
+  if (expired !== 'some') return expired === 'none';
+  const inCurrent = event.seq >= session.attributes.generationStart.firstSeq;
+  return event.atMs >= (cutoffMs(window, nowMs) ?? 0) || (window.unit === 'generation' && inCurrent);
+}

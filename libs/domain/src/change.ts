@@ -19,10 +19,11 @@ export function record(change: Change, fact: Fact): Change {
   return { session: evolve(change.session, fact), facts: [...change.facts, fact] };
 }
 
-export function endLease(change: Change, reason: LeaseEndReason, endedAtMs = change.session.counters.atMs): Change {
+export function endLease(change: Change, cause: LeaseEndReason, endedAtMs = change.session.counters.atMs): Change {
   const { lease } = change.session.attributes;
   if (!lease) return change;
-  const { epoch, holder, acquiredAtMs } = lease;
+  const { epoch, holder, acquiredAtMs, stopByMs } = lease;
+  const reason = stopByMs !== undefined && (cause === 'released' || cause === 'expired') ? 'stopped' : cause;
   return record(change, { fact: 'lease_ended', ended: { epoch, holder, acquiredAtMs, endedAtMs, reason } });
 }
 

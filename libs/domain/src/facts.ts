@@ -1,14 +1,17 @@
 import { limits } from './limits';
 import type {
+  Attributes,
+  Cascade,
+  Counters,
   EndedGeneration,
   EndedLease,
+  ForkOrigin,
   Lease,
   Oldest,
-  Attributes,
-  Counters,
   Schedule,
   Session,
   SessionSettings,
+  ShareLink,
 } from './session';
 
 /** Facts that change only a session's counters. They are not stored: the counters say all that they would. */
@@ -25,6 +28,7 @@ export type Fact =
   | { readonly fact: 'configured'; readonly settings: SessionSettings }
   | { readonly fact: 'rolled'; readonly ended: EndedGeneration; readonly keepBindings: boolean }
   | { readonly fact: 'lease_acquired'; readonly lease: Lease }
+  | { readonly fact: 'stop_requested'; readonly byMs: number }
   | { readonly fact: 'lease_ended'; readonly ended: EndedLease }
   | { readonly fact: 'bindings_changed'; readonly bindings: Attributes['bindings'] }
   | { readonly fact: 'hold_changed'; readonly hold: Attributes['hold'] }
@@ -34,6 +38,14 @@ export type Fact =
       readonly firstCommit: number;
       readonly oldest: Oldest | null;
     }
+  | { readonly fact: 'parent_confirmed' }
+  | { readonly fact: 'fork_begun'; readonly origin: ForkOrigin; readonly atMs: number }
+  | { readonly fact: 'fork_continued'; readonly atMs: number }
+  | { readonly fact: 'fork_finished' }
+  | { readonly fact: 'shared'; readonly link: ShareLink }
+  | { readonly fact: 'unshared'; readonly ids: readonly string[] }
+  | { readonly fact: 'cascade_begun'; readonly cascade: Cascade }
+  | { readonly fact: 'cascade_done' }
   | { readonly fact: 'erased' }
   | { readonly fact: 'erasure_done' }
   | { readonly fact: 'forgotten' };
@@ -89,6 +101,12 @@ export function evolve(session: Session, fact: Fact): Session {
       );
     case 'lease_renewed':
       return amend(session, null, { leaseExpiresAtMs: fact.expiresAtMs });
+    case 'stop_requested':
+      return amend(
+        session,
+        { lease: attributes.lease && { ...attributes.lease, stopByMs: fact.byMs } },
+        { leaseExpiresAtMs: Math.min(counters.leaseExpiresAtMs ?? 0, fact.byMs) },
+      );
     case 'lease_ended': {
       const { epoch, reason } = fact.ended;
       const endedLeases = [...attributes.endedLeases, { epoch, reason }].slice(-limits.rememberedLeases);
@@ -104,9 +122,28 @@ export function evolve(session: Session, fact: Fact): Session {
         oldest:
           fact.oldest && fact.oldest.generation < counters.generation ? archived(fact.oldest, counters) : fact.oldest,
       });
+    case 'parent_confirmed':
+      return amend(session, { parent: attributes.parent && { ...attributes.parent, confirmed: true } });
+    case 'fork_begun':
+      return amend(session, { fork: fact.origin, createdAtMs: fact.atMs, forkingAtMs: fact.atMs });
+    case 'fork_continued':
+      return amend(session, { forkingAtMs: fact.atMs });
+    case 'fork_finished':
+      return amend(session, { forkingAtMs: null }, { firstActiveAtMs: counters.atMs, lastActiveAtMs: counters.atMs });
+    case 'shared':
+      return amend(session, { shareLinks: [...attributes.shareLinks, fact.link] });
+    case 'unshared':
+      return amend(session, { shareLinks: attributes.shareLinks.filter(({ id }) => !fact.ids.includes(id)) });
+    case 'cascade_begun':
+      return amend(session, { cascade: fact.cascade });
+    case 'cascade_done':
+      return amend(session, { cascade: null });
     case 'erased':
       return amend(session, {
+        title: null,
         labels: {},
+        fork: null,
+        shareLinks: [],
         erased: true,
         oldest: null,
         erasure: { commit: counters.commit, done: false },

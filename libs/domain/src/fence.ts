@@ -5,6 +5,8 @@ export interface NewEvent {
   readonly role?: string;
   readonly id?: string;
   readonly system?: boolean;
+  /** The caller's own. Nothing goes by it. */
+  readonly time?: string;
   /** JSON text in UTF-8, exactly as it was sent. */
   readonly data: Buffer;
 }

@@ -1,9 +1,9 @@
 import { digest } from './address';
 import { type Change, type Decision, endLease, record, unchanged } from './change';
-import { begin, replan } from './deadlines';
+import { asOf, begin, replan } from './deadlines';
 import { isRoutine } from './facts';
-import { denied, isRefusal, type Refusal } from './refusal';
-import type { Lease, Attributes, Session } from './session';
+import { denied, isRefusal, noSuchSession, type Refusal } from './refusal';
+import type { Attributes, Lease, Session } from './session';
 import { type Moment, open, type Origin, reopen, type RequestedSettings } from './settings';
 
 export interface AcquireLease extends Moment, Origin {
@@ -18,7 +18,12 @@ export interface UseLease extends Moment {
   readonly lease: string;
 }
 
-const neverGranted = denied('This session never granted that lease.');
+export interface StopRun extends Moment {
+  readonly graceMs: number;
+  readonly epoch?: number;
+}
+
+export const neverGranted = denied('This session never granted that lease.');
 
 export function leaseToken(attributes: Attributes, epoch: number): string {
   return `${epoch}.${digest(attributes.salt, 'lease', String(epoch))}`;
@@ -38,13 +43,15 @@ export function currentLease({ attributes }: Session, token: string): Lease | Re
   const reason = attributes.endedLeases.find((ended) => ended.epoch === epoch)?.reason ?? 'new_holder';
   if (reason === 'expired') return { code: 'LEASE_EXPIRED', detail: 'The lease ran out.' };
   if (reason === 'released') return { code: 'LEASE_EXPIRED', detail: 'The lease was released.' };
-  return { code: 'SESSION_TAKEN_OVER', detail: `The session was taken over (${reason}).`, reason };
+  const detail = reason === 'stopped' ? 'The run was stopped.' : `The session was taken over (${reason}).`;
+  return { code: 'SESSION_TAKEN_OVER', detail, reason };
 }
 
 export function extendLease(change: Change, token: string): Decision {
   const lease = currentLease(change.session, token);
   if (isRefusal(lease)) return lease;
-  return record(change, { fact: 'lease_renewed', expiresAtMs: change.session.counters.atMs + lease.ttlMs });
+  const expiresAtMs = Math.min(change.session.counters.atMs + lease.ttlMs, lease.stopByMs ?? Infinity);
+  return record(change, { fact: 'lease_renewed', expiresAtMs });
 }
 
 export function acquireLease(session: Session | null, command: AcquireLease): Decision {
@@ -82,4 +89,22 @@ export function releaseLease(session: Session | null, command: UseLease): Decisi
   const lease = currentLease(change.session, command.lease);
   if (lease === neverGranted) return neverGranted;
   return isRefusal(lease) ? unchanged(session) : replan(endLease(change, 'released'), command.resetPolicy);
+}
+
+export const isStopping = ({ attributes }: Session) => attributes.lease?.stopByMs !== undefined;
+
+/** The run that a stop is meant for, if it is still going. */
+export function runToStop(session: Session, { nowMs, epoch }: StopRun): Lease | null {
+  const { lease } = asOf(session, nowMs).attributes;
+  return lease && (epoch ?? lease.epoch) === lease.epoch ? lease : null;
+}
+
+/** A second stop can shorten the grace, but never lengthen it. */
+export function stopRun(session: Session | null, command: StopRun): Decision {
+  if (!session) return noSuchSession;
+  const lease = runToStop(session, command);
+  const change = begin(session, command.nowMs);
+  const byMs = change.session.counters.atMs + command.graceMs;
+  if (!lease || byMs >= (lease.stopByMs ?? Infinity)) return unchanged(session);
+  return replan(record(change, { fact: 'stop_requested', byMs }), command.resetPolicy);
 }

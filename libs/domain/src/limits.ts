@@ -12,6 +12,7 @@ export const limits = {
   requestBytes: 7 * MIB,
   /** Of a request that is no append, and of an append's objects and arrays outside its events' data. */
   fieldsBytes: 256 * KIB,
+  /** Also of a draft's chunks. */
   eventsPerRequest: 1000,
   dataDepth: 128,
   idempotencyKeyChars: 255,
@@ -23,6 +24,9 @@ export const limits = {
   pageBytes: 4 * MIB,
   filterValues: 100,
 
+  titleCodePoints: 1024,
+  previewCodePoints: 200,
+  eventTimeChars: 64,
   labels: 16,
   labelValueCodePoints: 1024,
   holdReasonCodePoints: 1024,
@@ -33,6 +37,14 @@ export const limits = {
   defaultLeaseTtlSeconds: 60,
   rememberedLeases: 8,
   leasePostponementMs: HOUR_MS,
+  stopGraceSeconds: 60,
+  defaultStopGraceSeconds: 5,
+
+  /** Of its chunks' JSON. */
+  draftBytes: 32 * MIB,
+
+  shareLinks: 32,
+  defaultShareTtlSeconds: 30 * 86_400,
 
   readTokenTtlSeconds: 86_400,
   defaultReadTokenTtlSeconds: 600,

@@ -16,6 +16,11 @@ export function isPlainText(value: unknown, mostCodePoints: number): value is st
   return typeof value === 'string' && fitsCodePoints(value, mostCodePoints) && !FORBIDDEN.test(value);
 }
 
+/** It may have line breaks, as one that is taken from a message does, but not what Postgres refuses in JSON. */
+export function isTitle(value: unknown): value is string {
+  return typeof value === 'string' && fitsCodePoints(value, limits.titleCodePoints) && !/[\0\p{Cs}]/u.test(value);
+}
+
 /** A tenant, a principal, or any other name that is compared exactly. */
 export function isName(value: unknown): value is string {
   return value !== '' && isPlainText(value, limits.nameCodePoints);

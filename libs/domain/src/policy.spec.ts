@@ -19,6 +19,7 @@ describe('the effective policy', () => {
         exempt_bound: false,
       },
       max_sessions_per_principal: 100_000,
+      max_share_days: 365,
     });
   });
 

@@ -20,12 +20,14 @@ export interface Policy {
   readonly retention: RetentionPolicy & { readonly source: 'tenant_override' | 'deployment_default' };
   readonly reset: ResetPolicy;
   readonly max_sessions_per_principal: number;
+  readonly max_share_days: number;
 }
 
 export interface PolicyOverrides {
   readonly retention?: Partial<RetentionPolicy>;
   readonly reset?: Partial<ResetPolicy>;
   readonly max_sessions_per_principal?: number;
+  readonly max_share_days?: number;
 }
 
 export type PolicyPatch = { readonly [Member in keyof PolicyOverrides]?: PolicyOverrides[Member] | null };
@@ -44,6 +46,7 @@ const builtIn = {
     exempt_bound: false,
   },
   max_sessions_per_principal: 100_000,
+  max_share_days: 365,
 } as const;
 
 export function effectivePolicy(overrides: PolicyOverrides, deploymentTtlDays: number | null): Policy {
@@ -56,6 +59,7 @@ export function effectivePolicy(overrides: PolicyOverrides, deploymentTtlDays: n
     },
     reset: { ...builtIn.reset, ...overrides.reset },
     max_sessions_per_principal: overrides.max_sessions_per_principal ?? builtIn.max_sessions_per_principal,
+    max_share_days: overrides.max_share_days ?? builtIn.max_share_days,
   };
 }
 

@@ -1,4 +1,4 @@
-export const TAKEOVER_REASONS = ['user_turn', 'foreign_write', 'new_holder', 'reset', 'erased'] as const;
+export const TAKEOVER_REASONS = ['user_turn', 'foreign_write', 'new_holder', 'reset', 'erased', 'stopped'] as const;
 export type TakeoverReason = (typeof TAKEOVER_REASONS)[number];
 
 export interface SeqRange {
@@ -13,6 +13,7 @@ type Bare =
   | 'METHOD_NOT_ALLOWED'
   | 'UNSUPPORTED_MEDIA_TYPE'
   | 'IDEMPOTENCY_KEY_REUSED'
+  | 'ALREADY_EXISTS'
   | 'LEASE_EXPIRED'
   | 'ON_HOLD'
   | 'QUOTA_EXCEEDED'
@@ -28,6 +29,7 @@ export type Refusal = { readonly detail: string } & (
   | { readonly code: 'SEQ_CONFLICT'; readonly last_seq: number; readonly generation: number }
   | { readonly code: 'LEASE_HELD'; readonly holder: string; readonly expires_at: string }
   | { readonly code: 'SESSION_TAKEN_OVER'; readonly reason: TakeoverReason }
+  | { readonly code: 'DRAFT_GAP'; readonly next_index: number }
   | { readonly code: 'DATA_LOSS'; readonly missing: SeqRange | null; readonly resume_cursor: string | null }
   | { readonly code: 'TOO_LARGE'; readonly limit: number }
   | { readonly code: 'UNAVAILABLE'; readonly availability?: 'unknown'; readonly reason?: UnknownReason }

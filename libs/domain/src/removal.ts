@@ -2,19 +2,35 @@ import { type Change, type Decision, record, roll, unchanged } from './change';
 import { begin } from './deadlines';
 import type { Fact } from './facts';
 import { DAY_MS } from './limits';
-import { noSuchSession, type Refusal } from './refusal';
-import type { Oldest, Attributes, Session } from './session';
+import { isRefusal, noSuchSession, type Refusal } from './refusal';
+import type { Attributes, Oldest, Session } from './session';
 
 export const onHold: Refusal = { code: 'ON_HOLD', detail: 'The session is under a legal hold.' };
 
-const FREEING_OR_PROTECTING = new Set<Fact['fact']>(['pruned', 'erased', 'erasure_done', 'forgotten', 'hold_changed']);
+const FREEING_OR_PROTECTING = new Set<Fact['fact']>([
+  'pruned',
+  'erased',
+  'erasure_done',
+  'forgotten',
+  'cascade_begun',
+  'cascade_done',
+  'hold_changed',
+  'unshared',
+]);
 
 /** Such a change must work on a log that is full. */
 export function freesOrProtects({ facts }: Change): boolean {
-  return facts.some(({ fact }) => FREEING_OR_PROTECTING.has(fact));
+  return facts.some(({ fact }) => FREEING_OR_PROTECTING.has(fact)) && !facts.some(({ fact }) => fact === 'shared');
 }
 
-const ADDING = new Set<Fact['fact']>(['created', 'appended', 'configured', 'lease_acquired', 'bindings_changed']);
+const ADDING = new Set<Fact['fact']>([
+  'created',
+  'appended',
+  'configured',
+  'lease_acquired',
+  'bindings_changed',
+  'shared',
+]);
 
 /** A tenant at its quota can still end what it has begun, and time still resets its sessions. */
 export function countsAgainstQuota({ facts }: Change): boolean {
@@ -32,10 +48,35 @@ export interface PruneBoundary {
 export function erase(session: Session | null, command: { nowMs: number; forget: boolean }): Decision {
   if (!session) return noSuchSession;
   if (session.attributes.hold) return onHold;
+  const { cascade } = session.attributes;
+  // A tombstone would take the record of the cascade with it. The session is forgotten when that is done.
+  if (command.forget && cascade) return beginCascade(session, { ...command, actor: cascade.actor });
+
   const change = begin(session, command.nowMs);
   if (command.forget) return record(change, { fact: 'forgotten' });
   if (session.attributes.erased) return unchanged(session);
   return record(roll(change, 'erased', false), { fact: 'erased' });
+}
+
+/** Erases the session, and records that its descendants are to follow. */
+export function beginCascade(
+  session: Session | null,
+  { nowMs, forget, actor }: { nowMs: number; forget: boolean; actor: string },
+): Decision {
+  const erased = erase(session, { nowMs, forget: false });
+  if (isRefusal(erased)) return erased;
+  const change = erased.facts.length > 0 ? erased : begin(erased.session, nowMs);
+  const { erasure, cascade: earlier } = change.session.attributes;
+  const cascade = { erasure: erasure?.commit ?? 0, forget: forget || earlier?.forget === true, atMs: nowMs, actor };
+  return record(change, { fact: 'cascade_begun', cascade });
+}
+
+/** `begun` is the session as that cascade found it. One that has been written or held since is not forgotten. */
+export function finishCascade(session: Session, { nowMs, begun }: { nowMs: number; begun: Attributes }): Change {
+  const { incarnation, cascade, erased, hold } = session.attributes;
+  const same = cascade?.erasure === begun.cascade?.erasure && cascade?.forget === begun.cascade?.forget;
+  if (!cascade || !same || incarnation !== begun.incarnation) return unchanged(session);
+  return record(begin(session, nowMs), { fact: cascade.forget && erased && !hold ? 'forgotten' : 'cascade_done' });
 }
 
 /** `incarnation` and `commit` name the erasure whose bytes are gone. A later one is still pending. */
@@ -75,8 +116,8 @@ export function prune(session: Session, command: { nowMs: number; boundary: Prun
 
 /** Since when the session has been only a ledger entry, or null while something keeps it. */
 export function ledgerSinceMs({ attributes, counters }: Session): number | null {
-  if (attributes.hold || attributes.erasure?.done === false || attributes.removed.throughSeq < counters.lastSeq)
-    return null;
+  const unfinished = attributes.erasure?.done === false || attributes.cascade || attributes.forkingAtMs !== null;
+  if (attributes.hold || unfinished || attributes.removed.throughSeq < counters.lastSeq) return null;
   return Math.max(attributes.removed.atMs ?? counters.atMs, counters.leaseExpiresAtMs ?? 0);
 }
 

@@ -47,9 +47,12 @@ export interface Lease {
   readonly exclusive: boolean;
   readonly acquiredAtMs: number;
   readonly start: Place;
+  /** Set once the holder has been asked to stop. No renewal takes the lease past it. */
+  readonly stopByMs?: number;
 }
 
 export interface SessionSettings {
+  readonly title: string | null;
   readonly labels: Readonly<Record<string, string>>;
   readonly reset: ResetOverrides;
 }
@@ -69,6 +72,48 @@ export interface Oldest {
   readonly generation: number;
   /** The time of that generation's last event, or null while it is the current one. */
   readonly generationEndMs: number | null;
+}
+
+/** A child's parent, as it was when the child was created. */
+export interface Parent {
+  readonly ref: string;
+  readonly incarnation: string;
+  /** The commit of its latest erasure by then, or 0. */
+  readonly erasure: number;
+  /** It was still so after the child's first commit. A later cascade therefore finds the child. */
+  readonly confirmed: boolean;
+}
+
+/** An erasure that has yet to reach all of the session's descendants. */
+export interface Cascade {
+  /** The commit of that erasure. Children from after it stay. */
+  readonly erasure: number;
+  readonly forget: boolean;
+  readonly atMs: number;
+  /** Whom the audit trail names, also for what a sweep finishes. */
+  readonly actor: string;
+}
+
+/** Which events of which session a fork is a copy of. */
+export interface ForkOrigin {
+  readonly ref: string;
+  readonly incarnation: string;
+  readonly fromSeq: number;
+  readonly throughSeq: number;
+  /** With these two, a request can be told to be the same again: it named no event, and a digest of its `create`. */
+  readonly toEnd: boolean;
+  readonly settings: string;
+}
+
+/** What the API calls a share: the part of the session that one token may read. */
+export interface ShareLink {
+  readonly id: string;
+  readonly generation: number;
+  readonly fromSeq: number;
+  readonly through: Place;
+  readonly title: string | null;
+  readonly createdAtMs: number;
+  readonly expiresAtMs: number;
 }
 
 /** The part of a session that rarely changes. A commit that changes it carries all of it: a snapshot. */
@@ -92,11 +137,22 @@ export interface Attributes extends SessionNames, SessionSettings {
   readonly erasure: { readonly commit: number; readonly done: boolean } | null;
   /** Erased, and not written since. */
   readonly erased: boolean;
+  readonly parent: Parent | null;
+  readonly cascade: Cascade | null;
+  readonly fork: ForkOrigin | null;
+  /** While a fork is being copied into it: when that was last known to go on. Until then, no caller sees the session. */
+  readonly forkingAtMs: number | null;
+  readonly shareLinks: readonly ShareLink[];
 }
 
 export interface Session {
   readonly attributes: Attributes;
   readonly counters: Counters;
+}
+
+/** The session as callers know it, which half a fork is not. */
+export function visible(session: Session | null): Session | null {
+  return session?.attributes.forkingAtMs === null ? session : null;
 }
 
 export interface EndedGeneration {

@@ -4,6 +4,8 @@ import type { Problem } from '#contracts';
 import type { AuditEntry } from './audit-entry';
 import type { AuditClaim, AuditTrail } from './audit-trail';
 
+export type Actor = Pick<Caller, 'tenantHash' | 'principal' | 'jti'>;
+
 /** One action's entry in the audit trail. */
 export class AuditRecord {
   private entry: AuditEntry;
@@ -11,7 +13,7 @@ export class AuditRecord {
 
   constructor(
     private readonly trail: AuditTrail,
-    caller: Caller,
+    caller: Actor,
     action: string,
     { principal, ref }: Target,
     private claim: AuditClaim,

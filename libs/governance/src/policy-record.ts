@@ -18,6 +18,7 @@ export const policyRecord = z.object({
     retention: window.extend({ prune_grace_hours: z.number(), ledger_ttl_days: z.number() }).partial().optional(),
     reset: storedResetOverrides.extend({ exempt_bound: z.boolean().optional() }).optional(),
     max_sessions_per_principal: z.number().optional(),
+    max_share_days: z.number().optional(),
   }),
   former: z.array(window.extend({ untilMs: z.number() })),
   /** When the tenant last stopped using the deployment's window. */

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { Caller, Issue } from '#auth';
 import { Bucket, buckets, Bus } from '#broker';
-import { digest, SECOND_MS } from '#domain';
+import { digest, SECOND_MS, type SessionKey } from '#domain';
 
 const storedRevocation = z.object({ atSeconds: z.number() });
 
@@ -30,6 +30,12 @@ export class Revocations {
   /** Changes whenever a token may have been revoked. */
   revision(): Promise<number> {
     return this.bucket.revision();
+  }
+
+  /** The end of the second in which the principal's tokens were last revoked, or 0. */
+  async revokedThroughMs({ tenant, tenantHash, principal }: SessionKey): Promise<number> {
+    const revocation = await this.bucket.get(keyOf(tenant, 'principal', principal), tenantHash);
+    return revocation ? (revocation.atSeconds + 1) * SECOND_MS : 0;
   }
 
   async covers(caller: Caller): Promise<boolean> {

@@ -1,3 +1,4 @@
+export * from './message-text';
 export * from './outline';
 export * from './parse-json';
 export * from './parse';

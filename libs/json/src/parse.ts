@@ -47,7 +47,7 @@ function descend(scanner: Scanner, path: JsonPath, level: number, walk: Walk): u
     const items: unknown[] = [];
     for (let more = scanner.enter(opening); more; more = scanner.advance(opening)) {
       if (items.push(descend(scanner, path, level + 1, walk)) > mostItems) {
-        throw tooLarge(`events may have ${mostItems} items.`, mostItems);
+        throw tooLarge(`${path[level - 1]} may have ${mostItems} items.`, mostItems);
       }
     }
     return items;

@@ -8,5 +8,5 @@ export function sameEvents(first: readonly NewEvent[], retry: readonly NewEvent[
 
 function sameEvent(a: NewEvent, b: NewEvent | undefined): boolean {
   if (!b || a.type !== b.type || a.role !== b.role || a.id !== b.id || !a.system !== !b.system) return false;
-  return a.data.equals(b.data) || fingerprint(a.data) === fingerprint(b.data);
+  return a.time === b.time && (a.data.equals(b.data) || fingerprint(a.data) === fingerprint(b.data));
 }

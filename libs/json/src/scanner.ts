@@ -1,6 +1,6 @@
 import { decodeText } from './short-strings';
 
-const QUOTE = 0x22;
+export const QUOTE = 0x22;
 const COMMA = 0x2c;
 const MINUS = 0x2d;
 const COLON = 0x3a;

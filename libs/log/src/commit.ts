@@ -1,4 +1,4 @@
-import { hash as cryptoHash } from 'node:crypto';
+import { hash as cryptoHash, randomInt } from 'node:crypto';
 import { type Attributes, type Change, type Counters, type Fact, isRoutine, type NewEvent } from '#domain';
 import { COUNTERS_BYTES, readCounters, writeCounters } from './counters-codec';
 import { decodeRecord, encodeRecord } from './stored-state';
@@ -58,7 +58,7 @@ export interface NewCommit {
   readonly awaited?: boolean;
 }
 
-/** Where one event's JSON object lies in its commit's bytes. Its `type`, `role`, `id` and `system` end at `labelEnd`. */
+/** Where one event's JSON object lies in its commit's bytes. All its members but `data` end at `labelEnd`. */
 export interface EventSpan {
   readonly start: number;
   readonly labelEnd: number;
@@ -73,6 +73,8 @@ interface Predecessor {
 export type EventLabel = Omit<NewEvent, 'data'>;
 
 export class UndecodableCommit extends Error {}
+
+export const newNonce = () => randomInt(1, 2 ** 48 - 1);
 
 export function hashIdempotencyKey(key: string): string {
   return cryptoHash('sha256', key, 'hex').slice(0, 2 * HASH_BYTES);
@@ -253,11 +255,12 @@ export class Commit {
     return JSON.parse(`${this.bytes.toString('utf8', start, labelEnd)}}`) as EventLabel;
   }
 
+  data({ labelEnd, end }: EventSpan): Buffer {
+    return this.bytes.subarray(labelEnd + DATA_MEMBER.length, end - 1);
+  }
+
   events(): NewEvent[] {
-    return this.eventSpans().map((span) => ({
-      ...this.label(span),
-      data: this.bytes.subarray(span.labelEnd + DATA_MEMBER.length, span.end - 1),
-    }));
+    return this.eventSpans().map((span) => ({ ...this.label(span), data: this.data(span) }));
   }
 }
 
@@ -296,10 +299,12 @@ function hashOf(bytes: Buffer): string {
 /** Each event's JSON up to its data. Neighbours often have the same label, and then share one. */
 function openingsOf(events: readonly NewEvent[]): Buffer[] {
   let opening: Buffer | undefined;
-  return events.map(({ type, role, id, system }, index) => {
+  return events.map(({ type, role, id, system, time }, index) => {
     const before = index > 0 ? events[index - 1] : undefined;
-    if (!opening || before?.type !== type || before.role !== role || before.id !== id || before.system !== system) {
-      opening = Buffer.from(JSON.stringify({ type, role, id, system: system || undefined }).slice(0, -1) + DATA_MEMBER);
+    const same = before?.type === type && before.role === role && before.id === id && before.system === system;
+    if (!opening || !same || before.time !== time) {
+      const label = JSON.stringify({ type, role, id, system: system || undefined, time });
+      opening = Buffer.from(label.slice(0, -1) + DATA_MEMBER);
     }
     return opening;
   });

@@ -1,13 +1,18 @@
 import { Module } from '@nestjs/common';
 import { BrokerModule } from '#broker';
 import { GovernanceModule, QuotasModule } from '#governance';
+import { DraftStore } from './drafts/draft-store';
 import { Heads } from './heads';
 import { Log } from './log';
 import { RemovalWatermarks } from './removal-watermarks';
 import { SessionWriter } from './session-writer';
 import { WriteGuard } from './write-guard';
 
-@Module({ imports: [BrokerModule], providers: [Log, RemovalWatermarks], exports: [Log, RemovalWatermarks] })
+@Module({
+  imports: [BrokerModule],
+  providers: [Log, RemovalWatermarks, DraftStore],
+  exports: [Log, RemovalWatermarks, DraftStore],
+})
 export class LogModule {}
 
 /** Needs a `Witness`, which `WitnessModule` provides. */

@@ -3,17 +3,25 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { BrokerFull, InFlight, NoRoom, Room } from '#broker';
 import {
+  awaitsConfirmation,
+  beingForked,
   type Change,
+  confirmParent,
   countsAgainstQuota,
   type Decision,
   freesOrProtects,
   isRefusal,
   type Moment,
+  noSuchParent,
   type Origin,
   orThrow,
   Outage,
+  Refused,
+  type RequestedSettings,
   type Session,
+  sessionHashOf,
   type SessionKey,
+  visible,
 } from '#domain';
 import { ByteQuota, Policies, SessionQuota } from '#governance';
 import { replaces } from './chain';
@@ -95,9 +103,10 @@ export class SessionWriter {
     key: SessionKey,
     rule: (session: Session | null, context: Context) => Decision | Promise<Decision>,
   ): Promise<Session> {
-    const { result } = await this.writeOne(key, async (head, context) => {
-      const decision = await rule(head.session, context);
+    const { result } = await this.write<Decision>(key, async (head, context) => {
+      const decision = await rule(visible(head.session), context);
       const commits = !isRefusal(decision) && decision.facts.length > 0;
+      if (commits && head.session && !visible(head.session)) return { newCommit: null, result: beingForked };
       return { newCommit: commits ? { change: decision } : null, result: decision };
     });
     return orThrow(result).session;
@@ -108,7 +117,7 @@ export class SessionWriter {
     key: SessionKey,
     rule: (session: Session, nowMs: number) => Change,
   ): Promise<{ before: Session; after: Session } | null> {
-    const { result } = await this.writeOne(key, ({ session }, { nowMs }) => {
+    const { result } = await this.write(key, ({ session }, { nowMs }) => {
       const change = session && rule(session, nowMs);
       if (!session || !change?.facts.length) return { newCommit: null, result: null };
       return { newCommit: { change }, result: { before: session, after: change.session } };
@@ -137,8 +146,35 @@ export class SessionWriter {
     return done;
   }
 
-  private writeOne<Result>(key: SessionKey, plan: Planner<Result>): Promise<Written<Result>> {
+  write<Result>(key: SessionKey, plan: Planner<Result>): Promise<Written<Result>> {
     return this.inTurn(key, (write) => write(plan));
+  }
+
+  /** For the rule that may create `session` with these settings. */
+  async parentFor(key: SessionKey, session: Session | null, settings: RequestedSettings | undefined) {
+    return session || settings?.parent === undefined ? null : this.sibling(key, settings.parent);
+  }
+
+  private async sibling(
+    { tenant, principal, tenantHash, ownerHash }: SessionKey,
+    ref: string,
+  ): Promise<Session | null> {
+    const sessionHash = sessionHashOf({ tenant, principal, ref });
+    return (await this.heads.load({ tenantHash, ownerHash, sessionHash })).session;
+  }
+
+  /** No write to a child is answered until its parent is confirmed, whichever request has created it. */
+  private confirmed<Result>(key: SessionKey, written: Written<Result>): Written<Result> | Promise<Written<Result>> {
+    if (!written.after.session || !awaitsConfirmation(written.after.session)) return written;
+    const { incarnation, parent } = written.after.session.attributes;
+    const confirming = this.attempt(key, async ({ session }, { nowMs }) => {
+      if (!parent || session?.attributes.incarnation !== incarnation) return { newCommit: null, result: null };
+      const change = confirmParent(session, { nowMs, parent: await this.sibling(key, parent.ref) });
+      return { newCommit: change.facts.length > 0 ? { change } : null, result: null };
+    });
+    return confirming.then(({ after }) =>
+      after.session?.attributes.incarnation === incarnation ? written : Promise.reject(new Refused(noSuchParent)),
+    );
   }
 
   private async attempt<Result>(key: SessionKey, plan: Planner<Result>): Promise<Written<Result>> {
@@ -157,7 +193,7 @@ export class SessionWriter {
       if (!newCommit) {
         // Only a conditional write can prove a cached state right. Anything else needs a fresh one.
         if (cached) continue;
-        return { result, before, after: before, connectionEpoch };
+        return this.confirmed(key, { result, before, after: before, connectionEpoch });
       }
 
       if (!before.session) await this.quota.admit(key, policy.max_sessions_per_principal, before.position > 0);
@@ -183,7 +219,7 @@ export class SessionWriter {
         const session = commit.isTombstone ? null : newCommit.change.session;
         const after = { position, hash, previousHash, snapshotPosition: commit.snapshotPosition || position, session };
         this.heads.advance(key, after, connectionEpoch);
-        return { result, before, after, connectionEpoch };
+        return this.confirmed(key, { result, before, after, connectionEpoch });
       }
       if (connectionEpoch !== this.guard.connectionEpoch) continue;
       this.observer.onConflict();

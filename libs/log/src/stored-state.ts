@@ -25,7 +25,7 @@ const texts = z.custom<Record<string, string>>(
   (value) => isRecord(value) && Object.values(value).every((text) => typeof text === 'string'),
 );
 
-const settings = z.object({ labels: texts, reset: storedResetOverrides });
+const settings = z.object({ title: z.string().nullable().default(null), labels: texts, reset: storedResetOverrides });
 const hold = z.object({ reason: z.string() }).nullable();
 const oldest = z.object({ atMs: number, generation: number, generationEndMs: optionalTime }).nullable();
 const holding = z.object({ epoch: number, holder: z.string(), acquiredAtMs: number });
@@ -33,6 +33,15 @@ const lease = holding.extend({
   ttlMs: number,
   exclusive: z.boolean(),
   start: z.object({ seq: number, mark: number }).transform(({ seq, mark }) => ({ seq, nonce: mark })),
+  stopByMs: number.optional(),
+});
+const other = z.object({ ref: z.string(), incarnation: z.string() });
+const parent = other.extend({ erasure: number, confirmed: z.boolean() });
+const forkOrigin = other.extend({ fromSeq: number, throughSeq: number, toEnd: z.boolean(), settings: z.string() });
+const cascade = z.object({ erasure: number, forget: z.boolean(), atMs: number, actor: z.string() });
+const shareLink = z.object({
+  ...{ id: z.string(), generation: number, fromSeq: number, through: z.object({ seq: number, nonce: number }) },
+  ...{ title: z.string().nullable(), createdAtMs: number, expiresAtMs: number },
 });
 
 const attributes: z.ZodType<Attributes> = z
@@ -55,6 +64,11 @@ const attributes: z.ZodType<Attributes> = z
     oldest,
     erasure: z.object({ commit: number, done: z.boolean() }).nullable(),
     vacant: z.boolean(),
+    parent: parent.nullable().default(null),
+    cascade: cascade.nullable().default(null),
+    fork: forkOrigin.nullable().default(null),
+    forkingAtMs: optionalTime.default(null),
+    shareLinks: z.array(shareLink).default([]),
   })
   .transform(({ life, vacant, ...rest }) => Object.assign(rest, { incarnation: life, erased: vacant }));
 
@@ -78,6 +92,7 @@ const counters: z.ZodType<Counters> = z
 
 const fact: z.ZodType<Fact> = z.discriminatedUnion('fact', [
   z.object({ fact: z.enum(['created', 'reopened', 'history_began', 'erased', 'erasure_done', 'forgotten']) }),
+  z.object({ fact: z.enum(['parent_confirmed', 'fork_finished', 'cascade_done']) }),
   z.object({ fact: z.literal('configured'), settings }),
   z.object({
     fact: z.literal('rolled'),
@@ -92,6 +107,12 @@ const fact: z.ZodType<Fact> = z.discriminatedUnion('fact', [
   z.object({ fact: z.literal('bindings_changed'), bindings: texts }),
   z.object({ fact: z.literal('hold_changed'), hold }),
   z.object({ fact: z.literal('pruned'), throughSeq: number, firstCommit: number, oldest }),
+  z.object({ fact: z.literal('stop_requested'), byMs: number }),
+  z.object({ fact: z.literal('fork_begun'), origin: forkOrigin, atMs: number }),
+  z.object({ fact: z.literal('fork_continued'), atMs: number }),
+  z.object({ fact: z.literal('shared'), link: shareLink }),
+  z.object({ fact: z.literal('unshared'), ids: z.array(z.string()) }),
+  z.object({ fact: z.literal('cascade_begun'), cascade }),
 ]);
 
 const record = z.object({ profile: attributes.nullable(), facts: z.array(fact) });
@@ -113,7 +134,11 @@ export function encodeRecord(attributes: Attributes | null, facts: readonly Fact
   });
 }
 
-export function encodeAttributes({ tenant, principal, ref, incarnation, erased, ...rest }: Attributes): object {
+/** What 0.1.0 did not have is left out while it has its default, so that a state of that release encodes as it did. */
+export function encodeAttributes(attributes: Attributes): object {
+  const { tenant, principal, ref, incarnation, erased, ...others } = attributes;
+  const { title, parent, cascade, fork, forkingAtMs, shareLinks, ...rest } = others;
+  const added = { title, parent, cascade, fork, forkingAtMs, shareLinks: shareLinks.length > 0 ? shareLinks : null };
   return {
     tenant,
     principal,
@@ -122,6 +147,7 @@ export function encodeAttributes({ tenant, principal, ref, incarnation, erased, 
     ...rest,
     lease: rest.lease && encodeLease(rest.lease),
     vacant: erased,
+    ...Object.fromEntries(Object.entries(added).filter(([, value]) => value !== null)),
   };
 }
 

@@ -8,7 +8,8 @@ import { Projectors } from './projector/projectors';
 import { ActivityRow, AuditRow, CommitRow, DeletionRow, SessionRow, SweepRow } from './schema/entities';
 
 /** Each has an index that holds only the sessions for which it is set. */
-export type DueColumn = 'oldest_event_at' | 'oldest_generation_at' | 'ledger_since' | 'reset_due_at';
+export type DueColumn =
+  'oldest_event_at' | 'oldest_generation_at' | 'ledger_since' | 'reset_due_at' | 'unfinished_due_at';
 
 const DUE_BATCH = 100;
 
@@ -53,6 +54,10 @@ export class Housekeeping {
     const select = `${earliestOfEachTenant('sessions', column)} SELECT * FROM earliest`;
     const rows = await this.manager.query<{ tenant_hash: string; at: number }[]>(select);
     return new Map(rows.map(({ tenant_hash, at }) => [tenant_hash, at]));
+  }
+
+  async tenantsDue(column: DueColumn, beforeMs: number): Promise<string[]> {
+    return [...(await this.tenantsBy(column))].flatMap(([tenantHash, atMs]) => (atMs < beforeMs ? tenantHash : []));
   }
 
   /** In batches, earliest first. A session that stays due is not given twice. */

@@ -4,6 +4,7 @@ export * from './database';
 export * from './divergences';
 export * from './failures';
 export * from './housekeeping';
+export * from './last-message';
 export * from './locks';
 export * from './long-locks';
 export * from './pairing';

@@ -1,4 +1,14 @@
-import { type Attributes, ledgerSinceMs, oldestAgeMs, resetDeadline, type Session, type SessionAddress } from '#domain';
+import {
+  type Attributes,
+  ledgerSinceMs,
+  oldestAgeMs,
+  resetDeadline,
+  type Session,
+  type SessionAddress,
+  sessionHashOf,
+  unfinishedDueAtMs,
+  visible,
+} from '#domain';
 import { type Chain, decodeAttributes, decodeCounters, encodeAttributes, encodeCounters } from '#log';
 import type { SessionRow } from './schema/entities';
 
@@ -42,6 +52,9 @@ export function attributeColumns(attributes: Attributes) {
     vacant: attributes.erased,
     start_known: attributes.startKnown,
     removed_through: attributes.removed.throughSeq,
+    parent: attributes.parent && attributes.parent.ref,
+    parent_hash: attributes.parent && sessionHashOf({ ...attributes, ref: attributes.parent.ref }),
+    forked_from: attributes.fork && attributes.fork.ref,
   } satisfies Partial<SessionRow>;
 }
 
@@ -50,11 +63,12 @@ export function counterColumns(session: Session) {
   return {
     progress: encodeCounters(counters),
     last_seq: counters.lastSeq,
-    active_at: counters.lastEventAtMs ?? attributes.createdAtMs,
+    active_at: visible(session) && (counters.lastEventAtMs ?? attributes.createdAtMs),
     oldest_event_at: attributes.hold ? null : oldestAgeMs(session, 'event'),
     oldest_generation_at: attributes.hold ? null : oldestAgeMs(session, 'generation'),
     ledger_since: ledgerSinceMs(session),
     reset_due_at: resetDeadline(session)?.atMs ?? null,
+    unfinished_due_at: unfinishedDueAtMs(session),
   } satisfies Partial<SessionRow>;
 }
 

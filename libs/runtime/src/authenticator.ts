@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { type Caller, limitKeyOf, TokenVerifier, unauthenticated } from '#auth';
-import { Refused } from '#domain';
-import { Revocations } from '#governance';
+import { Refused, SECOND_MS, shareEnded, shareEndMs, sharesForbidden } from '#domain';
+import { Policies, Revocations } from '#governance';
 import { RateLimiter } from '#shares';
 import { ServiceSettings } from './settings';
 
@@ -12,6 +12,7 @@ export class Authenticator {
   constructor(
     private readonly verifier: TokenVerifier,
     private readonly revocations: Revocations,
+    private readonly policies: Policies,
     settings: ServiceSettings,
   ) {
     this.limiter = new RateLimiter(settings.rateLimit);
@@ -21,6 +22,7 @@ export class Authenticator {
   async identify(token: unknown): Promise<Caller> {
     const caller = await this.verifier.verify(token);
     await this.refuseRevoked(caller);
+    if (caller.readGrant?.share) await this.refuseSuspended(caller);
     return caller;
   }
 
@@ -38,5 +40,12 @@ export class Authenticator {
     if (this.limiter.allows(limitKeyOf(caller))) return;
     const detail = `A ${caller.readGrant ? 'read token' : 'principal'} may make ${this.limiter.perSecond} requests a second.`;
     throw new Refused({ code: 'RATE_LIMITED', detail });
+  }
+
+  private async refuseSuspended(share: Caller): Promise<void> {
+    const { max_share_days } = await this.policies.of(share);
+    const times = { createdAtMs: share.issuedAtSeconds * SECOND_MS, expiresAtMs: share.expiresAtMs };
+    if (max_share_days === 0) throw new Refused(sharesForbidden);
+    if (shareEndMs(times, max_share_days) <= Date.now()) throw new Refused(shareEnded);
   }
 }

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Grant } from '#auth';
-import { type SessionView, sessionView } from '#contracts';
-import type { Decision, Session } from '#domain';
+import { sessionView, type SessionView } from '#contracts';
+import type { Decision, Policy, Session } from '#domain';
 import { Policies } from '#governance';
 import { type Context, SessionWriter } from '#log';
 
@@ -13,9 +13,19 @@ export class SessionEditor {
     private readonly policies: Policies,
   ) {}
 
-  async decide(grant: Grant, rule: (session: Session | null, context: Context) => Decision): Promise<SessionView> {
-    const key = grant.session;
-    const policy = await this.policies.of(key);
-    return sessionView(await this.writer.decide(key, rule), policy, Date.now(), grant.caller.scopes.has('admin'));
+  async decide(
+    grant: Grant,
+    rule: (session: Session | null, context: Context) => Decision | Promise<Decision>,
+  ): Promise<SessionView> {
+    const policy = await this.policies.of(grant.caller);
+    return viewFor(grant, await this.writer.decide(grant.session, rule), policy);
   }
+
+  async view(grant: Grant, session: Session): Promise<SessionView> {
+    return viewFor(grant, session, await this.policies.of(grant.caller));
+  }
+}
+
+function viewFor({ caller }: Grant, session: Session, policy: Policy): SessionView {
+  return sessionView(session, policy, Date.now(), caller.scopes.has('admin'));
 }

@@ -52,6 +52,8 @@ const variables = z.object({
   SHARDS: orNull(whole(1, MOST_SHARDS)),
   REPLICAS: whole(1, 5).default(1),
   LOG_MAX_BYTES: orNull(whole(MIB, Number.MAX_SAFE_INTEGER)),
+  DRAFTS_MAX_BYTES: whole(MIB, Number.MAX_SAFE_INTEGER).default(256 * MIB),
+  DRAFT_TTL_SECONDS: positive(86_400).default(300),
   DISK_PATH: orNull(z.string().refine(existsSync, 'a folder that exists')),
   LOG_LEVEL: z.enum(LOG_LEVELS, `one of ${LOG_LEVELS.join(', ')}`).default('info'),
   MESSAGE_TTL_DAYS: orNull(positive(limits.durationDays)),
@@ -81,6 +83,7 @@ export abstract class ServiceSettings {
   abstract readonly logLevel: string;
   abstract readonly sweepSeconds: number;
   abstract readonly scrubSeconds: number;
+  abstract readonly draftTtlSeconds: number;
   abstract readonly corsOrigins: readonly string[];
   abstract readonly rateLimit: number;
   abstract readonly maxStreams: number;
@@ -105,6 +108,8 @@ export function readSettings(env: Readonly<Record<string, string | undefined>>):
     shards: set.SHARDS,
     replicas: set.REPLICAS,
     shardMaxBytes: set.LOG_MAX_BYTES,
+    draftsMaxBytes: set.DRAFTS_MAX_BYTES,
+    draftTtlSeconds: set.DRAFT_TTL_SECONDS,
     diskPath: set.DISK_PATH,
     logLevel: set.LOG_LEVEL,
     messageTtlDays: set.MESSAGE_TTL_DAYS,

@@ -3,6 +3,7 @@ import { type BeforeApplicationShutdown, Injectable } from '@nestjs/common';
 import pMap from 'p-map';
 import { Logger } from '#broker';
 import { SECOND_MS } from '#domain';
+import { inTurns } from '#shares';
 import { Metrics } from './metrics';
 import { ServiceSettings } from './settings';
 
@@ -54,6 +55,22 @@ export class Sweepers implements BeforeApplicationShutdown {
       dueAtMs = performance.now() + this.periodMs;
       return tenants;
     };
+  }
+
+  /** Does `work` for each item that is due. The tenants take turns, with a batch each. */
+  async eachDue<Item>(
+    signal: AbortSignal,
+    leave: Leave,
+    tenants: () => Promise<Iterable<string>>,
+    batchesOf: (tenantHash: string) => AsyncIterable<Item[]> | Iterable<Item[]>,
+    work: (item: Item) => Promise<void>,
+  ): Promise<void> {
+    await inTurns(this.arrivals(signal, tenants), async function* (tenantHash) {
+      for await (const due of batchesOf(tenantHash)) {
+        await pacedBatch(due, signal, work, leave).catch((error: unknown) => signal.aborted || leave(error));
+        yield;
+      }
+    });
   }
 
   async beforeApplicationShutdown(): Promise<void> {

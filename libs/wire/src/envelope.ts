@@ -1,6 +1,6 @@
-import { type OperationName, operationSubject, RAW_DATA_PATH } from '#contracts';
+import { type OperationName, operationSubject, specOf } from '#contracts';
 import { invalid, isRecord, limits, Refused, tooLarge } from '#domain';
-import { outline, parseJson, parseKeepingRaw } from '#json';
+import { type JsonPath, outline, parseJson, parseKeepingRaw } from '#json';
 import type { Framing } from './arrival';
 import { encodeReply, GATEWAY_REQUEST_ID } from './replies';
 
@@ -27,7 +27,7 @@ const OUTSIDE_THE_FIELDS = new Set(['id', 'data', 'token', 'request_id']);
 
 /** What callers send, on `sessionlog.v1.*`. */
 export const envelopeFraming: Framing = (message, respond, operation) => {
-  const { id, ...request } = openEnvelope(message, operation === 'events.append');
+  const { id, ...request } = openEnvelope(message, specOf(operation).rawPath);
   const answer = (result: unknown, shareKey: string) =>
     respond(encodeReply(id, result), shareKey, id === GATEWAY_REQUEST_ID);
   return [{ ...request, bytes: message.length, answer }];
@@ -38,9 +38,9 @@ export function gatewayEnvelope(operation: OperationName, data: object): string 
   return JSON.stringify({ id: GATEWAY_REQUEST_ID, pattern: operationSubject(operation), data });
 }
 
-function openEnvelope(bytes: Buffer, holdsEvents: boolean): Envelope {
-  const parse = (): unknown => (holdsEvents ? parseKeepingRaw(bytes, ['data', ...RAW_DATA_PATH]) : parseJson(bytes));
-  const mostBytes = holdsEvents ? limits.requestBytes : MOST_FIELDS_BYTES;
+function openEnvelope(bytes: Buffer, rawPath: JsonPath | undefined): Envelope {
+  const parse = (): unknown => (rawPath ? parseKeepingRaw(bytes, ['data', ...rawPath]) : parseJson(bytes));
+  const mostBytes = rawPath ? limits.requestBytes : MOST_FIELDS_BYTES;
   const small = bytes.length <= PARSED_AT_ONCE_BYTES;
   let seen: unknown;
   try {
@@ -48,7 +48,7 @@ function openEnvelope(bytes: Buffer, holdsEvents: boolean): Envelope {
     if (bytes.length > mostBytes + ENVELOPE_BYTES)
       throw tooLarge(`This request may have ${mostBytes} bytes.`, mostBytes);
     // Of an append that is not JSON, parsing says where.
-    const { token, request_id: requestId } = dataOf((seen ??= holdsEvents ? parse() : undefined));
+    const { token, request_id: requestId } = dataOf((seen ??= rawPath ? parse() : undefined));
     const fields = () => {
       const { token, request_id, ...rest } = dataOf(small ? seen : parse());
       return rest;

@@ -27,6 +27,7 @@ export interface FollowAnswer extends StreamPosition {
   readonly chain: Chain;
   readonly filter: EventFilter | null;
   readonly onlyGeneration: number | null;
+  readonly drafts: boolean;
 }
 
 export const followFraming: Framing = (message, respond) => {

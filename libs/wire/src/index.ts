@@ -1,4 +1,3 @@
-export * from './append-batch';
 export * from './arrival';
 export * from './envelope';
 export * from './follow';
@@ -6,3 +5,4 @@ export * from './internal';
 export * from './pieces';
 export * from './rendering';
 export * from './replies';
+export * from './write-batch';

@@ -1,12 +1,15 @@
 import { assemble, type Piece } from './pieces';
 
-/** What only the gateway asks of the services. Callers' accounts cannot reach these subjects. */
+/** What only the gateway and live streams ask of the services. Callers' accounts cannot reach these subjects. */
 export const internal = {
-  /** All the appends of one tick. */
-  appendBatch: 'sessionlog.internal.append',
+  /** All the appends of one tick, and the same for drafts. */
+  writeBatch: { 'events.append': 'sessionlog.internal.append', 'draft.write': 'sessionlog.internal.draft' },
   /** One page of a live stream's backlog. It takes the fields of `events.read`, and needs the same access. */
   follow: 'sessionlog.internal.follow',
 } as const;
+
+/** Longer than any service waits for a dependency, so that the caller hears which one failed. */
+export const SERVICE_TIMEOUT_MS = 15_000;
 
 /** What a service says on its `readySubject`. One that is ready may have problems too. */
 export interface Readiness {

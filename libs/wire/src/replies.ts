@@ -1,10 +1,16 @@
-import type { Problem } from '#contracts';
+import { type Problem, ProblemAnswer } from '#contracts';
 import { pack, unpack } from './internal';
 import { assemble, commaSeparated, type Piece } from './pieces';
 
 /** JSON text in pieces, for an answer that holds events' bytes. */
 export class RawJson {
   constructor(readonly parts: readonly (Piece | string)[]) {}
+}
+
+/** An object with the members of `head`, then a list of stored JSON texts, then the members of `tail`. */
+export function jsonWithList(head: object, name: string, items: readonly Piece[], tail: object): RawJson {
+  const [before, after] = [JSON.stringify(head).slice(0, -1), JSON.stringify(tail).slice(1)];
+  return new RawJson([`${before},"${name}":[`, commaSeparated(items), `],${after}`]);
 }
 
 /** Bytes that go to the gateway as they are, outside any envelope. */
@@ -67,4 +73,11 @@ export function decodeReply(bytes: Buffer): Buffer | Problem {
   if (bytes[0] !== OK_START[0]) return bytes;
   if (OK_START.equals(bytes.subarray(0, OK_START.length))) return bytes.subarray(OK_START.length, -GATEWAY_OK_END);
   return (JSON.parse(bytes.toString()) as { response: { error: Problem } }).response.error;
+}
+
+/** `decodeReply` that throws the problem. */
+export function answerIn(bytes: Buffer): Buffer {
+  const answer = decodeReply(bytes);
+  if (Buffer.isBuffer(answer)) return answer;
+  throw new ProblemAnswer(answer);
 }

@@ -10,6 +10,9 @@ it.concurrent('creates a session with PUT, and answers with exactly the view', a
   expect(view).toEqual({
     ref: 'main',
     principal: 'alice',
+    title: null,
+    parent: null,
+    forked_from: null,
     session_id: expect.any(String),
     generation: 1,
     last_seq: 0,

@@ -32,12 +32,12 @@ export function wantsStream({ method, headers }: FastifyRequest): boolean {
   return method === 'GET' && (headers.accept?.includes('text/event-stream') ?? false);
 }
 
-/** Leaves the body of an append alone: its bytes go to ingest as they are. */
+/** Leaves a body with events or chunks alone: its bytes go to ingest as they are. */
 export function readCall(route: RouteSpec, request: FastifyRequest): HttpCall {
   const { operation } = route;
   const known = fieldsOf(specOf(operation).request);
   const query = request.query as Record<string, string | string[]>;
-  const hasBody = operation !== 'events.append' && route.method !== 'GET';
+  const hasBody = !specOf(operation).rawPath && route.method !== 'GET';
   const fields = hasBody ? parseBody(request.body, route.inBody) : {};
   if (route.method === 'DELETE' && Object.keys(fields).length > 0) {
     throw new Refused(invalid('A DELETE takes its fields in the query, not in the body.'));

@@ -56,7 +56,7 @@ export class IntakeGuard implements CanActivate {
     exchange.hold(this.shares.requests.takeNow(shareKey));
 
     if (method !== 'GET' && hasBody(raw)) {
-      const mostBytes = operation === 'events.append' ? limits.requestBytes : limits.fieldsBytes;
+      const mostBytes = specOf(operation).rawPath ? limits.requestBytes : limits.fieldsBytes;
       const reserve = async (bytes: number) => exchange.hold(await this.shares.bodies.take(shareKey, bytes));
       request.body = await readBody(raw, mostBytes, reserve);
     }

@@ -1,20 +1,14 @@
 import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '@nestjs/common';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Logger } from '#broker';
-import { type Problem, problemFor, problemOf } from '#contracts';
+import { type Problem, ProblemAnswer, problemFor, problemOf } from '#contracts';
 import { invalid, Outage, Refused } from '#domain';
-import { namedFrame } from '../live/frames';
+import { namedFrame } from '#live';
 import { wantsStream } from './http-call';
+import { sseFrames } from './sse-frames';
 
 export const JSON_TYPE = 'application/json; charset=utf-8';
 const RECONNECT_MS = 1000;
-
-/** A service's answer, on its way to the caller. */
-export class ProblemAnswer extends Error {
-  constructor(readonly problem: Problem) {
-    super(problem.detail);
-  }
-}
 
 /** `text` is the problem as JSON, if that is at hand. */
 export function sendProblem(reply: FastifyReply, problem: Problem, text = JSON.stringify(problem)): void {
@@ -35,16 +29,12 @@ function isEventSource(request: FastifyRequest): boolean {
 /** It gives up for good on any status but 200, and comes back by itself when a stream ends. */
 function askToReconnect(reply: FastifyReply, problem: Problem): void {
   const retry = `retry: ${Math.round(RECONNECT_MS * (1 + Math.random()))}\n\n`;
-  const frames = Buffer.concat([Buffer.from(retry), namedFrame('problem', problem)]);
+  const frames = Buffer.concat([Buffer.from(retry), namedFrame(sseFrames, 'problem', problem)]);
   void reply.code(200).header('content-type', 'text/event-stream; charset=utf-8').send(frames);
 }
 
 export const noSuchRoute = () =>
   problemOf({ code: 'NOT_FOUND', detail: 'There is no such route. See /docs.', reason: 'no_such_route' });
-
-export function asProblem(error: unknown, reading: boolean): Problem {
-  return error instanceof ProblemAnswer ? error.problem : problemFor(error, reading);
-}
 
 /** The one place where an error becomes a response. */
 @Catch()
@@ -64,6 +54,6 @@ export class ProblemFilter implements ExceptionFilter {
       if (status !== undefined && status < 500) return problemOf(invalid('The request is malformed.'));
       this.logger.error({ request_id: request.id, err: error }, 'A request failed');
     }
-    return asProblem(error, request.method === 'GET');
+    return problemFor(error, request.method === 'GET');
   }
 }

@@ -18,7 +18,9 @@ export function describeRoute(route: RouteSpec): MethodDecorator[] {
   const fields = [...fieldsOf(request)];
   const inBody = fields.filter(([name]) => placeOf(route, name) === 'body');
   const who = [
-    access.scope === 'any' ? 'any token but a read token' : `the \`${access.scope}\` scope`,
+    access.scope === 'any'
+      ? 'any token but a read token'
+      : `the \`${access.scope}\` scope${access.andRead ? ' and `read`' : ''}`,
     access.orAdmin && '`admin` with `principal`',
     access.orReadToken && 'a read token, which may come as `access_token`',
   ];
@@ -56,7 +58,7 @@ export function describeRoute(route: RouteSpec): MethodDecorator[] {
 
 function tagOf({ operation }: RouteSpec): string {
   if (operation.startsWith('admin.')) return 'Admin';
-  return /^(events|messages|read-token)\./.test(operation) ? 'Events' : 'Sessions';
+  return /^(events|messages|draft|read-token)\./.test(operation) ? 'Events' : 'Sessions';
 }
 
 function optionalText(name: string, description: string) {

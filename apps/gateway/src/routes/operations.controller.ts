@@ -5,7 +5,14 @@ import { CallOf, Route } from '../http/route';
 import { Services } from '../services';
 
 /** These have a controller of their own. */
-const WITH_OWN_HANDLER: OperationName[] = ['events.append', 'events.read', 'messages.read', 'admin.principal.export'];
+const WITH_OWN_HANDLER: OperationName[] = [
+  'events.append',
+  'events.read',
+  'messages.read',
+  'draft.write',
+  'draft.read',
+  'admin.principal.export',
+];
 
 /** Has a route for every other operation in the table, which passes the call to its service and the answer back. */
 @Controller()

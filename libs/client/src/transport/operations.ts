@@ -2,7 +2,7 @@ import { type Answers, SENDING } from '../api.generated';
 
 interface OperationSpec {
   /** Absent for operations that exist only over NATS. */
-  route?: `${'GET' | 'PUT' | 'POST' | 'DELETE'} /${string}`;
+  route?: `${'GET' | 'PUT' | 'PATCH' | 'POST' | 'DELETE'} /${string}`;
   /** Fields that go in the query string although the request has a body. */
   query?: readonly string[];
   /** Repeating it after an unknown outcome could do it twice, or refuse the caller for its own first try. */

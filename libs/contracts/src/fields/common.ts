@@ -23,6 +23,9 @@ export const Limit = () =>
   Field(rules.integer(1, limits.pageItems), `At most this many; ${limits.defaultPageItems} by default.`);
 export const After = () => Field(rules.opaque, 'A cursor: give what comes next. Empty counts as absent.');
 
+export const ThroughSeq = () =>
+  Field(rules.integer(1), 'Its generation, from the start through this event. By default the last one.');
+
 export class SessionPageRequest extends SessionRequest {
   @Limit()
   limit?: number;

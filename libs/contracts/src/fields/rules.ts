@@ -1,5 +1,5 @@
 import { isRFC3339 } from 'class-validator';
-import { fitsCodePoints, isName, isPlainText, isRecord, isRef, isTag, isTimeZone, limits } from '#domain';
+import { fitsCodePoints, isName, isPlainText, isRecord, isRef, isTag, isTimeZone, isTitle, limits } from '#domain';
 import { type Dto, fieldsOf, type Rule, schemaOf } from './field';
 
 const NAME = `1 to ${limits.nameCodePoints} characters without control characters`;
@@ -31,6 +31,18 @@ export const time: Rule = {
   schema: { type: 'string', format: 'date-time' },
 };
 
+export const eventTime: Rule = {
+  accepts: (value) => typeof value === 'string' && value.length <= limits.eventTimeChars && isRFC3339(value),
+  expected: time.expected,
+  schema: { ...time.schema, maxLength: limits.eventTimeChars },
+};
+
+export const title: Rule = {
+  accepts: isTitle,
+  expected: `up to ${limits.titleCodePoints} characters without NUL or lone surrogates`,
+  schema: { type: 'string', maxLength: limits.titleCodePoints },
+};
+
 export const idempotencyKey: Rule = {
   accepts: (value) => typeof value === 'string' && value.length <= limits.idempotencyKeyChars && /^[!-~]+$/.test(value),
   expected: `1 to ${limits.idempotencyKeyChars} visible ASCII characters`,
@@ -44,6 +56,13 @@ export const labels: Rule = {
     Object.entries(value).every(([key, text]) => isName(key) && isPlainText(text, limits.labelValueCodePoints)),
   expected: `an object of up to ${limits.labels} strings, each up to ${limits.labelValueCodePoints} characters without control characters`,
   schema: { type: 'object', maxProperties: limits.labels, additionalProperties: { type: 'string' } },
+};
+
+export const labelsPatch: Rule = {
+  accepts: (value) =>
+    isRecord(value) && Object.entries(value).every(([key, text]) => labels.accepts({ [key]: text ?? '' })),
+  expected: `an object of nulls and strings, each up to ${limits.labelValueCodePoints} characters without control characters`,
+  schema: { type: 'object', additionalProperties: { type: 'string', nullable: true } },
 };
 
 export const labelFilter: Rule = {
@@ -96,6 +115,14 @@ export function integer(minimum: number, maximum?: number): Rule {
       Number.isSafeInteger(value) && Number(value) >= minimum && Number(value) <= (maximum ?? Infinity),
     expected: maximum === undefined ? `a whole number from ${minimum}` : `a whole number from ${minimum} to ${maximum}`,
     schema: { type: 'integer', minimum, maximum },
+  };
+}
+
+export function number(minimum: number, maximum: number): Rule {
+  return {
+    accepts: (value) => typeof value === 'number' && value >= minimum && value <= maximum,
+    expected: `a number from ${minimum} to ${maximum}`,
+    schema: { type: 'number', minimum, maximum },
   };
 }
 

@@ -1,11 +1,12 @@
+import { type FieldOptions } from './field';
 import type { RequestedSettings, ResetOverrides } from '#domain';
 import { Field } from './field';
 import * as rules from './rules';
 
 const SECONDS_PER_DAY = 86_400;
 
-/** The members of a reset policy that a session may set too. In a tenant's policy, null is never "absent". */
-export function resetFields(onNull?: 'refuse') {
+/** The members of a reset policy that a session may set too. In a tenant's policy and in a patch, null is never "absent". */
+export function resetFields(onNull?: FieldOptions['onNull']) {
   class ResetFields implements ResetOverrides {
     @Field(rules.oneOf('daily', 'idle', 'none'), 'What ends a generation.', { onNull })
     mode?: 'daily' | 'idle' | 'none';
@@ -27,11 +28,19 @@ export function resetFields(onNull?: 'refuse') {
 
 export const sessionReset = rules.object(resetFields());
 
+export const Title = () => Field(rules.title, 'What a list shows for the session.', { onNull: 'keep' });
+export const ParentRef = () => Field(rules.ref, 'The session that this one is a child of. It never changes.');
 export const Labels = () => Field(rules.labels, 'Strings to find the session by.');
 export const Reset = () => Field(sessionReset, "Overrides of the tenant's reset policy.");
 export const StartKnown = () => Field(rules.boolean, 'False if the conversation began before its first event here.');
 
 class CreateSettings implements RequestedSettings {
+  @Title()
+  title?: string | null;
+
+  @ParentRef()
+  parent?: string;
+
   @Labels()
   labels?: Record<string, string>;
 

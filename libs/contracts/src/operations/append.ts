@@ -1,3 +1,4 @@
+import { stopRequested } from '../shapes';
 import { z } from 'zod';
 import { isRecord, limits, type NewEvent, type RequestedSettings } from '#domain';
 import { SessionRequest } from '../fields/common';
@@ -7,9 +8,6 @@ import * as rules from '../fields/rules';
 import { Create } from '../fields/settings';
 import { count, named } from '../shapes';
 import { type Operations, WRITE } from './spec';
-
-/** Where an append's JSON holds the values that are kept as bytes. */
-export const RAW_DATA_PATH = ['events', '*', 'data'];
 
 const anyJson: Rule = {
   accepts: (value) => Buffer.isBuffer(value),
@@ -29,6 +27,9 @@ class EventFields implements NewEvent {
 
   @Field(rules.boolean, 'Marks heartbeats, timers and metadata.')
   system?: boolean;
+
+  @Field(rules.eventTime, "The caller's own time, returned as given. Order and retention go by `at`.")
+  time?: string;
 
   @Field(anyJson, 'Any JSON value. It comes back byte for byte.', { required: true })
   data!: Buffer;
@@ -82,6 +83,7 @@ const appendReceipt = named(
     last_seq: count,
     cursor: z.string(),
     replayed: z.boolean(),
+    stop_requested: stopRequested,
   }),
 );
 
@@ -94,5 +96,6 @@ export const appendOperations = {
     request: AppendRequest,
     answer: appendReceipt,
     http: { route: 'POST /v1/sessions/:ref/events', summary: 'Append events' },
+    rawPath: ['events', '*', 'data'],
   },
 } satisfies Operations;

@@ -1,3 +1,5 @@
+import { stopRequested } from '../shapes';
+import { WRITE_OR_ADMIN } from './spec';
 import { z } from 'zod';
 import { LEASE_END_REASONS, limits, type RequestedSettings } from '#domain';
 import { SessionPageRequest, SessionRequest } from '../fields/common';
@@ -29,6 +31,17 @@ class LeaseRequest extends SessionRequest {
   lease!: string;
 }
 
+class StopRequest extends SessionRequest {
+  @Field(
+    rules.number(0, limits.stopGraceSeconds),
+    `How long the run has to append what it has; ${limits.defaultStopGraceSeconds} by default.`,
+  )
+  grace_seconds?: number;
+
+  @Field(rules.integer(1), 'Stop the run only if it holds this lease.')
+  epoch?: number;
+}
+
 const leaseGrant = named(
   'LeaseGrant',
   z.object({
@@ -38,6 +51,7 @@ const leaseGrant = named(
     generation: count,
     last_seq: count,
     start_cursor: z.string(),
+    stop_requested: stopRequested,
   }),
 );
 
@@ -71,6 +85,15 @@ export const leaseOperations = {
     request: LeaseRequest,
     answer: z.null(),
     http: { route: 'POST /v1/sessions/:ref/lease/release', summary: 'Release the lease', status: 204 },
+  },
+  'session.stop': {
+    service: 'session-lifecycle',
+    access: WRITE_OR_ADMIN,
+    request: StopRequest,
+    answer: named('Stop', z.object({ stopping: z.boolean().describe('False if there is no such run.') })),
+    http: { route: 'POST /v1/sessions/:ref/stop', summary: 'Ask the current run to finish', status: 202 },
+    once: true,
+    audited: ['grace_seconds', 'epoch'],
   },
   'session.leases': {
     service: 'replay',

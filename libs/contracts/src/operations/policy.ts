@@ -38,6 +38,11 @@ class PutPolicyRequest implements PolicyPatch {
   @Field(rules.integer(1), 'Null removes the override.', { onNull: 'keep' })
   max_sessions_per_principal?: number | null;
 
+  @Field(rules.duration(1, { orZero: true }), 'The longest life of a share. 0 forbids shares, and suspends all.', {
+    onNull: 'keep',
+  })
+  max_share_days?: number | null;
+
   @Field(rules.boolean, 'Change nothing, and count what the policy would put outside the window.')
   dry_run?: boolean;
 }
@@ -59,6 +64,7 @@ const policy = named(
       exempt_bound: z.boolean(),
     }),
     max_sessions_per_principal: count,
+    max_share_days: z.number(),
   }),
 );
 

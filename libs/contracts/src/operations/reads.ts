@@ -23,6 +23,11 @@ export class ReadRequest extends SessionPageRequest {
   id?: string | string[];
 }
 
+class FollowRequest extends ReadRequest {
+  @Field(rules.boolean, 'On a live stream: send `draft` frames too.')
+  draft?: boolean;
+}
+
 export interface EventFilter {
   readonly types?: readonly string[];
   readonly ids?: readonly string[];
@@ -44,12 +49,14 @@ const event = named(
     role: z.string().optional(),
     id: z.string().optional(),
     system: z.boolean().optional(),
+    time: z.string().optional().describe("The caller's own time."),
     data: z.unknown().nonoptional().describe('Any JSON value.'),
   }),
 );
 
 const head = z.object({
   ref: z.string(),
+  title: z.string().nullable(),
   session_id: z.string().nullable(),
   generation: count.nullable(),
   last_reset: z.enum(RESET_REASONS).optional().describe('Why the current generation began. Absent in the first.'),
@@ -70,17 +77,23 @@ export const readOperations = {
   'events.read': {
     service: 'replay',
     access: READ_EVENTS,
-    request: ReadRequest,
+    request: FollowRequest,
     answer: eventPage,
     http: {
       route: 'GET /v1/sessions/:ref/events',
       summary: 'Resume a session, or follow it live',
       alternative: [
         'text/event-stream',
-        'The backlog and then new events, with `caught_up`, `rolled`, `lease` and `problem` frames.',
+        'The backlog and then new events, with `caught_up`, `rolled`, `lease`, `draft` and `problem` frames.',
       ],
     },
     paged: true,
+  },
+  'events.follow': {
+    service: 'replay',
+    access: READ_EVENTS,
+    request: FollowRequest,
+    answer: named('LiveStream', z.object({ subject: z.string().describe('Where to ask for its frames.') })),
   },
   'messages.read': {
     service: 'replay',

@@ -1,3 +1,12 @@
+import { Title } from '../fields/settings';
+import { ParentRef } from '../fields/settings';
+import { type SettingsPatch } from '#domain';
+import { resetFields } from '../fields/settings';
+import { type ForkRequest } from '#domain';
+import { ThroughSeq } from '../fields/common';
+import { Create } from '../fields/settings';
+import { stopRequested } from '../shapes';
+import { READ_AND_WRITE } from './spec';
 import { z } from 'zod';
 import { type RequestedSettings, RESET_REASONS, type ResetOverrides } from '#domain';
 import { After, Limit, OwnerRequest, SessionPageRequest, SessionRequest } from '../fields/common';
@@ -17,6 +26,18 @@ export class ListRequest extends OwnerRequest {
   @Field(rules.oneOf('retained', 'partial', 'aged_out', 'unknown'), 'Only sessions with this availability.')
   availability?: string;
 
+  @Field(rules.ref, 'Only the children of this session.')
+  parent?: string;
+
+  @Field(rules.boolean, 'Only sessions without, or with, a parent.')
+  roots?: boolean;
+
+  @Field(rules.ref, 'Only the forks of this session.')
+  forked_from?: string;
+
+  @Field(rules.oneOf('last_message'), 'Add a preview to each view.')
+  include?: 'last_message';
+
   @Limit()
   limit?: number;
 
@@ -25,6 +46,12 @@ export class ListRequest extends OwnerRequest {
 }
 
 class PutSessionRequest extends SessionRequest implements RequestedSettings {
+  @Title()
+  title?: string | null;
+
+  @ParentRef()
+  parent?: string;
+
   @Labels()
   labels?: Record<string, string>;
 
@@ -35,6 +62,28 @@ class PutSessionRequest extends SessionRequest implements RequestedSettings {
   start_known?: boolean;
 }
 
+class PatchSessionRequest extends SessionRequest implements SettingsPatch {
+  @Title()
+  title?: string | null;
+
+  @Field(rules.labelsPatch, 'Labels to set. Null removes one, or all.', { onNull: 'keep' })
+  labels?: SettingsPatch['labels'];
+
+  @Field(rules.object(resetFields('keep')), 'Overrides to set. Null removes one, or all.', { onNull: 'keep' })
+  reset?: SettingsPatch['reset'];
+}
+
+class ForkSessionRequest extends SessionRequest implements ForkRequest {
+  @Field(rules.ref, "The new session's name.", { required: true })
+  to!: string;
+
+  @ThroughSeq()
+  through_seq?: number;
+
+  @Create()
+  create?: RequestedSettings;
+}
+
 class ResetRequest extends SessionRequest {
   @Field(rules.boolean, "Carry the providers' bindings over.")
   keep_bindings?: boolean;
@@ -43,6 +92,9 @@ class ResetRequest extends SessionRequest {
 class EraseRequest extends SessionRequest {
   @Field(rules.boolean, 'Drop the ledger entry too, which frees the ref.')
   forget?: boolean;
+
+  @Field(rules.boolean, 'Do the same to every descendant that is not on hold.')
+  cascade?: boolean;
 
   @Field(rules.boolean, 'For admins: forget the session even if it is damaged beyond mending.')
   force?: boolean;
@@ -56,6 +108,9 @@ export const sessionShape = named(
   z.object({
     ref: z.string(),
     principal: z.string(),
+    title: z.string().nullable(),
+    parent: z.string().nullable(),
+    forked_from: z.object({ ref: z.string(), through_seq: count }).nullable(),
     session_id: z.string(),
     generation: count,
     last_seq: count,
@@ -69,6 +124,7 @@ export const sessionShape = named(
         holder: z.string(),
         expires_at: timestamp,
         start_cursor: z.string().describe('Where the holder began: read after it to replay an answer from its start.'),
+        stop_requested: stopRequested,
       })
       .nullable(),
     hold: z.boolean(),
@@ -76,6 +132,11 @@ export const sessionShape = named(
     erasure: z.enum(['pending', 'done']).nullable(),
     availability,
     retention: retentionShape,
+    last_message: z
+      .object({ seq: count, at: timestamp, role: z.string().nullable(), text: z.string() })
+      .nullable()
+      .optional()
+      .describe('Only in a list that asks for it.'),
   }),
 );
 
@@ -99,6 +160,16 @@ const generation = z.object({
   ended_at: timestamp.nullable(),
   reason: z.enum(RESET_REASONS).nullable(),
 });
+
+const erasure = named(
+  'Erasure',
+  z.object({
+    erasure: z.enum(['pending']),
+    erased: count.optional().describe('With `cascade`: the descendants that were erased.'),
+    held: count.optional().describe('With `cascade`: those that a hold has kept.'),
+    damaged: count.optional().describe('Those that were left because they are damaged beyond mending.'),
+  }),
+);
 
 export const sessionOperations = {
   'sessions.list': {
@@ -131,6 +202,22 @@ export const sessionOperations = {
     answer: sessionShape,
     http: { route: 'PUT /v1/sessions/:ref', summary: 'Create a session, or replace its settings' },
   },
+  'session.patch': {
+    service: 'session-lifecycle',
+    access: WRITE,
+    request: PatchSessionRequest,
+    answer: sessionShape,
+    http: { route: 'PATCH /v1/sessions/:ref', summary: "Change some of a session's settings (RFC 7396)" },
+  },
+  'session.fork': {
+    service: 'session-lifecycle',
+    access: READ_AND_WRITE,
+    request: ForkSessionRequest,
+    answer: sessionShape,
+    http: { route: 'POST /v1/sessions/:ref/fork', summary: 'Copy a conversation into a new session' },
+    // Each of the source's commits takes one of the fork's.
+    timeoutMs: 300_000,
+  },
   'session.reset': {
     service: 'session-lifecycle',
     access: WRITE_OR_ADMIN,
@@ -144,10 +231,10 @@ export const sessionOperations = {
     service: 'retention',
     access: WRITE_OR_ADMIN,
     request: EraseRequest,
-    answer: named('Erasure', z.object({ erasure: z.enum(['pending']) })),
+    answer: erasure,
     http: { route: 'DELETE /v1/sessions/:ref', summary: 'Erase a session', status: 202 },
     once: true,
-    audited: ['forget', 'force', 'despite_hold'],
+    audited: ['forget', 'cascade', 'force', 'despite_hold'],
     auditsItself: true,
     usesReserve: true,
   },

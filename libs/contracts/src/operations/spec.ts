@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Access } from '#auth';
 import type { Dto } from '../fields/field';
 
-export type Method = 'GET' | 'POST' | 'PUT' | 'DELETE';
+export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
 export interface HttpSpec {
   readonly route: `${Method} /${string}`;
@@ -23,6 +23,8 @@ export interface OperationSpec {
   readonly answer: z.ZodType;
   /** Absent for an operation that exists only over NATS. */
   readonly http?: HttpSpec;
+  /** Where its request holds values that are kept byte for byte. It may then have megabytes. */
+  readonly rawPath?: readonly string[];
   /** Its answer is a page, which may have megabytes. */
   readonly paged?: true;
   /** Repeating it after an unknown outcome could do it twice, or refuse the caller for its own first try. */
@@ -42,5 +44,6 @@ export type Operations = Record<string, OperationSpec>;
 export const READ_EVENTS: Access = { scope: 'read', orAdmin: true, orReadToken: true };
 export const READ: Access = { scope: 'read', orAdmin: true };
 export const WRITE: Access = { scope: 'write' };
+export const READ_AND_WRITE: Access = { scope: 'write', andRead: true };
 export const WRITE_OR_ADMIN: Access = { scope: 'write', orAdmin: true };
 export const ADMIN: Access = { scope: 'admin' };

@@ -2,12 +2,14 @@ import { z } from 'zod';
 import { validate } from '../fields/field';
 import { appendOperations, validateAppend } from './append';
 import { bindingOperations } from './bindings';
+import { draftOperations } from './drafts';
 import { leaseOperations } from './leases';
 import { overviewOperations } from './overview';
 import { policyOperations } from './policy';
 import { principalOperations } from './principals';
 import { readOperations } from './reads';
 import { sessionOperations } from './sessions';
+import { shareOperations } from './share-links';
 import type { OperationSpec } from './spec';
 import { tokenOperations } from './tokens';
 
@@ -17,6 +19,8 @@ export const operations = {
   ...readOperations,
   ...sessionOperations,
   ...leaseOperations,
+  ...draftOperations,
+  ...shareOperations,
   ...bindingOperations,
   ...tokenOperations,
   ...policyOperations,

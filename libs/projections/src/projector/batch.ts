@@ -77,7 +77,8 @@ export class Batch {
     }
     if (replaces(previous, commit) && !changes.added.pop()) changes.replaced = previous.session?.counters;
     if (!commit.isTombstone) changes.added.push({ position, commit });
-    if (commit.eventCount > 0) this.count(address, commit);
+    // What a fork copies was counted when it was appended.
+    if (commit.eventCount > 0 && !changes.chain.session?.attributes.forkingAtMs) this.count(address, commit);
     for (const { fact } of commit.facts) {
       if (fact === 'pruned' || fact === 'erased' || fact === 'forgotten')
         this.scheduleDeletion(fact, address, position, commit);

@@ -1,19 +1,30 @@
 import type { ClientBase } from 'pg';
 import { type Checkpoint, isIntact } from '#log';
 import { setAside } from '../divergences';
+import { type LastMessage, lastMessageColumns, lastMessageIn } from '../last-message';
 import type { CheckpointRow } from '../schema/entities';
-import { keyColumns, attributeColumns, counterColumns } from '../session-row';
+import { attributeColumns, counterColumns, keyColumns } from '../session-row';
 import { tagsOf } from '../tags';
-import type { Batch, Projected, SessionChanges } from './batch';
+import type { Batch, PlacedCommit, Projected, SessionChanges } from './batch';
 
-const REPLACED =
-  'position hash commit broken_through current whole bytes oldest_event_at oldest_generation_at ledger_since reset_due_at';
+const REPLACED = [
+  ...['position', 'hash', 'commit', 'broken_through', 'current', 'whole', 'bytes'],
+  ...['oldest_event_at', 'oldest_generation_at', 'ledger_since', 'reset_due_at', 'unfinished_due_at'],
+];
 /** Sent only when they change, or are known. */
-const KEPT_IF_NULL = 'profile progress principal ref labels hold vacant start_known removed_through last_seq active_at';
-
+const KEPT_IF_NULL = [
+  ...['profile', 'principal', 'ref', 'labels', 'hold', 'vacant', 'start_known', 'removed_through'],
+  ...['parent', 'parent_hash', 'progress', 'last_seq', 'active_at'],
+];
+const latest = (column: string) => `coalesce(excluded.${column}, sessions.${column})`;
 const assignments = [
-  ...REPLACED.split(' ').map((column) => `${column} = excluded.${column}`),
-  ...KEPT_IF_NULL.split(' ').map((column) => `${column} = coalesce(excluded.${column}, sessions.${column})`),
+  ...REPLACED.map((column) => `${column} = excluded.${column}`),
+  ...KEPT_IF_NULL.map((column) => `${column} = ${latest(column)}`),
+  'forked_from = CASE WHEN excluded.ref IS NULL THEN sessions.forked_from ELSE excluded.forked_from END',
+  ...['last_message_seq', 'last_message'].map(
+    (column) =>
+      `${column} = CASE WHEN ${latest('last_message_seq')} > ${latest('removed_through')} THEN ${latest(column)} END`,
+  ),
 ];
 
 // One statement, and so one round trip and one transaction. The commits' bytes travel as a single binary parameter:
@@ -158,6 +169,9 @@ async function storeCommits(
 
   for (const [sessionHash, changes] of batch.sessions) {
     let bytes = changes.before.bytes - (freed.get(sessionHash) ?? 0);
+    let message: LastMessage | undefined;
+    for (let index = changes.added.length - 1; index >= 0 && !message; index--)
+      message = lastMessageIn((changes.added[index] as PlacedCommit).commit);
     for (const { position, commit } of changes.added.splice(0)) {
       const { counters } = commit;
       const size = commit.bytes.length;
@@ -181,7 +195,7 @@ async function storeCommits(
       bytes += size;
     }
     stored.set(sessionHash, { chain: changes.chain, bytes });
-    if (changes.chain.commit > 0) sessionRows.push(sessionRow(changes, batch.shard, bytes));
+    if (changes.chain.commit > 0) sessionRows.push(sessionRow(changes, batch.shard, bytes, message));
   }
 
   const [commits, sessions, activity] = [commitRows, sessionRows, advance ? batch.activity : []].map((rows) =>
@@ -206,7 +220,12 @@ async function storeCommits(
   return stored;
 }
 
-function sessionRow({ address, before, chain }: SessionChanges, shard: number, bytes: number): object {
+function sessionRow(
+  { address, before, chain }: SessionChanges,
+  shard: number,
+  bytes: number,
+  message?: LastMessage,
+): object {
   const { session } = chain;
   const row = {
     ...keyColumns(address),
@@ -221,7 +240,12 @@ function sessionRow({ address, before, chain }: SessionChanges, shard: number, b
   };
   if (!session) return row;
   const newAttributes = session.attributes !== before.chain.session?.attributes;
-  return Object.assign(row, counterColumns(session), newAttributes && attributeColumns(session.attributes));
+  return Object.assign(
+    row,
+    counterColumns(session),
+    newAttributes && attributeColumns(session.attributes),
+    message && lastMessageColumns(message, session.attributes),
+  );
 }
 
 /** A writer has fenced the checkpoint, or somebody has reset the projection. */

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { BUCKET_TRUST_MS, Bus, notices, shardOfNotice } from '#broker';
-import { limits, type Place, type SessionKey } from '#domain';
+import { limits, type Place, type SessionKey, visible } from '#domain';
 import { awaitingMend, type Chain, type DivergenceKind, emptyChain, Log, RemovalWatermarks } from '#log';
 import { Database, type Scope } from '../database';
 import { CHAIN_COLUMNS, chainOf, type ChainRow } from '../session-row';
@@ -66,7 +66,7 @@ export class Histories {
         this.checkpoints.set(shard, opening.checkpoint);
         const unprojected = readOn(tail, opening);
         const { chain, startedOver } = unprojected;
-        if (!chain.session) return work(null, chain);
+        if (!chain.session || !visible(chain.session)) return work(null, { ...chain, session: null });
 
         const { firstCommit } = chain.session.attributes.removed;
         const hasRows = opening.chain.commit >= firstCommit && !startedOver;

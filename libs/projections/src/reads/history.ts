@@ -3,9 +3,13 @@ import {
   elapse,
   type EndedGeneration,
   type EndedLease,
+  endOfExcerpt,
+  type Excerpt,
   expiry,
   type Fact,
+  isRefusal,
   type PruneBoundary,
+  type Refusal,
   type RetentionWindow,
   type Session,
   type SessionKey,
@@ -64,11 +68,31 @@ export class History {
     return (await this.firstEventCommit(seq)).nonce;
   }
 
+  /** When an event that is not removed was stored. */
+  async timeOf(seq: number): Promise<number> {
+    return (await this.firstEventCommit(seq)).atMs;
+  }
+
   /** The last event that is removed, or hidden by the window. */
   async goneThroughSeq(window: RetentionWindow): Promise<number> {
     const expired = expiry(this.session, window, this.nowMs);
     if (expired === 'none') return this.session.attributes.removed.throughSeq;
     return expired === 'all' ? this.session.counters.lastSeq : (await this.firstKept(window)).firstSeq - 1;
+  }
+
+  /** What a fork or a share would take, if it ended with this event. By default that is the last. */
+  async excerpt(window: RetentionWindow, throughSeq?: number): Promise<Excerpt | Refusal> {
+    const goneThroughSeq = await this.goneThroughSeq(window);
+    const end = endOfExcerpt(this.session, goneThroughSeq, throughSeq);
+    if (isRefusal(end)) return end;
+    const { generation, nonce } = await this.firstEventCommit(end.seq);
+    const fromSeq = (await this.firstSeqOf(generation)) ?? 1;
+    return {
+      generation,
+      fromSeq,
+      keptFromSeq: Math.max(fromSeq, goneThroughSeq + 1),
+      through: { seq: end.seq, nonce },
+    };
   }
 
   async pruneBoundary(window: RetentionWindow): Promise<PruneBoundary | null> {

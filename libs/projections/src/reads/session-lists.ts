@@ -1,15 +1,20 @@
 import { Injectable } from '@nestjs/common';
 import type { EntityManager } from 'typeorm';
 import {
+  type Attributes,
   cutoffMs,
   type OwnerKey,
   type RetentionWindow,
   type Session,
   type SessionAddress,
+  sessionHashOf,
   type SessionKey,
+  type SessionNames,
   type TenantKey,
 } from '#domain';
+import { decodeAttributes } from '#log';
 import { Database } from '../database';
+import { type LastMessage, lastMessageOf } from '../last-message';
 import { CheckpointRow, DeletionRow, SessionRow } from '../schema/entities';
 import { addressOf, oldestColumn, stateOf } from '../session-row';
 
@@ -21,7 +26,12 @@ export interface ListQuery {
   readonly prefix?: string;
   readonly labels?: readonly string[];
   readonly availability?: string;
+  readonly parent?: string;
+  readonly roots?: boolean;
+  readonly forkedFrom?: string;
   readonly ownerHash?: string;
+  /** With `parent`, it lets an index find the children. */
+  readonly parentHash?: string;
   readonly hold?: boolean;
   readonly includeErased: boolean;
 }
@@ -30,6 +40,8 @@ export interface ListedSession {
   readonly session: Session;
   /** False if its log is damaged. `session` is then the last that was known. */
   readonly intact: boolean;
+  /** It may be outside the retention window. */
+  readonly lastMessage: LastMessage | null;
   /** Of its last commit in the log. */
   readonly position: number;
   readonly place: readonly [activeAtMs: number, sessionHash: string];
@@ -51,13 +63,21 @@ export function availabilitySql(window: RetentionWindow, nowMs: number): string 
     ELSE 'retained' END`;
 }
 
+/** The session that had the parent's ref was forgotten, and another has it now. */
+const PARENT_IS_ANOTHER = `EXISTS (
+  SELECT FROM sessions p WHERE p.session_hash = s.parent_hash AND p.profile->>'life' <> s.profile->'parent'->>'incarnation')`;
+
 @Injectable()
 export class SessionLists {
   constructor(private readonly database: Database) {}
 
   ofOwner(owner: OwnerKey, query: ListQuery): Promise<Listed> {
     return this.database.asOwner(owner, ({ manager }) =>
-      list(manager, owner.tenantHash, { ...query, ownerHash: owner.ownerHash }),
+      list(manager, owner.tenantHash, {
+        ...query,
+        ownerHash: owner.ownerHash,
+        parentHash: query.parent && sessionHashOf({ ...owner, ref: query.parent }),
+      }),
     );
   }
 
@@ -76,6 +96,15 @@ export class SessionLists {
         .limit(limit)
         .getRawMany<{ ref: string }>();
       return rows.map(({ ref }) => ref);
+    });
+  }
+
+  /** Those that name one of these as their parent, in whichever of its incarnations. */
+  childrenOf(owner: OwnerKey, parents: readonly SessionNames[]): Promise<Attributes[]> {
+    return this.database.asOwner(owner, async ({ client }) => {
+      const select = 'SELECT profile FROM sessions WHERE parent_hash = ANY($1)';
+      const { rows } = await client.query<Pick<SessionRow, 'profile'>>(select, [parents.map(sessionHashOf)]);
+      return rows.flatMap(({ profile }) => decodeAttributes(profile) ?? []);
     });
   }
 
@@ -109,7 +138,7 @@ export class SessionLists {
 }
 
 async function list(manager: EntityManager, tenantHash: string, query: ListQuery): Promise<Listed> {
-  const { ownerHash, after, prefix, labels, availability, hold } = query;
+  const { ownerHash, after, prefix, labels, availability, hold, parent, roots, forkedFrom } = query;
   const select = manager
     .createQueryBuilder(SessionRow, 's')
     .where(ownerHash ? { owner_hash: ownerHash } : { tenant_hash: tenantHash })
@@ -126,13 +155,19 @@ async function list(manager: EntityManager, tenantHash: string, query: ListQuery
     const exact = `s.profile->'labels'->>CAST(:key${index} AS text) = :value${index}`;
     if (value.includes(':')) select.andWhere(exact, { [`key${index}`]: key, [`value${index}`]: value });
   });
+  if (parent) select.andWhere(`s.parent = :parent AND NOT ${PARENT_IS_ANOTHER}`, { parent });
+  if (query.parentHash) select.andWhere({ parent_hash: query.parentHash });
+  if (roots !== undefined) select.andWhere(roots ? 's.parent IS NULL' : 's.parent IS NOT NULL');
+  if (forkedFrom) select.andWhere({ forked_from: forkedFrom });
   if (hold !== undefined) select.andWhere('s.hold = :hold', { hold });
   if (availability) select.andWhere(`${availabilitySql(query.window, query.nowMs)} = :availability`, { availability });
 
   const sessions = (await select.getMany()).flatMap((row) => {
     const session = stateOf(row);
     const place = [row.active_at ?? 0, row.session_hash] as const;
-    return session ? { session, intact: row.whole, position: row.position, place } : [];
+    return session
+      ? { session, intact: row.whole, lastMessage: lastMessageOf(row), position: row.position, place }
+      : [];
   });
   return { sessions, checkpoints: await manager.find(CheckpointRow) };
 }

@@ -61,7 +61,7 @@ export class Statistics {
 async function sessionCounts({ client }: Scope, { tenantHash }: TenantKey, window: RetentionWindow, nowMs: number) {
   const { rows } = await client.query<{ availability: string; sessions: number; held: number }>(
     `SELECT ${availabilitySql(window, nowMs)} AS availability, count(*) AS sessions, count(*) FILTER (WHERE s.hold) AS held
-     FROM sessions s WHERE s.tenant_hash = $1 GROUP BY 1`,
+     FROM sessions s WHERE s.tenant_hash = $1 AND (s.active_at IS NOT NULL OR NOT s.whole) GROUP BY 1`,
     [tenantHash],
   );
   const counts = { total: 0, retained: 0, partial: 0, aged_out: 0, unknown: 0, held: 0 };

@@ -66,6 +66,9 @@ export class PairingRow {
 })
 @Index('sessions_by_ledger', ['tenant_hash', 'ledger_since'], { where: 'ledger_since IS NOT NULL' })
 @Index('sessions_by_reset', ['tenant_hash', 'reset_due_at'], { where: 'reset_due_at IS NOT NULL' })
+@Index('sessions_by_unfinished', ['tenant_hash', 'unfinished_due_at'], { where: 'unfinished_due_at IS NOT NULL' })
+@Index('sessions_by_parent', ['parent_hash'], { where: 'parent_hash IS NOT NULL' })
+@Index('sessions_by_source', ['owner_hash', 'forked_from'], { where: 'forked_from IS NOT NULL' })
 export class SessionRow {
   @PrimaryColumn(HASH) session_hash!: string;
   @Column(HASH) tenant_hash!: string;
@@ -94,12 +97,21 @@ export class SessionRow {
   @Column(OPTIONAL_NUMBER) removed_through!: number | null;
 
   @Column(OPTIONAL_NUMBER) last_seq!: number | null;
+  /** Null for half a fork, which no list shows. */
   @Column(OPTIONAL_NUMBER) active_at!: number | null;
   /** These two are null under a hold, and when no event is left. */
   @Column(OPTIONAL_NUMBER) oldest_event_at!: number | null;
   @Column(OPTIONAL_NUMBER) oldest_generation_at!: number | null;
   @Column(OPTIONAL_NUMBER) ledger_since!: number | null;
   @Column(OPTIONAL_NUMBER) reset_due_at!: number | null;
+  @Column(OPTIONAL_NUMBER) unfinished_due_at!: number | null;
+
+  @Column('text', { nullable: true }) parent!: string | null;
+  @Column({ ...HASH, nullable: true }) parent_hash!: string | null;
+  @Column('text', { nullable: true }) forked_from!: string | null;
+  /** The preview, which `lastMessageOf` decodes. It goes when its event is recorded as removed. */
+  @Column(OPTIONAL_NUMBER) last_message_seq!: number | null;
+  @Column('text', { nullable: true }) last_message!: string | null;
 }
 
 /** `last_seq` never falls as `commit` rises, so one index finds a commit by event and gives the commits in order. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { EntityManager } from 'typeorm';
 import { ownerAddress, type SessionAddress, sessionHashOf } from '#domain';
-import { type Chain, Commit, decodeAttributes, type DivergenceKind, emptyChain, isIntact } from '#log';
+import { Commit, decodeAttributes, type DivergenceKind, emptyChain, isIntact } from '#log';
 import {
   attributeColumns,
   Batch,
@@ -12,6 +12,9 @@ import {
   counterColumns,
   type Database,
   type GenerationRow,
+  type LastMessage,
+  lastMessageColumns,
+  lastMessageIn,
   type LeaseRow,
   type Projector,
   type SessionRow,
@@ -124,6 +127,7 @@ async function fold(manager: EntityManager, shard: number, address: SessionAddre
     generations: [] as GenerationRow[],
     leases: [] as LeaseRow[],
     bytes: 0,
+    lastMessage: undefined as LastMessage | undefined,
     edit: undefined as string | undefined,
   };
   for await (const row of commitRows(manager, address.sessionHash)) {
@@ -140,6 +144,7 @@ async function fold(manager: EntityManager, shard: number, address: SessionAddre
     if (!changes) folded.edit ??= 'rows in commits are missing';
     const column = differingColumn(row, commitColumns(commit, address));
     if (column) folded.edit ??= `commits.${column} of commit ${commit.counters.commit} does not match its bytes`;
+    folded.lastMessage = lastMessageIn(commit) ?? folded.lastMessage;
     folded.commits.push(place(commit, row.position, folded.commits.at(-1)));
     const { generations, leases } = batch.endings();
     folded.generations.push(...generations);
@@ -163,7 +168,11 @@ function commitColumns(commit: Commit, { ownerHash }: SessionAddress): Partial<C
   };
 }
 
-function editOfSession(row: SessionRow | null, { chain, bytes }: { chain: Chain; bytes: number }, shard: number) {
+function editOfSession(
+  row: SessionRow | null,
+  { chain, bytes, lastMessage }: Awaited<ReturnType<typeof fold>>,
+  shard: number,
+) {
   if (!row) return chain.commit > 0 ? 'its row in sessions is missing' : undefined;
   if (!chain.session || !isIntact(chain)) return 'rows in commits are missing';
   const { attributes } = chain.session;
@@ -173,6 +182,7 @@ function editOfSession(row: SessionRow | null, { chain, bytes }: { chain: Chain;
     ...{ position: chain.position, hash: chain.hash, commit: chain.commit, current: true, whole: true },
     ...attributeColumns(attributes),
     ...counterColumns(chain.session),
+    ...lastMessageColumns(lastMessage, attributes),
   });
   const edited = column ?? (isIntact(chainOf(row)) ? undefined : 'broken_through');
   return edited && `sessions.${edited} does not match its commits`;

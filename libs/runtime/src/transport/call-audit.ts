@@ -40,7 +40,7 @@ export class CallAudit {
     const record = new AuditRecord(this.trail, caller, name, named, usesReserve ? 'reserve' : 'audit');
     for (const field of audited) {
       const value = fields[field];
-      if (typeof value === 'boolean' || isPlainText(value, limits.holdReasonCodePoints))
+      if (typeof value === 'boolean' || typeof value === 'number' || isPlainText(value, limits.holdReasonCodePoints))
         record.note({ [field]: value });
     }
 

@@ -2,7 +2,7 @@ import type { PipeTransform } from '@nestjs/common';
 import type { Grant } from '#auth';
 import { type OperationName, type RequestOf, specOf, validateRequest } from '#contracts';
 import type { AuditRecord } from '#governance';
-import type { StreamPosition } from '#wire';
+import type { Arrival, StreamPosition } from '#wire';
 import type { RpcExchange } from './exchange';
 
 /** A request that has been authenticated, authorized and validated. Handlers see no other. */
@@ -18,12 +18,15 @@ interface Admitted<Request> {
 /** For a handler that has something to say in the call's audit entry. */
 export type AuditedCall<Name extends OperationName> = Call<Name> & { readonly audit: AuditRecord };
 
-export type StreamCall = Call<'events.read'> & { readonly stream: StreamPosition };
+/** For a handler that opens a live stream, which goes on presenting the caller's token. */
+export type FollowCall = Call<'events.follow'> & { readonly arrival: Arrival };
+
+export type StreamCall = Call<'events.read'> & { readonly arrival: { readonly stream: StreamPosition } };
 
 /** Validates a request. Only a valid one begins its audit entry, which may take from the reserve of a full log. */
 export class CallPipe implements PipeTransform {
   transform({ operation, grant, fields, audited, arrival }: RpcExchange): object | Promise<object> {
-    const call = { grant, request: validateRequest(operation, fields), audit: audited?.record, stream: arrival.stream };
+    const call = { grant, request: validateRequest(operation, fields), audit: audited?.record, arrival };
     return audited && !specOf(operation).auditsItself ? audited.record.begin().then(() => call) : call;
   }
 }

@@ -23,8 +23,8 @@ type HandlerDecorator<Answer> = <Handler extends (call: never) => Answer | Promi
 /** An interceptor adds a tenth to the CPU of a page, even if it does nothing. So `Pages` completes their audit entries. */
 const PAGE_READS = ['events.read', 'messages.read'] as const;
 
-/** An answer that holds events is put together from their stored bytes. */
-type AsBytes<Name> = Name extends (typeof PAGE_READS)[number]
+/** An answer that holds events or chunks is put together from their stored bytes. */
+type AsBytes<Name> = Name extends (typeof PAGE_READS)[number] | 'draft.read'
   ? RawJson
   : Name extends 'admin.principal.export'
     ? RecordPage

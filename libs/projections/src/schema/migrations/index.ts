@@ -1,3 +1,4 @@
+import { AddChats1798400000000 } from './add-chats';
 import { AddTenantShares1798300000000 } from './add-tenant-shares';
 import { CreateCommitFunctions1798100000000 } from './create-commit-functions';
 import { CreateMendingTables1798200000000 } from './create-mending-tables';
@@ -9,4 +10,5 @@ export const migrations = [
   CreateCommitFunctions1798100000000,
   CreateMendingTables1798200000000,
   AddTenantShares1798300000000,
+  AddChats1798400000000,
 ];

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { GatewayShares } from '../gateway-shares';
-import { Exchange } from '../http/exchange';
+import { StreamBuffers } from '#live';
+import { Exchange } from './exchange';
 import { SseResponse } from './sse-response';
 
 it('a stream gets a comment every 15 seconds', async () => {
@@ -10,8 +10,8 @@ it('a stream gets a comment every 15 seconds', async () => {
   const server = createServer((_, raw) => {
     const response = new SseResponse(
       { raw, hijack: () => undefined, getHeaders: () => ({}) } as never,
-      new Exchange({} as never, null, raw),
-      new GatewayShares().frames,
+      Object.assign(new Exchange({} as never, null, raw), { caller: { shareKey: 'tenant' } }),
+      new StreamBuffers(),
     );
     const clock = jest.spyOn(Date, 'now').mockReturnValue(startMs);
     response.start();

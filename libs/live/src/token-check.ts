@@ -1,9 +1,10 @@
-import type { Caller } from '#auth';
-import type { HttpCall } from '../http/http-call';
-import type { Services } from '../services';
+import { Authenticator } from '#runtime';
+import type { StreamRequest } from './stream-pages';
 
-/** For a key that an identity provider has withdrawn. Of all else that ends a token, the gateway hears. */
+/** For a key that an identity provider has withdrawn. Of all else that ends such a token, the process hears. */
 const CHECK_EVERY_MS = 10_000;
+/** For a policy that suspends shares. */
+const CHECK_SHARE_EVERY_MS = 1000;
 
 /** Keeps checking the token of one open stream. */
 export class TokenCheck {
@@ -11,18 +12,19 @@ export class TokenCheck {
   private dueAtMs = 0;
 
   constructor(
-    private readonly services: Services,
-    private readonly call: HttpCall,
-    private readonly caller: Caller,
+    private readonly authenticator: Authenticator,
+    private readonly request: StreamRequest,
     private readonly onFailure: (error: unknown) => void,
   ) {}
 
   tick(nowMs: number): void {
     if (this.checking || nowMs < this.dueAtMs) return;
     this.checking = true;
-    this.dueAtMs = Math.min(nowMs + CHECK_EVERY_MS, this.caller.expiresAtMs);
-    void this.services
-      .identify(this.call)
+    const { caller, token } = this.request;
+    const pauseMs = caller.readGrant?.share ? CHECK_SHARE_EVERY_MS : CHECK_EVERY_MS;
+    this.dueAtMs = Math.min(nowMs + pauseMs, caller.expiresAtMs);
+    void this.authenticator
+      .identify(token)
       .catch((error: unknown) => this.fail(error))
       .finally(() => (this.checking = false));
   }
@@ -34,7 +36,7 @@ export class TokenCheck {
 
   /** By itself, because the whole check may have to wait for the identity provider. */
   checkRevocation(): void {
-    this.services.refuseRevoked(this.caller).catch((error: unknown) => this.fail(error));
+    this.authenticator.refuseRevoked(this.request.caller).catch((error: unknown) => this.fail(error));
   }
 
   private fail(error: unknown): void {

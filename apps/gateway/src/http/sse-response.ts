@@ -1,57 +1,41 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import type { FastifyReply } from 'fastify';
-import { limits } from '#domain';
-import type { Holding, Shares } from '#shares';
-import type { Exchange } from '../http/exchange';
+import { Outlet, STALLED_MS } from '#live';
+import type { Shares } from '#shares';
+import type { Exchange } from './exchange';
+import { sseFrames } from './sse-frames';
 
 const HEARTBEAT_MS = 15_000;
 const HEARTBEAT = Buffer.from(': heartbeat\n\n');
-/** Past this, a reader gets no more until it has taken what is waiting. */
-const MOST_BUFFERED_BYTES = 1024 * 1024;
 const SMALL_BYTES = 16 * 1024;
-const STALLED_MS = 30_000;
 const FAREWELL_MS = 5000;
 
-/** The response of one live stream: its headers, its heartbeat, and the bound on what a slow reader holds. */
-export class SseResponse {
-  started = false;
+/** The response of one live stream: its headers, its heartbeat and its end. */
+export class SseResponse extends Outlet {
+  readonly format = sseFrames;
   private readonly raw: ServerResponse;
   private heartbeatAtMs = Infinity;
-  /** What the reader had not taken when that was last looked at. */
-  private readonly unsent: Holding;
-  private isBehind = false;
 
   constructor(
     private readonly reply: FastifyReply,
     private readonly exchange: Exchange,
-    private readonly buffers: Shares,
+    buffers: Shares,
   ) {
+    super(buffers, exchange.caller.shareKey);
     this.raw = reply.raw;
-    this.unsent = exchange.hold(buffers.track(exchange.caller.shareKey));
+    exchange.hold(this.unsent);
   }
 
   get closed(): boolean {
     return this.raw.writableEnded || this.exchange.closed;
   }
 
-  get congested(): boolean {
-    if (this.raw.writableLength > MOST_BUFFERED_BYTES) return true;
-    return this.isBehind && this.raw.writableLength > 0 && this.buffers.isOverShare(this.exchange.caller.shareKey);
+  protected get unsentBytes(): number {
+    return this.raw.writableLength;
   }
 
-  /** Runs `fetchAndWrite` once the tenant has room for a page, whose one event may have megabytes. */
-  async withRoom<T>(fetchAndWrite: () => Promise<T>): Promise<T> {
-    const room = await this.buffers.take(this.exchange.caller.shareKey, limits.pageBytes);
-    try {
-      return await fetchAndWrite();
-    } finally {
-      this.unsent.resize(this.raw.writableLength);
-      room.release();
-    }
-  }
-
-  start(): void {
-    this.started = true;
+  override start(): void {
+    super.start();
     this.heartbeatAtMs = Date.now() + HEARTBEAT_MS;
     this.reply.hijack();
     // Without chunked encoding a frame is one write, of the same bytes for every reader. The connection's end is the body's.
@@ -73,15 +57,13 @@ export class SseResponse {
       this.raw.write(frames, frames.length < SMALL_BYTES ? undefined : () => this.measure());
   }
 
-  tick(nowMs: number): void {
-    this.measure();
-    this.isBehind = this.raw.writableLength > 0;
+  override tick(nowMs: number): void {
+    super.tick(nowMs);
     if (nowMs < this.heartbeatAtMs) return;
     this.heartbeatAtMs += HEARTBEAT_MS;
     this.write(HEARTBEAT);
   }
 
-  /** Waits until the reader has taken what was written. False if it takes too long. */
   async drained(): Promise<boolean> {
     if (!this.raw.writableNeedDrain || this.closed) return true;
     return new Promise((resolve) => {
@@ -103,7 +85,7 @@ export class SseResponse {
     this.raw.once('close', () => clearTimeout(timer));
   }
 
-  private measure(): void {
-    this.unsent.resize(this.raw.writableLength);
+  onEnd(ending: () => void): void {
+    this.exchange.onEnd(ending);
   }
 }

@@ -3,7 +3,7 @@ import { type Caller, limitKeyOf } from '#auth';
 import { Refused } from '#domain';
 import { ServiceSettings } from '#runtime';
 
-/** How many streams each caller and each tenant has open on this gateway. */
+/** How many streams each caller and each tenant has open in this process. */
 @Injectable()
 export class StreamCounts {
   private readonly open = new Map<string, number>();

@@ -1,11 +1,11 @@
-import { RAW_DATA_PATH, refuseEnvelopeFields } from '#contracts';
+import { type OperationName, refuseEnvelopeFields, specOf } from '#contracts';
 import { parseKeepingRaw } from '#json';
 import type { Framing } from './arrival';
 import { unpack } from './internal';
 import { Failure } from './replies';
 
-/** An append as HTTP delivered it. Only ingest looks into its body. */
-export interface BatchedAppend {
+/** An append, or a draft's chunks, as HTTP delivered it. Only ingest looks into its body. */
+export interface BatchedWrite {
   readonly token: string;
   readonly requestId: string;
   readonly ref: string;
@@ -15,23 +15,23 @@ export interface BatchedAppend {
 }
 
 /**
- * Each append is answered as soon as it can be, so that a slow one holds up no other of its batch. The answers that are
- * ready in one tick go out together, a line each: the append's index, the status, and the body.
+ * Each write is answered as soon as it can be, so that a slow one holds up no other of its batch. The answers that are
+ * ready in one tick go out together, a line each: the write's index, the status, and the body.
  */
-export const appendBatchFraming: Framing = (message, respond) => {
-  const { header: appends, payload } = unpack<BatchedAppend[]>(message);
+export const writeBatchFraming: Framing = (message, respond, operation) => {
+  const { header: writes, payload } = unpack<BatchedWrite[]>(message);
   const ready: string[] = [];
   const flush = (shareKey: string) =>
     void respond(Buffer.from(ready.splice(0).join('\n')), shareKey, true).catch(() => undefined);
 
   let at = 0;
-  return appends.map((append, index) => {
-    const body = payload.subarray(at, (at += append.bodyBytes));
+  return writes.map((write, index) => {
+    const body = payload.subarray(at, (at += write.bodyBytes));
     return {
-      requestId: append.requestId,
-      token: append.token,
+      requestId: write.requestId,
+      token: write.token,
       bytes: body.length,
-      fields: () => fieldsOfAppend(append, body),
+      fields: () => fieldsOfWrite(operation, write, body),
       answer(result, shareKey) {
         const [status, json] = result instanceof Failure ? [result.problem.status, result.problem] : [200, result];
         if (ready.push(`${index} ${status} ${JSON.stringify(json)}`) === 1) process.nextTick(flush, shareKey);
@@ -55,8 +55,12 @@ export function readBatchAnswers(reply: Buffer): { index: number; status: number
     });
 }
 
-function fieldsOfAppend({ ref, principal, key }: BatchedAppend, body: Buffer): Record<string, unknown> {
-  const fields = refuseEnvelopeFields(parseKeepingRaw(body, RAW_DATA_PATH));
+function fieldsOfWrite(
+  operation: OperationName,
+  { ref, principal, key }: BatchedWrite,
+  body: Buffer,
+): Record<string, unknown> {
+  const fields = refuseEnvelopeFields(parseKeepingRaw(body, specOf(operation).rawPath ?? []));
   fields.ref = ref;
   if (principal !== undefined) fields.principal = principal;
   if (key !== undefined) fields.idempotency_key = key;

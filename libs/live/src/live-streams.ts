@@ -1,71 +1,69 @@
 import { Injectable } from '@nestjs/common';
-import type { FastifyReply } from 'fastify';
 import type { Caller } from '#auth';
 import { Bus, Shards } from '#broker';
 import { isName, Outage, ownerAddress, type SessionAddress, sessionHashOf } from '#domain';
-import { Log } from '#log';
-import { Metrics } from '#runtime';
-import { GatewayShares } from '../gateway-shares';
-import type { HttpCall } from '../http/http-call';
-import { Services } from '../services';
-import { Follower } from './follower';
+import { DraftStore, Log } from '#log';
+import { Authenticator, Metrics } from '#runtime';
+import { Follower, type Sources } from './follower';
+import { Outlet } from './outlet';
 import { SessionWatch } from './session-watch';
-import { SseResponse } from './sse-response';
 import { StreamCounts } from './stream-counts';
+import type { StreamRequest } from './stream-pages';
 import { TrustWatch } from './trust-watch';
 
 /** Often enough that a revoked token's streams end within a second. */
 const TICK_MS = 400;
 
-/** The open streams of this gateway. All readers of a session share one subscription, and all share one timer. */
+/** The open streams of this process. All readers of a session share its subscriptions, and all share one timer. */
 @Injectable()
 export class LiveStreams {
   private readonly watches = new Map<string, SessionWatch>();
   private readonly timer = setInterval(() => this.tick(), TICK_MS).unref();
+  private readonly sources: Sources;
   private closing = false;
 
   constructor(
-    private readonly services: Services,
-    private readonly shares: GatewayShares,
     private readonly counts: StreamCounts,
     private readonly trust: TrustWatch,
     private readonly log: Log,
     private readonly shards: Shards,
     private readonly metrics: Metrics,
     bus: Bus,
+    authenticator: Authenticator,
+    drafts: DraftStore,
   ) {
+    this.sources = { bus, authenticator, drafts };
     // Whatever was committed while the connection was down has not been republished to this process.
     bus.onConnectionChange(() => bus.connected && this.each((follower) => follower.catchUp()));
   }
 
-  /** Replay admits the stream with its first page, and its refusal is thrown from here. */
-  async open(call: HttpCall, reply: FastifyReply): Promise<void> {
-    const { exchange } = reply.request;
-    const { caller } = exchange;
-    const lastEventId = reply.request.headers['last-event-id'];
-    const fields = lastEventId ? { ...call.fields, after: lastEventId, from_seq: undefined } : call.fields;
-    if (exchange.closed) return;
+  /** Throws at once unless the caller may open one more. Replay admits it with its first page, or the promise rejects. */
+  open(request: StreamRequest, outlet: Outlet): Promise<void> {
+    const { caller, fields } = request;
+    if (outlet.closed) return Promise.resolve();
     if (this.closing) throw shuttingDown();
-    exchange.onEnd(this.counts.add(caller));
+    outlet.onEnd(this.counts.add(caller));
 
     // Subscribe first and read second, so that no commit falls between the two. That is safe before the admission,
-    // because a commit is forwarded only if it continues the hash chain that replay has given out.
+    // because a commit is forwarded only if it continues the hash chain that replay has given out, and a chunk only if
+    // it is of that chain's lease.
     const address = addressNamed(caller, fields);
-    const watch = this.watches.get(address.sessionHash) ?? new SessionWatch(this.log, this.shards, address);
-    const response = new SseResponse(reply, exchange, this.shares.frames);
-    const follower = new Follower(this.services, response, { ...call, fields }, caller, address.sessionHash);
+    const watch =
+      this.watches.get(address.sessionHash) ?? new SessionWatch(this.log, this.shards, this.sources.drafts, address);
+    const follower = new Follower(this.sources, outlet, request, address);
     this.watches.set(address.sessionHash, watch);
     watch.followers.add(follower);
+    if (fields.draft === true) watch.includeDrafts();
     this.metrics.openStreams.inc();
 
-    exchange.onEnd(() => {
+    outlet.onEnd(() => {
       this.metrics.openStreams.dec();
       watch.followers.delete(follower);
       if (watch.followers.size > 0) return;
       watch.close();
       this.watches.delete(address.sessionHash);
     });
-    await follower.start();
+    return follower.start();
   }
 
   /** Readers reconnect from their last cursor, to another copy. */
@@ -92,9 +90,9 @@ export class LiveStreams {
   }
 }
 
-const shuttingDown = () => new Outage('The gateway is shutting down. Reconnect from the last cursor.');
+const shuttingDown = () => new Outage('The service is shutting down. Reconnect from the last cursor.');
 
-function addressNamed({ tenant, principal: own }: Caller, fields: HttpCall['fields']): SessionAddress {
+function addressNamed({ tenant, principal: own }: Caller, fields: StreamRequest['fields']): SessionAddress {
   const principal = isName(fields.principal) ? fields.principal : own;
   return {
     ...ownerAddress(tenant, principal),

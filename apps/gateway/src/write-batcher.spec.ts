@@ -2,15 +2,15 @@ import 'reflect-metadata';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Outage } from '#domain';
 import { unpack } from '#wire';
-import { AppendBatcher } from './append-batcher';
+import { WriteBatcher } from './write-batcher';
 
 async function send(appends: object[], body = Buffer.from('{}')) {
   const requestMany = jest.fn();
-  const batcher = new AppendBatcher({ requestMany } as never);
+  const batcher = new WriteBatcher({ requestMany } as never);
   const statuses: number[][] = appends.map(() => []);
   appends.forEach((fields, index) => {
     const append = { token: 'token', requestId: 'id', ref: 'main', bodyBytes: body.length, ...fields };
-    void batcher.send('tenant', append, body).then(({ status }) => statuses[index].push(status));
+    void batcher.send('subject', 'tenant', append, body).then(({ status }) => statuses[index].push(status));
   });
   await nextTurn();
   return { statuses, batches: requestMany.mock.calls.map(([, message, handlers]) => ({ message, ...handlers })) };

@@ -1,0 +1,4 @@
+export * from './frames';
+export { LiveStreams } from './live-streams';
+export * from './live.module';
+export * from './outlet';
