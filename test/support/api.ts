@@ -38,6 +38,7 @@ export class User {
   get = (path: string, query?: Query, headers?: Headers) => this.request('GET', path, { query, headers });
   delete = (path: string, query?: Query) => this.request('DELETE', path, { query });
   post = (path: string, body?: unknown, query?: Query) => this.request('POST', path, { body, query });
+  patch = (path: string, body?: unknown, query?: Query) => this.request('PATCH', path, { body, query });
   put = (path: string, body?: unknown, query?: Query) => this.request('PUT', path, { body, query });
 
   /** `key` is the idempotency key, `principal` goes in the query, and the other options in the body. */

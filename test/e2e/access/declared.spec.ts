@@ -28,9 +28,9 @@ const names = Object.keys(operations).toSorted();
 describe('every HTTP route', () => {
   const routes = handlersOf(PATH_METADATA, GatewayModule);
 
-  it('is under the access rule of an operation, and only bindings have no route', () => {
+  it('is under the access rule of an operation, and only bindings and following over NATS have no route', () => {
     const guarded = routes.filter(({ operation }) => operation !== 'public').map(({ operation }) => operation);
-    expect(guarded.toSorted()).toEqual(names.filter((name) => !name.startsWith('binding.')));
+    expect(guarded.toSorted()).toEqual(names.filter((name) => !/^(binding\.|events\.follow)/.test(name)));
   });
 
   it('is public only if it serves health or the dashboard', () => {
@@ -51,7 +51,8 @@ describe('every NATS handler', () => {
 
   it('that only the gateway can reach declares its operation too', () => {
     expect(handlers.filter(({ address }) => !address.startsWith('sessionlog.v1.'))).toMatchObject([
-      { address: internal.appendBatch, operation: 'events.append' },
+      { address: internal.writeBatch['events.append'], operation: 'events.append' },
+      { address: internal.writeBatch['draft.write'], operation: 'draft.write' },
       { address: internal.follow, operation: 'events.read' },
     ]);
   });

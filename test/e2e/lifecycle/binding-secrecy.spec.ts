@@ -59,7 +59,7 @@ it('shows nothing of a binding in any HTTP answer, log line, metric, table or fi
     expect(await filesHolding(timed.stack.dataDir, visible)).toContainEqual(expect.stringMatching(/\.blk$/)),
   );
   expect([await tablesHolding(timed.stack, visible), await tablesHolding(timed.stack, secret)]).toEqual([
-    ['commits'],
+    ['commits', 'sessions'],
     [],
   ]);
   expect(await filesHolding(timed.stack.dataDir, secret)).toEqual([]);

@@ -49,7 +49,7 @@ it('serves health, the document and its page without a token', async () => {
 });
 
 it('answers an unknown route or method with a problem', async () => {
-  const answers = [await anonymous.get('/v2/sessions'), await anonymous.request('PATCH', '/v1/sessions/main')];
+  const answers = [await anonymous.get('/v2/sessions'), await anonymous.request('PATCH', '/v1/sessions')];
   expect(answers.map(({ body }) => body.code)).toEqual(['NOT_FOUND', 'METHOD_NOT_ALLOWED']);
   for (const { body } of answers) expectToFit(document.components.schemas.Problem, body);
 });
@@ -70,9 +70,9 @@ it('describes real requests and answers of every route', async () => {
   const user = await tenant.user('alice', 'read write admin');
   const unseen = new Set(routes.map(({ operationId }) => operationId));
 
-  async function call(operation: string, { body, expected = 'success', ...query }: Record<string, unknown> = {}) {
+  async function call(operation: string, { body, id, expected = 'success', ...query }: Record<string, unknown> = {}) {
     const route = routes.find(({ operationId }) => operationId === operation);
-    const path = route.path.replace('{ref}', 'main').replace('{principal}', 'alice');
+    const path = route.path.replace('{ref}', 'main').replace('{principal}', 'alice').replace('{id}', id);
     const answer: Answer = await user.request(route.method.toUpperCase(), path, { query, body });
     expect([operation, answer.body?.code ?? 'success']).toEqual([operation, expected]);
 
@@ -88,7 +88,7 @@ it('describes real requests and answers of every route', async () => {
   }
 
   const events = [
-    { type: 'message', role: 'user', id: 'm1', data: null },
+    { type: 'message', role: 'user', id: 'm1', time: '2030-01-01T00:00:00+02:00', data: null },
     { type: 'tick', system: true, data: [{}] },
   ];
   await call('events.read');
@@ -101,6 +101,18 @@ it('describes real requests and answers of every route', async () => {
   await call('events.append', { body: { events, lease, durability: 'projected' } });
   await call('events.append', { body: { events, expected_seq: 0 }, expected: 'SEQ_CONFLICT' });
   await call('events.read', { generation: 1, type: ['message', 'tick'], limit: 5 });
+  await call('session.patch', { body: { title: 'Trip', labels: { app: null }, reset: { idle_seconds: 900 } } });
+  await call('draft.write', { body: { lease, first_index: 0, chunks: ['He', { delta: 'llo' }] } });
+  await call('draft.write', { body: { lease, first_index: 3, chunks: [] }, expected: 'DRAFT_GAP' });
+  await call('draft.read', { from_index: 1 });
+  await call('session.stop', { body: { grace_seconds: 60, epoch: 1 } });
+  await call('events.append', { body: { events, lease, durability: 'projected' } });
+  await call('session.fork', { body: { to: 'branch', through_seq: 1, create: { parent: 'main' } } });
+  await call('session.fork', { body: { to: 'branch' }, expected: 'ALREADY_EXISTS' });
+  await call('sessions.list', { include: 'last_message' });
+  const share = await call('share.create', { body: { through_seq: 1, ttl_seconds: 60 } });
+  await call('share.list');
+  await call('share.delete', { id: share.id });
   await call('admin.hold.put', { principal: 'alice', body: { reason: 'Litigation' } });
   await call('session.erase', { expected: 'ON_HOLD' });
   for (const operation of ['session.get', 'sessions.list', 'admin.sessions.list']) await call(operation);
@@ -115,7 +127,7 @@ it('describes real requests and answers of every route', async () => {
   for (const name of ['policy.get', 'stats', 'principal.get', 'principal.export', 'audit']) {
     await eventually(() => call(`admin.${name}`), { timeoutMs: 10_000 });
   }
-  await call('session.erase');
+  await call('session.erase', { cascade: true });
   await call('events.read', { from_seq: 1, expected: 'DATA_LOSS' });
   await call('messages.read');
   await call('admin.principal.erase');
