@@ -5,6 +5,7 @@ import { Command } from 'commander';
 import { chart } from './chart.mjs';
 import { describe, summarise } from './report.mjs';
 import { measureAlone } from './scenarios/alone.mjs';
+import { measureChats } from './scenarios/chats.mjs';
 import { compareSystems } from './scenarios/compared.mjs';
 import { measureNeighbours } from './scenarios/neighbours.mjs';
 import { compareSizes } from './scenarios/scaling.mjs';
@@ -35,7 +36,7 @@ const options = new Command('npm run bench --')
   .option('--quick', 'fewer and shorter rounds without restarts, and fewer sessions and idle readers')
   .option('--out <file>', 'write the results as JSON')
   .option('--chart <file>', 'write a chart as SVG')
-  .option('--only <pattern>', 'only what matches: "workload/system", "sizes", "neighbours" or "alone"')
+  .option('--only <pattern>', 'only what matches: "workload/system", "sizes", "neighbours", "chats" or "alone"')
   .parse()
   .opts();
 
@@ -53,6 +54,7 @@ process.once('SIGINT', () => process.exit(130));
 await compareSystems({ ...plan, wanted, record });
 if (wanted('sizes')) await compareSizes({ ...plan, record });
 if (wanted('neighbours')) await measureNeighbours({ ...plan, rounds: plan.unratedRounds, record });
+if (wanted('chats')) await measureChats({ record });
 if (wanted('alone')) await measureAlone({ ...plan, rounds: plan.unratedRounds, record });
 
 const machine = {

@@ -16,6 +16,7 @@ import {
   prune,
   type PruneBoundary,
   putBinding,
+  patchSettings,
   putSettings,
   recordDueReset,
   releaseLease,
@@ -25,6 +26,8 @@ import {
   resetSession,
   type Session,
   setHold,
+  type SettingsPatch,
+  stopRun,
   unchanged,
 } from '#domain';
 import { outline } from '#json';
@@ -69,6 +72,14 @@ export function appends(atMs: number, events: NewEvent | NewEvent[] = userTurn, 
 
 export function configures(atMs: number, settings: RequestedSettings = {}): Step {
   return (world) => putSettings(world.session, { ...contextAt(atMs, world), settings });
+}
+
+export function patches(atMs: number, patch: SettingsPatch): Step {
+  return (world) => patchSettings(world.session, { ...contextAt(atMs, world), patch });
+}
+
+export function stops(atMs: number, graceMs: number, epoch?: number): Step {
+  return (world) => stopRun(world.session, { ...contextAt(atMs, world), graceMs, epoch });
 }
 
 export function acquires(atMs: number, more = {}): Step {

@@ -4,6 +4,7 @@ import {
   configures,
   erases,
   given,
+  patches,
   holds,
   policy,
   resets,
@@ -76,4 +77,27 @@ it.each([
   ['a hold', holds(2), true],
 ])('lists an erased session again only once its owner writes: %s', (_, step, erased) => {
   expect(given(appends(0), erases(1), step).session.attributes.erased).toBe(erased);
+});
+
+describe('a patch', () => {
+  const titled = () => given(configures(0, { title: 'Trip', labels: { a: '1' }, reset: { mode: 'none' } }));
+
+  it('changes what it names, and leaves the rest', () => {
+    const { attributes } = titled()
+      .when(patches(1, { labels: { a: null, b: '2' } }))
+      .records('configured');
+    expect([attributes.title, attributes.labels, attributes.reset]).toEqual(['Trip', { b: '2' }, { mode: 'none' }]);
+  });
+
+  it('stores nothing if all is as it says', () => {
+    titled()
+      .when(patches(1, { title: 'Trip', labels: { absent: null } }))
+      .changesNothing();
+  });
+
+  it('checks the overrides as they are after the merge', () => {
+    titled()
+      .when(patches(1, { reset: { mode: 'idle' } }))
+      .refuses('INVALID_REQUEST');
+  });
 });

@@ -18,6 +18,11 @@ export function eventData(n) {
   return `${start}${texts[n % texts.length].slice(0, EVENT_BYTES - start.length - 2)}"}`;
 }
 
+/** The nth answer of a model, as it streams it: a word at a time. */
+export function answerWords(n, count) {
+  return Array.from({ length: count }, (_, index) => `${words[(n * 7919 + index * index) % words.length]} `);
+}
+
 let sessionsMade = 0;
 
 export function newSessions(count) {

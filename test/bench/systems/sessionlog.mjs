@@ -57,6 +57,18 @@ export async function startSessionlog(settings = {}, checkout = undefined) {
         path: `${path(session)}?generation=all&limit=${limit}&after=${cursor}`,
         headers: headersOf(session),
       }),
+      /** Any other request of the session's owner. `rest` follows the session's path. */
+      call: (session, method, rest, body) => ({
+        method,
+        path: `/v1/sessions/${session.name}${rest}`,
+        headers: headersOf(session),
+        body: body && JSON.stringify(body),
+      }),
+      sidebar: (session) => ({
+        method: 'GET',
+        path: '/v1/sessions?limit=50&include=last_message',
+        headers: headersOf(session),
+      }),
       list: (session) => ({ method: 'GET', path: '/v1/sessions?limit=50', headers: headersOf(session) }),
       follow: (session) => ({
         method: 'GET',

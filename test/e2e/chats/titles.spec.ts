@@ -109,6 +109,7 @@ describe('a preview', () => {
     timed.advance(2 * DAY_MS);
     await ok(alice.append('old', [{ type: 'tick', data: 'recent' }], projected));
     await ok(alice.erase('erased'));
+    await ok(alice.append('erased', [{ type: 'tick', data: 'afresh' }]));
     await eventually(async () => (await previews(alice)).erased === null);
 
     await setPolicy({ retention: { message_ttl_days: 1 } });

@@ -1,4 +1,4 @@
-import { isRFC3339 } from 'class-validator';
+import { isISO8601, isRFC3339 } from 'class-validator';
 import { fitsCodePoints, isName, isPlainText, isRecord, isRef, isTag, isTimeZone, isTitle, limits } from '#domain';
 import { type Dto, fieldsOf, type Rule, schemaOf } from './field';
 
@@ -31,8 +31,11 @@ export const time: Rule = {
   schema: { type: 'string', format: 'date-time' },
 };
 
+const isRealDay = (text: string) => isISO8601(text.slice(0, 'yyyy-mm-dd'.length), { strict: true });
+
 export const eventTime: Rule = {
-  accepts: (value) => typeof value === 'string' && value.length <= limits.eventTimeChars && isRFC3339(value),
+  accepts: (value) =>
+    typeof value === 'string' && value.length <= limits.eventTimeChars && isRFC3339(value) && isRealDay(value),
   expected: time.expected,
   schema: { ...time.schema, maxLength: limits.eventTimeChars },
 };
