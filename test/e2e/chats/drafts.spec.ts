@@ -226,7 +226,7 @@ describe('a live stream', () => {
     }
 
     for (const tail of tails) {
-      await eventually(() => tail.named('lease').at(-1).lease?.epoch === 13);
+      await eventually(() => expect(tail.frames.at(-1)).toMatchObject({ body: { lease: { epoch: 13 } } }));
       let open = null;
       for (const { name, body } of tail.frames) {
         if (name === 'lease') open = body.lease?.epoch;
