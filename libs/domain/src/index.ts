@@ -9,7 +9,7 @@ export { asOf, begin, elapse, recordDueReset, nextDueAtMs, resetDeadline } from 
 export { type Fact, isRoutine } from './facts';
 export type { NewEvent } from './fence';
 export * from './grace';
-export { acquireLease, currentLease, leaseToken, releaseLease, renewLease } from './lease';
+export * from './lease';
 export * from './limits';
 export * from './names';
 export * from './policy';
@@ -17,4 +17,4 @@ export * from './refusal';
 export * from './removal';
 export * from './resume';
 export * from './session';
-export { type Moment, open, type Origin, putSettings, type RequestedSettings, resetSession } from './settings';
+export * from './settings';
