@@ -46,6 +46,7 @@ export function leaseView(session: Session) {
   const { attributes, counters } = session;
   return (
     attributes.lease && {
+      epoch: attributes.leaseEpoch,
       holder: attributes.lease.holder,
       expires_at: timeOf(counters.leaseExpiresAtMs ?? 0),
       start_cursor: cursorAt(sessionHashOf(attributes), attributes.incarnation, attributes.lease.start),

@@ -12,17 +12,7 @@ export { type Fact, isRoutine } from './facts';
 export type { NewEvent } from './fence';
 export * from './fork';
 export * from './grace';
-export {
-  acquireLease,
-  currentLease,
-  isStopping,
-  leaseToken,
-  neverGranted,
-  releaseLease,
-  renewLease,
-  runToStop,
-  stopRun,
-} from './lease';
+export * from './lease';
 export * from './limits';
 export * from './names';
 export * from './parent';
