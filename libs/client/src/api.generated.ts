@@ -44,6 +44,8 @@ export interface Session {
   last_event_at: string | null;
   expires_at: string | null;
   lease: {
+    /** Names this run in `stop` and in draft frames. */
+    epoch: number;
     holder: string;
     expires_at: string;
     /** Where the holder began: read after it to replay an answer from its start. */

@@ -31,7 +31,7 @@ it.concurrent('tells of each lease and reset, in order with the events', async (
     'event 1, lease, caught_up, lease a, event 2, lease user_turn, event 3, lease b, lease new_holder, lease c, ' +
       'lease released, lease d, lease reset, rolled manual, event 4, rolled erased',
   );
-  expect(tail.named('lease')[1]).toEqual({ lease: { holder: 'a', expires_at, start_cursor }, reason: null });
+  expect(tail.named('lease')[1]).toEqual({ lease: { epoch: 1, holder: 'a', expires_at, start_cursor }, reason: null });
   expect(tail.named('rolled')[0]).toEqual({ session_id, generation: 2, reason: 'manual' });
 });
 

@@ -44,7 +44,12 @@ it.concurrent('shows where the holder began, and its token to nobody else', asyn
   const { alice, grant, lease, acquire } = await leased();
   expect(grant).toMatchObject({ epoch: 1, generation: 1, last_seq: 1 });
   const view = await alice.view('main');
-  expect(view.body.lease).toEqual({ holder: 'runner', expires_at: grant.expires_at, start_cursor: grant.start_cursor });
+  expect(view.body.lease).toEqual({
+    epoch: 1,
+    holder: 'runner',
+    expires_at: grant.expires_at,
+    start_cursor: grant.start_cursor,
+  });
   expect(view.text + (await acquire()).text + (await alice.get('/v1/sessions/main/leases')).text).not.toContain(lease);
 
   await ok(alice.append('main', ['The', 'answer'], { lease }));

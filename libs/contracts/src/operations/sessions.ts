@@ -121,6 +121,7 @@ export const sessionShape = named(
     expires_at: timestamp.nullable(),
     lease: z
       .object({
+        epoch: z.int().describe('Names this run in `stop` and in draft frames.'),
         holder: z.string(),
         expires_at: timestamp,
         start_cursor: z.string().describe('Where the holder began: read after it to replay an answer from its start.'),
