@@ -1,5 +1,7 @@
 /** From the top. A library imports only those after it. */
-const LAYERS = 'live runtime recovery projections wire log governance contracts auth broker json domain shares'.split(' ');
+const LAYERS = 'live runtime recovery projections wire log governance contracts auth broker json domain shares'.split(
+  ' ',
+);
 
 const anyOf = (libraries) => `^libs/(${libraries.join('|')})/`;
 

@@ -1,5 +1,5 @@
 /* global document */
-// The page keeps nothing: after a reload it reads the messages, then replays what has come since the last one.
+// The page keeps nothing: after a reload it reads the messages, then follows, which gives the open draft from its start.
 import { SessionlogClient } from 'sessionlog/client';
 
 const REF = 'example-chat';
@@ -11,6 +11,7 @@ form.addEventListener('submit', (event) => {
   fetch('/send', { method: 'POST', body: form.elements.prompt.value });
   form.reset();
 });
+form.elements.stop.addEventListener('click', () => fetch('/stop', { method: 'POST' }));
 
 function addParagraph(className, textContent) {
   const paragraph = Object.assign(document.createElement('p'), { className, textContent });
@@ -18,15 +19,18 @@ function addParagraph(className, textContent) {
 }
 
 let draft;
-function show({ type, role, data }) {
-  if (type === 'delta') (draft ??= addParagraph('streaming', '')).textContent += data;
-  if (type !== 'message') return;
+function show({ role, data }) {
   draft?.remove();
-  draft = undefined;
   addParagraph(role, data.content);
 }
 
 const { availability, messages } = await log.history(REF);
 if (availability !== 'retained') addParagraph('notice', `Some of this conversation is missing (${availability}).`);
 messages.forEach(show);
-for await (const event of log.follow(REF, { after: messages.at(-1)?.cursor })) show(event);
+for await (const frame of log.frames(REF, { after: messages.at(-1)?.cursor, type: 'message', draft: true })) {
+  if (frame.kind === 'event') show(frame.event);
+  if (frame.kind === 'lease' && !frame.lease) draft?.remove();
+  if (frame.kind !== 'draft') continue;
+  if (frame.first_index === 0) draft = addParagraph('streaming', '');
+  draft.textContent += frame.chunks.join('');
+}

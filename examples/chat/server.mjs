@@ -10,7 +10,7 @@ import { isSessionlogError, SessionlogClient } from 'sessionlog/client';
 const REF = 'example-chat';
 const { url, token } = JSON.parse(readFileSync(process.argv[2] ?? '.sessionlog/connection.json', 'utf8'));
 const log = new SessionlogClient({ url, token });
-await log.putSession(REF, { reset: { mode: 'none' } });
+await log.putSession(REF, { title: 'Example', reset: { mode: 'none' } });
 
 /** Stands for a model. */
 async function* model(prompt, signal) {
@@ -21,13 +21,17 @@ async function answer(prompt) {
   // A user's turn takes the session over, which stops an answer that is still running.
   await log.append(REF, { type: 'message', role: 'user', data: { content: prompt } });
   await log.withLease(REF, { holder: 'chat', force: true }, async (run) => {
-    const writer = run.writer();
     let content = '';
-    for await (const piece of model(prompt, run.signal)) {
-      writer.write({ type: 'delta', data: piece });
-      content += piece;
+    try {
+      for await (const piece of model(prompt, run.signal)) {
+        await run.draft.write(piece);
+        content += piece;
+      }
+    } catch (error) {
+      if (!run.signal.aborted) throw error;
     }
-    writer.write({ type: 'message', role: 'assistant', data: { content } });
+    // After a stop this keeps what there is. After a takeover it is refused.
+    await run.append({ type: 'message', role: 'assistant', data: { content } });
   });
 }
 
@@ -45,6 +49,8 @@ async function handle(request, response) {
       (error) => isSessionlogError(error, 'SESSION_TAKEN_OVER') || console.error(error),
     );
     response.end();
+  } else if (pathname === '/stop' && request.method === 'POST') {
+    response.end(JSON.stringify(await log.stop(REF)));
   } else if (pathname === '/token') {
     // A real backend first checks who is asking. The token reads this one session and nothing else.
     response.end((await log.createReadToken(REF, { all_generations: true })).token);

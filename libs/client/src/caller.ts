@@ -4,7 +4,7 @@ import { decodeObject } from './event-codec';
 import { HttpTransport, type Fetch } from './transport/http';
 import { NatsTransport, type NatsRequester } from './transport/nats';
 import { OPERATIONS, type Operation } from './transport/operations';
-import type { Transport } from './transport/transport';
+import type { FrameText, RawList, Request, Transport } from './transport/transport';
 import type { CallOptions } from './types/events';
 import { abortable, Scope, sleep } from './waiting';
 
@@ -34,7 +34,7 @@ export interface Tuning {
   /** The principal of session calls that name none. */
   principal?: string;
   retry?: RetryOptions;
-  /** For each try. Default: 30,000. `erasePrincipal` waits five minutes at least. */
+  /** For each try. Default: 30,000. `erasePrincipal` and `fork` wait five minutes at least. */
   timeoutMs?: number;
 }
 
@@ -71,10 +71,10 @@ export class Caller {
     return decodeObject(await this.text(operation, fields)) as unknown as Answers[Name];
   }
 
-  async text(operation: Operation, fields: Fields, events?: string): Promise<string> {
+  async text(operation: Operation, fields: Fields, list?: RawList): Promise<string> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.tryOnce(operation, fields, events);
+        return await this.tryOnce(operation, fields, list);
       } catch (error) {
         if (!isSessionlogError(error) || attempt >= this.retry.attempts) throw error;
         const tokenRanOut = error.code === 'UNAUTHENTICATED' && attempt === 1 && this.options.getToken;
@@ -85,21 +85,15 @@ export class Caller {
     }
   }
 
-  /** One try. The deadline runs only while waiting for the server, never while the reader is busy. */
-  async *stream(operation: Operation, fields: Fields, accept: string): AsyncGenerator<string> {
-    if (!this.transport.stream) throw new TypeError('This transport cannot stream');
-    const scope = new Scope(fields.signal);
-    const watch = () => scope.setDeadline(STREAM_SILENCE_MS, () => unavailable('The stream fell silent'));
-    try {
-      watch();
-      for await (const chunk of this.transport.stream(await this.prepare(operation, fields, scope), accept)) {
-        scope.clearDeadline();
-        yield chunk;
-        watch();
-      }
-    } finally {
-      scope.close();
-    }
+  follow(fields: Fields): AsyncGenerator<FrameText[]> {
+    return this.receive('events.read', fields, (request) => this.transport.follow(request));
+  }
+
+  stream(operation: Operation, fields: Fields, accept: string): AsyncGenerator<string> {
+    return this.receive(operation, fields, (request) => {
+      if (!this.transport.stream) throw new TypeError('This transport cannot stream');
+      return this.transport.stream(request, accept);
+    });
   }
 
   backOff(attempt: number, error: SessionlogError, signal?: AbortSignal): Promise<void> {
@@ -108,12 +102,32 @@ export class Caller {
     return sleep(asked + (ceiling * (1 + Math.random())) / 2, signal);
   }
 
-  private async tryOnce(operation: Operation, fields: Fields, events?: string): Promise<string> {
+  /** One try. The deadline runs only while waiting for the server, never while the reader is busy. */
+  private async *receive<Item>(
+    operation: Operation,
+    fields: Fields,
+    open: (request: Request) => AsyncIterable<Item>,
+  ): AsyncGenerator<Item> {
+    const scope = new Scope(fields.signal);
+    const watch = () => scope.setDeadline(STREAM_SILENCE_MS, () => unavailable('The stream fell silent'));
+    try {
+      watch();
+      for await (const item of open(await this.prepare(operation, fields, scope))) {
+        scope.clearDeadline();
+        yield item;
+        watch();
+      }
+    } finally {
+      scope.close();
+    }
+  }
+
+  private async tryOnce(operation: Operation, fields: Fields, list?: RawList): Promise<string> {
     const scope = new Scope(fields.signal);
     const timeoutMs = Math.max(this.timeoutMs, OPERATIONS[operation].minTimeoutMs ?? 0);
     scope.setDeadline(timeoutMs, () => unavailable(`${operation} got no answer in ${timeoutMs} ms`));
     try {
-      return await this.transport.call({ ...(await this.prepare(operation, fields, scope)), events }, timeoutMs);
+      return await this.transport.call({ ...(await this.prepare(operation, fields, scope)), list }, timeoutMs);
     } finally {
       scope.detach();
     }

@@ -1,15 +1,20 @@
 import { AdminClient } from './admin';
 import { Caller, type ClientOptions } from './caller';
 import { badResponse } from './errors';
-import { decodeObject, decodePage, encodeEvents } from './event-codec';
-import { followFrames, type FollowOptions } from './follow';
+import { decodeChunks, decodeObject, decodePage, encodeChunk, encodeEvents } from './event-codec';
+import { followFrames, type FollowOptions, type FrameOptions } from './follow';
 import { readHistory, type History, type HistoryOptions } from './history';
+import type { LeaseCalls } from './lease-keeper';
 import { limits } from './limits';
 import { afterPage } from './position';
 import type {
   AppendOptions,
   AppendResult,
   CallOptions,
+  Draft,
+  DraftOptions,
+  DraftQuery,
+  DraftReceipt,
   EventOf,
   EventPage,
   Frame,
@@ -21,20 +26,28 @@ import type {
 import type {
   Binding,
   BindingDecision,
+  EraseRequest,
+  Erasure,
   Fingerprints,
+  ForkRequest,
   GenerationList,
   LeaseGrant,
   LeaseList,
+  NewShare,
   Paging,
   Policy,
   ReadToken,
   ReadTokenRequest,
   SessionFilter,
   SessionList,
+  SessionPatch,
   SessionSettings,
   SessionView,
+  ShareList,
+  ShareRequest,
+  StopRequest,
 } from './types/sessions';
-import { runWithLease, type LeaseCalls, type LeasedRun, type LeaseOptions } from './with-lease';
+import { runWithLease, type LeasedRun, type LeaseOptions } from './with-lease';
 import { BatchWriter, type WriterOptions } from './writer';
 
 /** A filter that no event is meant to match, for a stream that is only after named frames. */
@@ -108,17 +121,35 @@ export class SessionlogClient {
     ref: string,
     options: FollowOptions<Raw> = {},
   ): AsyncGenerator<EventOf<Raw>, void> {
-    for await (const frame of followFrames(this.caller, ref, options, false)) {
+    for await (const frame of followFrames(this.caller, ref, options)) {
       if (frame.kind === 'event') yield frame.event as EventOf<Raw>;
     }
   }
 
-  /** `follow`, with the `caught_up`, `rolled` and `lease` frames. `caught_up` comes again after each reconnection. */
+  /** `follow`, with the `caught_up`, `rolled`, `lease` and `draft` frames. `caught_up` comes again after each reconnection. */
   frames<Raw extends boolean = false>(
     ref: string,
-    options: FollowOptions<Raw> = {},
+    options: FrameOptions<Raw> = {},
   ): AsyncGenerator<Frame<EventOf<Raw>>, void> {
-    return followFrames(this.caller, ref, options, true) as AsyncGenerator<Frame<EventOf<Raw>>, void>;
+    return followFrames(this.caller, ref, options) as AsyncGenerator<Frame<EventOf<Raw>>, void>;
+  }
+
+  /** One page of the latest run's draft. */
+  async readDraft(ref: string, { raw, ...query }: DraftQuery = {}): Promise<Draft> {
+    return decodeChunks<Draft>(await this.caller.text('draft.read', { ...query, ref }), raw);
+  }
+
+  /** A token that reads the session as it is now, for a link. It is shown only here. */
+  createShare(ref: string, options: ShareRequest & SessionOptions = {}): Promise<NewShare> {
+    return this.caller.json('share.create', { ...options, ref });
+  }
+
+  listShares(ref: string, options: SessionOptions = {}): Promise<ShareList> {
+    return this.caller.json('share.list', { ...options, ref });
+  }
+
+  async deleteShare(ref: string, id: string, options: SessionOptions = {}): Promise<void> {
+    await this.caller.text('share.delete', { ...options, ref, id });
   }
 
   createReadToken(ref: string, options: ReadTokenRequest & SessionOptions = {}): Promise<ReadToken> {
@@ -133,9 +164,19 @@ export class SessionlogClient {
     return this.caller.json('session.get', { ...options, ref });
   }
 
-  /** Creates the session, or replaces its settings. */
+  /** Creates the session, or replaces its labels and reset overrides. To change one thing, use `patchSession`. */
   putSession(ref: string, settings: SessionSettings & SessionOptions = {}): Promise<SessionView> {
     return this.caller.json('session.put', { ...settings, ref });
+  }
+
+  /** Changes what the patch names, and nothing else. Null removes. */
+  patchSession(ref: string, patch: SessionPatch & SessionOptions): Promise<SessionView> {
+    return this.caller.json('session.patch', { ...patch, ref });
+  }
+
+  /** Copies one generation, from its start through an event, to the new session `to`. */
+  fork(ref: string, options: ForkRequest & SessionOptions): Promise<SessionView> {
+    return this.caller.json('session.fork', { ...options, ref });
   }
 
   listGenerations(ref: string, options: Paging & SessionOptions = {}): Promise<GenerationList> {
@@ -150,11 +191,8 @@ export class SessionlogClient {
     return this.caller.json('session.reset', { ...options, ref });
   }
 
-  /** `forget` also drops the ledger entry, which frees the ref for a new session. */
-  erase(
-    ref: string,
-    options: { forget?: boolean; force?: boolean; despite_hold?: boolean } & SessionOptions = {},
-  ): Promise<{ erasure: 'pending' | 'done' }> {
+  /** `forget` also drops the ledger entry, which frees the ref for a new session. `cascade` takes the descendants too. */
+  erase(ref: string, options: EraseRequest & SessionOptions = {}): Promise<Erasure> {
     return this.caller.json('session.erase', { ...options, ref });
   }
 
@@ -173,10 +211,17 @@ export class SessionlogClient {
       acquire: () => this.acquireLease(ref, options),
       renew: (lease, signal) => this.renewLease(ref, lease, { principal, signal }),
       release: (lease, signal) => this.releaseLease(ref, lease, { principal, signal }),
-      watch: (after, signal) => this.frames(ref, { ...NO_EVENTS, after, principal, signal, pollMs: 1_000 }),
+      watch: (after, signal) => this.frames(ref, { ...NO_EVENTS, after, principal, signal }),
       send: (events, given) => this.send(ref, events, { ...given, principal }),
+      sendChunks: (lease, first_index, chunks, signal) =>
+        this.sendChunks(ref, chunks, { lease, first_index, principal, signal }),
     };
     return runWithLease(calls, options, fn);
+  }
+
+  /** Asks the current run to finish. With `epoch`, only that run is meant. */
+  stop(ref: string, options: StopRequest & SessionOptions = {}): Promise<{ stopping: boolean }> {
+    return this.caller.json('session.stop', { ...options, ref });
   }
 
   acquireLease(ref: string, options: LeaseOptions): Promise<LeaseGrant> {
@@ -189,6 +234,11 @@ export class SessionlogClient {
 
   async releaseLease(ref: string, lease: string, options: SessionOptions = {}): Promise<void> {
     await this.caller.text('lease.release', { ...options, ref, lease });
+  }
+
+  /** For a lease that is kept by hand. Under `withLease`, use `run.draft`. */
+  async writeDraft(ref: string, chunks: readonly unknown[], options: DraftOptions): Promise<DraftReceipt> {
+    return this.sendChunks(ref, chunks.map(encodeChunk), options);
   }
 
   /** Over NATS only. */
@@ -218,9 +268,15 @@ export class SessionlogClient {
 
   private async send(ref: string, events: string[], options: AppendOptions): Promise<AppendResult> {
     const fields = { ...options, ref, idempotency_key: options.idempotency_key ?? randomKey() };
-    const answer = decodeObject(await this.caller.text('events.append', fields, `[${events.join(',')}]`));
+    const answer = decodeObject(await this.caller.text('events.append', fields, { name: 'events', items: events }));
     if (typeof answer.last_seq !== 'number') throw badResponse('The answer does not acknowledge the append');
     return answer as unknown as AppendResult;
+  }
+
+  private async sendChunks(ref: string, items: string[], options: DraftOptions): Promise<DraftReceipt> {
+    const answer = decodeObject(await this.caller.text('draft.write', { ...options, ref }, { name: 'chunks', items }));
+    if (typeof answer.next_index !== 'number') throw badResponse('The answer does not acknowledge the chunks');
+    return answer as unknown as DraftReceipt;
   }
 }
 

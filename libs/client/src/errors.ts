@@ -6,6 +6,7 @@ import type { Reason, TakeoverReason } from './types/sessions';
 /** What each code adds to the problem body. */
 interface ProblemMembers extends Record<api.Problem['code'], unknown> {
   SEQ_CONFLICT: { last_seq: number; generation: number };
+  DRAFT_GAP: { next_index: number };
   LEASE_HELD: { holder: string; expires_at: string };
   SESSION_TAKEN_OVER: { reason: TakeoverReason };
   DATA_LOSS: { missing: SeqRange | null; resume_cursor: string | null };

@@ -1,6 +1,6 @@
 import { badResponse, invalidRequest } from './errors';
 import { childTexts, isRecord, memberText, tryParse } from './json-text';
-import type { NewEvent, PageInfo, SessionEvent } from './types/events';
+import type { Chunks, NewEvent, PageInfo, SessionEvent } from './types/events';
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
@@ -12,14 +12,23 @@ export function encodeEvent(event: NewEvent, field = 'event'): string {
   if (!isRecord(event)) throw invalidRequest(`${field} must be an object`);
   const { raw, data, ...fields } = event;
   if (raw === undefined) return stringify({ ...fields, data }, field);
+  return withMember(stringify(fields, field), 'data', checkRaw(raw, `${field}.raw`));
+}
+
+/** As in any JSON array, `undefined` becomes null. */
+export function encodeChunk(chunk: unknown): string {
+  return stringify([chunk], 'A chunk').slice(1, -1);
+}
+
+export function checkRaw(raw: unknown, field: string): string {
   // Spliced in unchecked, `1,"system":true` would become fields of the event.
   if (typeof raw !== 'string' || tryParse(raw) === undefined) {
-    throw invalidRequest(`${field}.raw must be the text of one JSON value`);
+    throw invalidRequest(`${field} must be the text of one JSON value`);
   }
   if (LONE_SURROGATE.test(raw)) {
-    throw invalidRequest(`${field}.raw holds a lone surrogate, which UTF-8 cannot carry: write it as a \\u escape`);
+    throw invalidRequest(`${field} holds a lone surrogate, which UTF-8 cannot carry: write it as a \\u escape`);
   }
-  return withMember(stringify(fields, field), 'data', raw);
+  return raw;
 }
 
 export function stringify(value: object, field: string): string {
@@ -55,6 +64,15 @@ export function decodePage<Page extends PageInfo>(text: string, list: 'events' |
   const texts = raw ? childTexts(memberText(text, list) ?? '') : [];
   events.forEach((event, index) => checkEvent(event, texts[index]));
   return page as unknown as Page;
+}
+
+export function decodeChunks<Holder extends Chunks>(text: string, raw = false): Holder {
+  const holder = decodeObject(text);
+  if (!Array.isArray(holder.chunks) || typeof holder.first_index !== 'number') {
+    throw badResponse('The answer is not part of a draft');
+  }
+  if (raw) holder.raw = childTexts(memberText(text, 'chunks') ?? '');
+  return holder as unknown as Holder;
 }
 
 function checkEvent(value: unknown, text: string | undefined): SessionEvent {

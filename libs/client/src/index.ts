@@ -1,8 +1,9 @@
 export type { AdminClient, ExportRecord } from './admin';
 export type { ClientOptions, Credentials, GetToken, RetryOptions, Tuning } from './caller';
 export { SessionlogClient } from './client';
+export type { DraftWriter } from './draft-writer';
 export { isSessionlogError, SessionlogError, type ErrorCode, type Problem } from './errors';
-export type { FollowOptions } from './follow';
+export type { FollowOptions, FrameOptions } from './follow';
 export type { History, HistoryOptions } from './history';
 export { memberText } from './json-text';
 export type { Fetch } from './transport/http';

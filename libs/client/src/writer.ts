@@ -1,6 +1,6 @@
+import { batchFrom, charsIn } from './batches';
 import { tooLarge } from './errors';
 import { encodeEvent } from './event-codec';
-import { limits } from './limits';
 import type { AppendOptions, AppendResult, CallOptions, NewEvent } from './types/events';
 import { abortable } from './waiting';
 
@@ -13,15 +13,13 @@ export interface WriterOptions extends Omit<AppendOptions, 'idempotency_key'> {
 
 export type SendBatch = (events: string[], options: AppendOptions) => Promise<AppendResult>;
 
-/** At three bytes a character, the most that UTF-8 needs, still well inside one request. */
-const BATCH_CHARS = 1024 * 1024;
-
 /**
  * Batches a stream of small events. One request is in flight at a time, so they are stored in order.
  * After a failure it sends nothing more, since that would leave a hole: `write` and `flush` throw that failure.
  */
 export class BatchWriter {
-  private readonly queue: { event: NewEvent; text: string }[] = [];
+  private readonly queue: NewEvent[] = [];
+  private readonly texts: string[] = [];
   private readonly waiters: { count: number; wake: () => void }[] = [];
   private readonly options: AppendOptions;
   private readonly delayMs: number;
@@ -44,7 +42,7 @@ export class BatchWriter {
 
   /** Events not yet acknowledged. After `UNAVAILABLE`, the first batch of them may have been stored. */
   get pending(): NewEvent[] {
-    return this.queue.map(({ event }) => event);
+    return [...this.queue];
   }
 
   write(event: NewEvent): void {
@@ -53,7 +51,8 @@ export class BatchWriter {
       throw tooLarge('The writer is full: await flush() before writing more', this.maxBufferedChars);
     }
     const text = encodeEvent(event);
-    this.queue.push({ event, text });
+    this.queue.push(event);
+    this.texts.push(text);
     this.bufferedChars += text.length;
     if (!this.sending) this.timer ??= setTimeout(() => void this.drain(), this.delayMs);
   }
@@ -86,17 +85,12 @@ export class BatchWriter {
   }
 
   private async sendNext(): Promise<void> {
-    const batch: string[] = [];
-    let chars = 0;
-    for (const { text } of this.queue) {
-      if (batch.length === limits.eventsPerRequest || (batch.length > 0 && chars + text.length > BATCH_CHARS)) break;
-      batch.push(text);
-      chars += text.length;
-    }
+    const batch = batchFrom(this.texts);
     this.last = await this.send(batch, { ...this.options });
     if (this.options.expected_seq !== undefined) this.options.expected_seq = this.last.last_seq;
     this.queue.splice(0, batch.length);
-    this.bufferedChars -= chars;
+    this.texts.splice(0, batch.length);
+    this.bufferedChars -= charsIn(batch);
     this.stored += batch.length;
     while (this.waiters[0] && this.waiters[0].count <= this.stored) this.waiters.shift()?.wake();
   }

@@ -144,7 +144,7 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
 
   describe('following', () => {
     it('waits for a session, and tells of leases and resets in their place', async () => {
-      const frames = client.frames('main', { signal: testEnd.signal, pollMs: 20 });
+      const frames = client.frames('main', { signal: testEnd.signal });
       await until(frames, ({ kind }) => kind === 'caught_up');
 
       const { lease } = await client.acquireLease('main', { holder: 'runner' });
@@ -166,7 +166,7 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
 
     it('misses nothing of the current generation when a reset ends it', async () => {
       await client.append('main', turn(1));
-      const events = client.follow('main', { generation: 'current', signal: testEnd.signal, pollMs: 20 });
+      const events = client.follow('main', { generation: 'current', signal: testEnd.signal });
       await events.next();
       await client.append('main', turn(2));
       await client.reset('main');
@@ -176,7 +176,7 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
 
     it('tells of the end of each lease, then of the next', async () => {
       await client.acquireLease('main', { holder: 'first' });
-      const frames = client.frames('main', { signal: testEnd.signal, pollMs: 20 });
+      const frames = client.frames('main', { signal: testEnd.signal });
       const told = async (test) =>
         (await until(frames, test)).map(({ kind, lease, reason }) => [kind, lease?.holder, reason]);
       expect((await told(({ kind }) => kind === 'caught_up'))[0]).toEqual(['lease', 'first', null]);
@@ -196,7 +196,7 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
       let tokenCalls = 0;
       const getToken = () => (tokenCalls++ === 0 ? shortLived : tokenFor());
       await client.append('main', turn(1));
-      const events = clientWith({ getToken }).follow('main', { signal: testEnd.signal, pollMs: 20 });
+      const events = clientWith({ getToken }).follow('main', { signal: testEnd.signal });
       const reading = until(events, ({ data }) => data.content === 'last');
 
       await eventually(async () => {

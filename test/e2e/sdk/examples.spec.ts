@@ -53,7 +53,7 @@ describeInBrowser('the chat page', () => {
     const page = await browser.newPage();
     const send = async (text) => {
       await page.getByLabel('Message').fill(text);
-      await page.getByRole('button').click();
+      await page.getByRole('button', { name: 'Send' }).click();
     };
     const draftBeyond = (length) =>
       eventually(async () => {
@@ -76,6 +76,11 @@ describeInBrowser('the chat page', () => {
     expect(await page.locator('main p').allTextContents()).toEqual(conversation);
     await page.reload();
     await eventually(async () => expect(await page.locator('main p').allTextContents()).toEqual(conversation));
+
+    await send(prompt);
+    const stoppedAt = await draftBeyond(20);
+    await page.getByRole('button', { name: 'Stop' }).click();
+    expect(await page.locator('.assistant').nth(1).textContent()).toContain(stoppedAt);
     expect(server.output()).toBe(`${url}\n`);
   }, 180_000);
 });

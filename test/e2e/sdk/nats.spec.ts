@@ -100,14 +100,15 @@ it('stores, resolves and clears a binding', async () => {
   expect(await client.resolveBinding('main', 'p', {})).toEqual({ decision: 'none' });
 });
 
-it('lets a read token follow events, and refuses it the frames of leases that it cannot see', async () => {
+it('gives a read token the frames that it would get over HTTP', async () => {
   const client = new SessionlogClient({ nats, token });
   const { lease } = await client.acquireLease('main', { holder: 'runner' });
   await client.append('main', note, { lease });
   const reader = new SessionlogClient({ nats, token: (await client.createReadToken('main')).token });
 
-  expect((await reader.follow('main').next()).value).toMatchObject(note);
-  await expect(reader.frames('main').next()).rejects.toMatchObject({ code: 'PERMISSION_DENIED' });
+  const seen = [];
+  for await (const frame of reader.frames('main')) if (seen.push(frame) === 3) break;
+  expect(seen).toMatchObject([{ event: note }, { lease: { holder: 'runner' } }, { kind: 'caught_up' }]);
 });
 
 it('serves a plain NestJS ClientProxy', async () => {

@@ -1,14 +1,21 @@
 import { Option, type Command } from 'commander';
 import { parseRef, parseTag, parseWholeNumber } from '../arguments';
 import { appendCommand } from './append';
+import { addShare, forkCommand, listShares, removeShare, stopCommand, titleCommand } from './chats';
 import { exportCommand } from './export';
 import { importCommand } from './import';
 import { lsCommand } from './ls';
 import { tailCommand } from './tail';
 
+const THROUGH_SEQ = [
+  '--through-seq <seq>',
+  'the last event to include (default: the latest)',
+  parseWholeNumber(1),
+] as const;
+
 export function addClientCommands(program: Command): void {
-  const command = (usage: string, description: string) =>
-    program
+  const command = (usage: string, description: string, parent = program) =>
+    parent
       .command(usage)
       .description(description)
       .option('--principal <name>', "act on this principal's sessions (takes the delegate or admin scope)");
@@ -30,6 +37,9 @@ export function addClientCommands(program: Command): void {
 
   command('tail <ref>', 'print the events of the current generation')
     .option('-f, --follow', 'go on printing events as they arrive')
+    .addOption(
+      new Option('--drafts', 'follow, and show answers while they are being written').implies({ follow: true }),
+    )
     .option('-n, --lines <count>', 'start with only the last <count> events', parseWholeNumber(0))
     .action((ref: string, _, self: Command) => tailCommand(ref, self.optsWithGlobals()));
 
@@ -37,8 +47,37 @@ export function addClientCommands(program: Command): void {
     .option('--prefix <text>', 'only refs that start with this')
     .option('--label <key:value>', 'only sessions with this label; may be repeated', collect)
     .addOption(new Option('--availability <state>', 'only these').choices(['retained', 'partial', 'aged_out']))
+    .addOption(new Option('--roots', 'only sessions without a parent').conflicts('parent'))
+    .option('--parent <ref>', 'only the children of this session', parseRef)
+    .option('--forked-from <ref>', 'only the forks of this session', parseRef)
     .option('--limit <count>', 'at most this many', parseWholeNumber(1))
     .action((_, self: Command) => lsCommand(self.optsWithGlobals()));
+
+  command('title <ref> <title>', 'set the title of a session; "" removes it').action(
+    (ref: string, title: string, _, self: Command) => titleCommand(ref, title, self.optsWithGlobals()),
+  );
+
+  command('stop <ref>', 'ask the current run to finish')
+    .option('--grace <seconds>', 'how long it has to append what it has (default: 5)', parseWholeNumber(0, 60))
+    .option('--epoch <epoch>', 'only if it is this run', parseWholeNumber(1))
+    .action((ref: string, _, self: Command) => stopCommand(ref, self.optsWithGlobals()));
+
+  command('fork <ref> <to>', 'copy a generation to a new session')
+    .option(...THROUGH_SEQ)
+    .option('--title <title>', "in place of the original's")
+    .action((ref: string, to: string, _, self: Command) => forkCommand(ref, to, self.optsWithGlobals()));
+
+  const shares = program.command('shares').description('manage the tokens of links to a session');
+  command('add <ref>', 'print a token that reads the session as it is now', shares)
+    .option(...THROUGH_SEQ)
+    .option('--ttl <time>', 'how long it lasts, such as 12h or 7d (default: 30d)')
+    .action((ref: string, _, self: Command) => addShare(ref, self.optsWithGlobals()));
+  command('list <ref>', "list a session's shares", shares).action((ref: string, _, self: Command) =>
+    listShares(ref, self.optsWithGlobals()),
+  );
+  command('remove <ref> <id>', 'end a share', shares).action((ref: string, id: string, _, self: Command) =>
+    removeShare(ref, id, self.optsWithGlobals()),
+  );
 }
 
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];

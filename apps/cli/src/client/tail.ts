@@ -1,14 +1,18 @@
-import type { PageInfo, RawEvent, SessionlogClient } from '#client';
+import type { DraftFrame, PageInfo, RawEvent, SessionlogClient } from '#client';
 import { toOneLine } from '#transcripts';
 import { printProgress } from '../output';
 import { connect, type ClientCommandOptions } from './connect';
 import { retainedPages } from './retained-pages';
-import { printable, printLines, warn, warnUnlessRetained } from './terminal';
+import { print, printable, printLines, warn, warnUnlessRetained } from './terminal';
 
 interface TailOptions extends ClientCommandOptions {
   follow?: boolean;
+  drafts?: boolean;
   lines?: number;
 }
+
+/** Begins each line of a draft, so that none can pass for an event's. */
+const DRAFT_MARGIN = '… ';
 
 export async function tailCommand(ref: string, options: TailOptions): Promise<void> {
   const client = await connect(options);
@@ -28,9 +32,15 @@ export async function tailCommand(ref: string, options: TailOptions): Promise<vo
   const frames = client.frames(ref, {
     after: last?.next_cursor,
     raw: true,
+    draft: options.drafts,
     onRetry: (error, failures) => failures === 1 && warn(`reconnecting: ${error.message}`),
   });
+  let inDraft = false;
   for await (const frame of frames) {
+    const wasInDraft: boolean = inDraft;
+    inDraft = frame.kind === 'draft' && !options.json;
+    if (inDraft !== wasInDraft) await print(inDraft ? DRAFT_MARGIN : '\n');
+    if (frame.kind === 'draft') await print(options.json ? draftAsJson(frame) : draftAsText(frame));
     if (frame.kind === 'event') await printLines([format(frame.event)]);
     if (frame.kind === 'rolled') printProgress(`Generation ${frame.generation} began (${frame.reason})`);
   }
@@ -53,4 +63,14 @@ function asJson({ raw, data, ...fields }: RawEvent): string {
 
 function asText({ seq, at, type, role, raw }: RawEvent): string {
   return printable(`${seq}  ${at}  ${role ? `${type}/${role}` : type}  ${raw.replace(/[\t\r\n]+/g, ' ')}`);
+}
+
+function draftAsJson({ epoch, first_index, raw = [] }: DraftFrame): string {
+  return `{"draft":{"epoch":${epoch},"first_index":${first_index},"chunks":[${toOneLine(raw.join(','))}]}}\n`;
+}
+
+/** Strings run on as text, and other chunks as JSON. */
+function draftAsText({ chunks, raw = [] }: DraftFrame): string {
+  const text = chunks.map((chunk, index) => (typeof chunk === 'string' ? chunk : `${raw[index]} `)).join('');
+  return text.split(/\r?\n/).map(printable).join(`\n${DRAFT_MARGIN}`);
 }

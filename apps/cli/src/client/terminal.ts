@@ -4,9 +4,13 @@ import { printProgress } from '../output';
 
 const EXIT_NOT_RETAINED = 3;
 
-/** Waits for a slow reader, so that a long session is never held in memory. Without a reader, the command ends. */
 export async function printLines(lines: string[]): Promise<void> {
-  if (lines.length === 0 || process.stdout.write(`${lines.join('\n')}\n`)) return;
+  if (lines.length > 0) await print(`${lines.join('\n')}\n`);
+}
+
+/** Waits for a slow reader, so that a long session is never held in memory. Without a reader, the command ends. */
+export async function print(text: string): Promise<void> {
+  if (process.stdout.write(text)) return;
   await once(process.stdout, 'drain').catch(() => process.exit());
 }
 

@@ -171,7 +171,7 @@ export class Feed {
         this.set({ window: withVerdict(this.state.window, frame.page), connection: 'live' });
         if (resumed) this.onSignal({ kind: 'resumed' });
         resumed = true;
-      } else {
+      } else if (frame.kind !== 'draft') {
         this.onSignal(frame);
         if (frame.kind === 'rolled' && frame.reason === 'erased') return this.open();
       }

@@ -98,6 +98,13 @@ export const SETTINGS: Setting[] = [
     help: 'Sessions that only have a ledger entry count too.',
     input: { kind: 'number', whole: true },
   },
+  {
+    section: 'quota',
+    name: 'max_share_days',
+    label: 'Shared links last at most (days)',
+    help: 'It also shortens the links that exist. 0 forbids new ones, and suspends the rest.',
+    input: { kind: 'number', zero: true },
+  },
 ];
 
 export function optionsOf({ input }: Setting): Record<string, string> | undefined {

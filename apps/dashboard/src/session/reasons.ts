@@ -3,6 +3,7 @@ import type { Tone } from '../ui/states';
 
 const LEASE_ENDS = {
   released: { title: 'Run finished', why: 'released its lease', tone: 'good' },
+  stopped: { title: 'Run stopped', why: 'was asked to stop', tone: 'warn' },
   expired: { title: 'Lease expired', why: 'stopped renewing its lease', tone: 'warn' },
   user_turn: { title: 'Run taken over', why: 'was stopped by a new user turn', tone: 'danger' },
   foreign_write: { title: 'Run taken over', why: 'was stopped by another writer’s append', tone: 'danger' },

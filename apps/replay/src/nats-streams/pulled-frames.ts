@@ -34,6 +34,7 @@ export class PulledFrames extends Outlet {
   private timer = setTimeout(() => this.close(), STALLED_MS).unref();
 
   pull(pull: Pull): void {
+    if (this.held) this.answer(this.held, streamEnded());
     this.held = pull;
     if (pull.batch !== this.nextBatch) return this.close();
     if (this.writes.length > 0) this.send();

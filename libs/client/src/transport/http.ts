@@ -1,7 +1,8 @@
+import { createParser } from 'eventsource-parser';
 import { badResponse, invalidRequest, isSessionlogError, refusal, unavailable } from '../errors';
 import { tryParse } from '../json-text';
 import { OPERATIONS } from './operations';
-import { encodeFields, type Request, type Transport } from './transport';
+import { encodeFields, type FrameText, type Request, type Transport } from './transport';
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
@@ -25,6 +26,15 @@ export class HttpTransport implements Transport {
       return await (await this.send(request, 'application/json')).text();
     } catch (error) {
       throw this.explain(error, request.signal);
+    }
+  }
+
+  async *follow(request: Request): AsyncGenerator<FrameText[]> {
+    const frames: FrameText[] = [];
+    const parser = createParser({ onEvent: ({ event = 'event', data }) => frames.push({ name: event, data }) });
+    for await (const text of this.stream(request, 'text/event-stream')) {
+      parser.feed(text);
+      yield frames.splice(0);
     }
   }
 
@@ -66,13 +76,13 @@ export class HttpTransport implements Transport {
   }
 }
 
-function locate({ operation, fields, events }: Request): { method: string; target: string; body?: string } {
+function locate({ operation, fields, list }: Request): { method: string; target: string; body?: string } {
   const { route, query = [] } = OPERATIONS[operation];
   if (!route) throw invalidRequest(`${operation} is only available over NATS`);
   const [method = '', template = ''] = route.split(' ');
-  const hasBody = method === 'POST' || method === 'PUT';
+  const hasBody = ['POST', 'PUT', 'PATCH'].includes(method);
 
-  const path = template.replace(/\{(\w+)\}/, (_, name: string) => pathSegment(name, fields[name]));
+  const path = template.replace(/\{(\w+)\}/g, (_, name: string) => pathSegment(name, fields[name]));
   const parameters: string[] = [];
   const body: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(fields)) {
@@ -81,7 +91,7 @@ function locate({ operation, fields, events }: Request): { method: string; targe
     else if (value != null) parameters.push(...[value].flat().map((item) => `${name}=${escape(name, item)}`));
   }
   const target = parameters.length > 0 ? `${path}?${parameters.join('&')}` : path;
-  return { method, target, body: hasBody ? encodeFields(body, events) : undefined };
+  return { method, target, body: hasBody ? encodeFields(body, list) : undefined };
 }
 
 function pathSegment(name: string, value: unknown): string {

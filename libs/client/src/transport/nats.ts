@@ -1,13 +1,16 @@
 import { badResponse, invalidRequest, refusal, tooLarge, unavailable } from '../errors';
 import { decodeObject, withMember } from '../event-codec';
-import { isRecord, memberText } from '../json-text';
+import { childTexts, isRecord, memberText } from '../json-text';
 import { abortable } from '../waiting';
-import { encodeFields, type Request, type Transport } from './transport';
+import { encodeFields, type FrameText, type Request, type Transport } from './transport';
 
 /** The part of a `nats` connection that the SDK uses. The caller opens and closes it. */
 export interface NatsRequester {
   request(subject: string, payload: Uint8Array, options: { timeout: number }): Promise<{ data: Uint8Array }>;
 }
+
+/** The server answers a request for frames after 10 s at the latest. */
+const STREAM_TIMEOUT_MS = 15_000;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
@@ -18,10 +21,26 @@ export class NatsTransport implements Transport {
 
   constructor(private readonly connection: NatsRequester) {}
 
-  async call({ operation, fields, events, token, signal }: Request, timeoutMs: number): Promise<string> {
-    const pattern = `sessionlog.v1.${operation}`;
+  call(request: Request, timeoutMs: number): Promise<string> {
+    return this.exchange(`sessionlog.v1.${request.operation}`, request, timeoutMs);
+  }
+
+  /** The server holds each request until it has frames, and sends none that were not asked for. */
+  async *follow(request: Request): AsyncGenerator<FrameText[]> {
+    const { subject } = decodeObject(await this.call({ ...request, operation: 'events.follow' }, STREAM_TIMEOUT_MS));
+    if (typeof subject !== 'string') throw badResponse('The answer does not name a stream');
+    const ask = (batch?: number) => this.exchange(subject, { ...request, fields: { batch } }, STREAM_TIMEOUT_MS);
+    try {
+      for (let batch = 1; ; batch++) yield childTexts(memberText(await ask(batch), 'frames') ?? '').map(frameText);
+    } finally {
+      // Asking for no batch hangs up. If that is lost, the server ends the stream by itself.
+      ask().catch(() => undefined);
+    }
+  }
+
+  private async exchange(pattern: string, { fields, list, token, signal }: Request, timeoutMs: number) {
     const head = JSON.stringify({ id: String(++this.sent), pattern });
-    const envelope = withMember(head, 'data', encodeFields({ ...fields, token }, events));
+    const envelope = withMember(head, 'data', encodeFields({ ...fields, token }, list));
     const text = await abortable(this.request(pattern, envelope, timeoutMs), signal);
 
     const { response, err } = decodeObject(text);
@@ -42,4 +61,8 @@ export class NatsTransport implements Transport {
       throw unavailable(code === '503' ? `No service answers ${subject}` : `${subject} failed: ${message}`, cause);
     }
   }
+}
+
+function frameText(frame: string): FrameText {
+  return { name: memberText(frame, 'frame')?.slice(1, -1) ?? '', data: memberText(frame, 'data') ?? '' };
 }

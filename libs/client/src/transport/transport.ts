@@ -1,24 +1,37 @@
 import { stringify, withMember } from '../event-codec';
 import type { Operation } from './operations';
 
+/** A field that is a list of JSON texts, so that what they hold is never parsed and written again. */
+export interface RawList {
+  name: 'events' | 'chunks';
+  items: readonly string[];
+}
+
 export interface Request {
   operation: Operation;
   fields: Record<string, unknown>;
-  /** The `events` of an append, as JSON text, so that `data` is never parsed and written again. */
-  events?: string;
+  list?: RawList;
   token: string;
   signal: AbortSignal;
 }
 
-/** Both methods fail with a `SessionlogError`, or with the reason of the request's signal. */
+/** A frame of a live stream, with its JSON not yet parsed. */
+export interface FrameText {
+  name: string;
+  data: string;
+}
+
+/** Each method fails with a `SessionlogError`, or with the reason of the request's signal. */
 export interface Transport {
   /** The text of the answer's body. The request's signal aborts after `timeoutMs`. */
   call(request: Request, timeoutMs: number): Promise<string>;
-  /** The answer's body, as it arrives. A transport without it is polled and paged instead. */
+  /** One live stream of `events.read`, as it arrives. A heartbeat is an empty list. */
+  follow(request: Request): AsyncIterable<FrameText[]>;
+  /** The answer's body, as it arrives. A transport without it is paged instead. */
   stream?(request: Request, accept: string): AsyncIterable<string>;
 }
 
-export function encodeFields(fields: object, events: string | undefined): string {
+export function encodeFields(fields: object, list: RawList | undefined): string {
   const text = stringify(fields, 'The request');
-  return events === undefined ? text : withMember(text, 'events', events);
+  return list ? withMember(text, list.name, `[${list.items.join(',')}]`) : text;
 }

@@ -18,6 +18,8 @@ export interface EventFields {
   id?: string | null;
   /** Marks heartbeats, timers and metadata, which disturb neither a lease nor a reset clock. */
   system?: boolean | null;
+  /** The caller's own RFC 3339 time, which comes back as given. Order and retention go by `at`. */
+  time?: string | null;
 }
 
 /** Give `data` as a value, or `raw` as JSON text that is stored exactly as written. */
@@ -67,8 +69,24 @@ export interface MessagePage<Event = SessionEvent> extends PageInfo {
   messages: Event[];
 }
 
+export interface Chunks {
+  /** The lease that they belong to. */
+  epoch: number;
+  first_index: number;
+  chunks: unknown[];
+  /** With `raw: true`, the JSON text of each chunk. */
+  raw?: string[];
+}
+
+export type Draft = api.Draft & Chunks;
+export type DraftFrame = { kind: 'draft' } & Chunks;
+export type DraftQuery = FieldsOf<'draft.read'> & Pick<EventQuery, 'raw'> & SessionOptions;
+export type DraftOptions = Omit<FieldsOf<'draft.write'>, 'chunks'> & SessionOptions;
+export type DraftReceipt = api.DraftReceipt;
+
 export type Frame<Event = SessionEvent> =
   | { kind: 'event'; event: Event }
+  | DraftFrame
   | { kind: 'caught_up'; page: PageInfo }
   | { kind: 'rolled'; session_id: string; generation: number; reason: ResetReason | null }
   | { kind: 'lease'; lease: LeaseView | null; reason: LeaseEndReason | null };

@@ -1,7 +1,16 @@
 // The SDK's names for the API's shapes, which are generated.
 import type * as api from '../api.generated';
 
-export type { GenerationList, LeaseGrant, LeaseList, Policy, ReadToken, SessionList } from '../api.generated';
+export type {
+  GenerationList,
+  LeaseGrant,
+  LeaseList,
+  NewShare,
+  Policy,
+  ReadToken,
+  SessionList,
+  ShareList,
+} from '../api.generated';
 
 /** An operation's fields, but for those that name the session. */
 export type FieldsOf<Name extends keyof api.Requests> = Omit<api.Requests[Name], 'ref' | 'principal'>;
@@ -22,11 +31,17 @@ export type RetentionPolicy = Omit<api.Policy['retention'], 'policy' | 'source'>
 export type ResetPolicy = api.Policy['reset'];
 export type ResetOverrides = SessionView['reset'];
 export type SessionSettings = FieldsOf<'session.put'>;
+export type SessionPatch = FieldsOf<'session.patch'>;
+export type ForkRequest = FieldsOf<'session.fork'>;
+export type ShareRequest = FieldsOf<'share.create'>;
+export type EraseRequest = FieldsOf<'session.erase'>;
+export type Erasure = Omit<api.Erasure, 'erasure'> & { erasure: 'pending' | 'done' };
 
 export type Generation = api.GenerationList['generations'][number];
 export type ResetReason = NonNullable<Generation['reason']>;
 
 export type LeaseRequest = FieldsOf<'lease.acquire'>;
+export type StopRequest = FieldsOf<'session.stop'>;
 export type LeaseRecord = api.LeaseList['leases'][number];
 export type LeaseEndReason = NonNullable<LeaseRecord['reason']>;
 export type TakeoverReason = Exclude<LeaseEndReason, 'expired' | 'released'>;
