@@ -43,6 +43,17 @@ const saboteurs = {
   revokesNothing: (url) => acknowledge(url.endsWith('/tokens/revoke')),
   erasesNothing: (url, init) => acknowledge(init.method === 'DELETE' && url.includes('forget=true')),
 
+  renamesNothing: (_, init) => acknowledge(init.method === 'PATCH'),
+  forksNothing: (url) => acknowledge(url.endsWith('/fork')),
+  endsNoShare: (url, init) => acknowledge(init.method === 'DELETE' && url.includes('/shares/')),
+  cascadesNot: (url, init) => (url.endsWith('?cascade=true') ? fetch(url.split('?')[0], init) : undefined),
+
+  async mixesUpDrafts(url, init, memory) {
+    if (!url.endsWith('/draft')) return;
+    memory.again = true;
+    return fetch(url, { ...init, body: init.body.replace('keeps/ada', 'keeps/bob') });
+  },
+
   async hidesAnEvent(url, init) {
     if (!isTail(init)) return;
     const hasEvents = async () =>
@@ -62,12 +73,17 @@ it.each([
   ['setsNoPolicy', 'policy', /undefined, not \d+/],
   ['revokesNothing', 'revocation', /accepted, not UNAUTHENTICATED/],
   ['erasesNothing', 'erasure', /1 events, listed 1 times/],
+  ['renamesNothing', 'title', /null, not chat-\d+/],
+  ['forksNothing', 'fork', /0 events, not 1 events/],
+  ['endsNoShare', 'share', /accepted, not PERMISSION_DENIED/],
+  ['cascadesNot', 'cascade', /1 events, not 0 events/],
+  ['mixesUpDrafts', 'leaked', /the draft of lease \d+ has keeps\/bob/],
 ])('catches a server that %s', async (name, rule, detail) => {
   const { url, token } = sharedStack();
-  const memory = { planted: false };
+  const memory = { planted: false, again: false };
   const workload = await startWorkload({ urls: [url], token }, 1, async (target, init) => {
     const answer = memory.planted ? undefined : await saboteurs[name](target, init, memory);
-    memory.planted ||= answer !== undefined;
+    memory.planted ||= answer !== undefined && !memory.again;
     return answer ?? fetch(target, init);
   });
   try {

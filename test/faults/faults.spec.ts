@@ -18,7 +18,14 @@ afterAll(() => deployment.destroy());
 it('loses and repeats nothing through a SIGKILL and a SIGSTOP of the broker, Postgres and each service', async () => {
   const faults = planFaults(new Random(1), 14);
   const figures = await underLoad(deployment, 1, (workload) => inflictAll(deployment, workload, faults, 1));
-  for (const figure of ['retries', 'reconnects', 'displacedWritesRefused', 'gapsReported', 'rowsCompared']) {
+  for (const figure of [
+    'retries',
+    'reconnects',
+    'displacedWritesRefused',
+    'gapsReported',
+    'chunksRead',
+    'rowsCompared',
+  ]) {
     expect(figures).not.toHaveProperty(figure, 0);
   }
 });

@@ -23,25 +23,32 @@ async function fill(user, sizes = [100_000, 5000, 1]) {
   return stored;
 }
 
-/** Two sessions and a lease, then a log that takes nothing more. */
+/** Some sessions, a lease and a share, then a log that takes nothing more. */
 async function setUp(stack, sizes?) {
   const tenant = new Tenant(stack);
   const [alice, admin] = await Promise.all([tenant.user(), tenant.admin()]);
   const { lease } = await ok(alice.post(sessionPath('small', '/lease'), { holder: 'runner', ttl_seconds: 3600 }));
-  return { alice, admin, lease, stored: await fill(alice, sizes) };
+  await ok(alice.append('shared', ['one']));
+  const share = await ok(alice.post(sessionPath('shared', '/shares'), {}));
+  await ok(alice.put(sessionPath('child'), { parent: 'shared' }));
+  return { alice, admin, lease, share, stored: await fill(alice, sizes) };
 }
 
-async function expectOnlyTheReserveToWork({ alice, admin, lease }) {
+async function expectOnlyTheReserveToWork({ alice, admin, lease, share }) {
   const ordinary = [
     alice.append('big', ['more']),
     alice.put(sessionPath('small'), { labels: { title: 'new' } }),
     alice.post(sessionPath('small', '/lease/renew'), { lease }),
     alice.reset('small'),
+    alice.post(sessionPath('shared', '/shares'), {}),
+    alice.post(sessionPath('shared', '/fork'), { to: 'copy' }),
   ];
   for (const problem of await Promise.all(ordinary.map(refusal))) expect(problem).toMatchObject(FULL);
 
   await ok(admin.put('/v1/admin/sessions/small/hold', { reason: 'a dispute' }, { principal: 'alice' }));
   await ok(admin.delete('/v1/admin/sessions/small/hold', { principal: 'alice' }));
+  await ok(alice.delete(sessionPath('shared', `/shares/${share.id}`)));
+  expect(await ok(alice.erase('shared', { cascade: true, forget: true }))).toMatchObject({ erased: 1 });
   await ok(admin.post('/v1/admin/tokens/revoke', { principal: 'mallory' }));
   await ok(admin.put('/v1/admin/policy', { max_sessions_per_principal: 50 }));
 }

@@ -2,9 +2,14 @@ import { NoRoom } from '#broker';
 import { SessionQuota } from '#governance';
 import { Heads, SessionWriter } from '#log';
 import { Appends } from '../../apps/ingest/src/appends';
+import { DraftWriter } from '../../apps/ingest/src/draft-writer';
 import { RecentKeys } from '../../apps/ingest/src/recent-keys';
 import { Pages } from '../../apps/replay/src/pages';
+import { Cascades } from '../../apps/retention/src/cascades';
 import { Deletions } from '../../apps/retention/src/deletions';
+import { Erasures } from '../../apps/retention/src/erasures';
+import { UnfinishedSweep } from '../../apps/retention/src/unfinished-sweep';
+import { Forks } from '../../apps/session-lifecycle/src/forks';
 import type { World } from './world';
 
 export type Copy = ReturnType<typeof newCopy>;
@@ -33,8 +38,16 @@ export function newCopy(world: World) {
   );
   const [histories, housekeeping] = [projection.histories as never, projection.housekeeping as never];
   const vault = { entries: () => [] } as never;
+  const erasures = new Erasures(writer, heads, log, null, null, { record() {} } as never, null);
+  const lag = { requireCaughtUp: async () => projection.project(Infinity) };
+  const cascades = new Cascades(erasures, writer, projection.lists as never, lag as never);
   return {
     writer,
+    cascades,
+    unfinished: new UnfinishedSweep(null, null, writer, cascades),
+    forks: new Forks(writer, histories, policies),
+    /** What one remembers goes stale by the real clock, which a seed does not repeat. */
+    newDraftWriter: () => new DraftWriter(log, heads, guard, world.draftStore as never, { take() {} } as never),
     appends: new Appends(writer, new RecentKeys(log, guard, histories), log, heads, guard, null),
     pages: new Pages(histories, policies),
     deletions: new Deletions(bus, log, watermarks as never, heads, writer, vault, housekeeping),

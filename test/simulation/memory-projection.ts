@@ -1,5 +1,5 @@
 import { addressOfSubject, type StoredMessage } from '#broker';
-import type { SessionAddress, SessionKey } from '#domain';
+import type { Attributes, SessionAddress, SessionKey } from '#domain';
 import { awaitingMend, type Chain, type Commit, type DivergenceKind, emptyChain, isIntact, type Log } from '#log';
 import { type DeletionRow, History } from '#projections';
 import { Batch, type PlacedCommit } from '../../libs/projections/src/projector/batch';
@@ -146,6 +146,13 @@ export class MemoryProjection implements MendedRows {
       const { chain, commits } = this.rowsOf(key.sessionHash);
       return { chain, rows: commits.map(({ position, commit }) => ({ position, receipts: commit.receiptBytes })) };
     },
+  };
+
+  readonly lists = {
+    childrenOf: async (_, parents: Attributes[]) =>
+      [...this.tables.sessions.values()]
+        .flatMap(({ chain }) => chain.session?.attributes ?? [])
+        .filter(({ parent }) => parents.some(({ incarnation }) => incarnation === parent?.incarnation)),
   };
 
   readonly housekeeping = {

@@ -50,9 +50,9 @@ export class Mender {
 
   /** Brings the two stores to agree. One of them can then be damaged, and the other still has everything. */
   async settle(): Promise<void> {
-    const { projection, subjects } = this.world;
+    const { projection, subjects, others } = this.world;
     projection.project(Infinity);
-    for (const { key } of subjects) while (!(await this.mend(key)));
+    for (const key of [...subjects.map(({ key }) => key), ...others.values()]) while (!(await this.mend(key)));
     const { tables } = projection;
     expect([...tables.divergences]).toEqual([]);
     if (tables.logKeptThrough !== null) await this.world.watermarks.raise(0, tables.position);

@@ -9,9 +9,12 @@ export interface Model {
   clockMs: number;
   activeSinceMs: number | null;
   activeAtMs: number | null;
-  lease: { ttlMs: number; expiresAtMs: number; exclusive: boolean } | null;
+  lease: { ttlMs: number; expiresAtMs: number; exclusive: boolean; stopByMs?: number } | null;
   /** Why each lease ended, by epoch from 1. The last is null while it is held. */
   leaseEnds: (string | null)[];
+  title: string | null;
+  /** By id. */
+  shares: Record<string, { title: string | null; events: Model['events'] }>;
   held: boolean;
   /** Erased, and neither appended to nor leased since. */
   erased: boolean;
@@ -42,6 +45,8 @@ export const newModel = (): Model => ({
   activeAtMs: null,
   lease: null,
   leaseEnds: [],
+  title: null,
+  shares: {},
   held: false,
   erased: false,
   removedThrough: 0,
@@ -49,7 +54,8 @@ export const newModel = (): Model => ({
 });
 
 function endLease(model: Model, reason: string): void {
-  if (model.lease) model.leaseEnds[model.leaseEnds.length - 1] = reason;
+  const stopped = model.lease?.stopByMs && ['released', 'expired'].includes(reason);
+  if (model.lease) model.leaseEnds[model.leaseEnds.length - 1] = stopped ? 'stopped' : reason;
   model.lease = null;
 }
 
@@ -73,8 +79,9 @@ export function advance(model: Model, nowMs: number): Model {
 
 export function renew(model: Model, epoch: number): Answer {
   if (model.lease && epoch === model.leaseEnds.length) {
-    const unchanged = model.lease.expiresAtMs === model.clockMs + model.lease.ttlMs;
-    model.lease.expiresAtMs = model.clockMs + model.lease.ttlMs;
+    const expiresAtMs = Math.min(model.clockMs + model.lease.ttlMs, model.lease.stopByMs ?? Infinity);
+    const unchanged = model.lease.expiresAtMs === expiresAtMs;
+    model.lease.expiresAtMs = expiresAtMs;
     return { unchanged };
   }
   const ended = model.leaseEnds.length - (model.lease ? 1 : 0);
@@ -95,6 +102,14 @@ export function release(model: Model, epoch: number): Answer {
   if (!model.lease || epoch !== model.leaseEnds.length) return { unchanged: true };
   endLease(model, 'released');
   advance(model, model.clockMs);
+  return {};
+}
+
+export function stop(model: Model, graceMs: number, epoch = model.leaseEnds.length): Answer {
+  const [{ lease }, stopByMs] = [model, model.clockMs + graceMs];
+  if (!lease || epoch !== model.leaseEnds.length || stopByMs >= (lease.stopByMs ?? Infinity))
+    return { unchanged: true };
+  Object.assign(lease, { stopByMs, expiresAtMs: Math.min(lease.expiresAtMs, stopByMs) });
   return {};
 }
 
@@ -124,7 +139,7 @@ export function append(model: Model, { voice, data, key, epoch, expectedSeq }: A
 export function erase(model: Model): Answer {
   if (model.held) return { code: 'ON_HOLD' };
   if (model.erased) return { unchanged: true };
-  model.erased = true;
+  Object.assign(model, { erased: true, title: null, shares: {} });
   roll(model, 'erased');
   model.removedThrough = model.erasedThrough = model.events.length;
   return {};
@@ -135,4 +150,9 @@ export function goneThrough(model: Model, cutoffMs: number, unit: 'event' | 'gen
   const ageOf = (event) => (unit === 'event' ? event : model.events.findLast((e) => e.generation === event.generation));
   const expired = model.held ? undefined : model.events.findLast((event) => ageOf(event).atMs < cutoffMs);
   return Math.max(model.removedThrough, expired?.seq ?? 0);
+}
+
+/** What a fork or a share takes: the generation of an event, through that event. */
+export function excerpt({ events }: Model, throughSeq: number): Model['events'] {
+  return events.slice(0, throughSeq).filter(({ generation }) => generation === events[throughSeq - 1]?.generation);
 }

@@ -5,8 +5,8 @@ import { goneThrough, type Model } from './model';
 import type { Subject, World } from './world';
 import type { Step } from './writes';
 
-async function page(copy: Copy, { key }: Subject, request: object) {
-  const call = { grant: { session: key, caller: { readGrant: null } }, request };
+export async function page(copy: Copy, { key }: Pick<Subject, 'key'>, request: object, readGrant = null) {
+  const call = { grant: { session: key, caller: { readGrant } }, request };
   try {
     return await copy.pages.read(call as never, { purpose: 'resume' }, ({ head, events, tail }) => ({
       ...head,
@@ -24,7 +24,7 @@ async function page(copy: Copy, { key }: Subject, request: object) {
   }
 }
 
-const rendered = (events: Model['events']) =>
+export const rendered = (events: Model['events']) =>
   events.map(({ seq, generation, atMs, data }) => ({
     seq,
     generation,
@@ -32,7 +32,7 @@ const rendered = (events: Model['events']) =>
     data: JSON.parse(data),
   }));
 
-function expected(world: World, subject: Subject) {
+export function expected(world: World, subject: Subject) {
   const { retention } = world.policy;
   const state = world.view(subject);
   return { state, gone: goneThrough(state, cutoffMs(retention, world.nowMs), retention.unit) };
@@ -54,13 +54,14 @@ export const read: Step = async (world, copy, subject) => {
   const asked = state.events.filter(({ generation }) => query.generation === 'all' || generation === state.generation);
   const [lost, kept] = [asked.filter(({ seq }) => seq <= gone), asked.filter(({ seq }) => seq > gone)];
   const account = {
+    title: state.title,
     generation: state.generation,
     availability: lost.length === 0 ? 'retained' : kept.length === 0 ? 'aged_out' : 'partial',
     reason: lost.length === 0 ? null : lost[0].seq <= state.erasedThrough ? 'erased' : 'outside_retention_window',
     missing: lost.length === 0 ? null : { from_seq: lost[0].seq, to_seq: lost.at(-1).seq },
   };
-  for (const { generation, availability, reason, missing } of pages) {
-    expect({ generation, availability, reason, missing }).toEqual(account);
+  for (const { title, generation, availability, reason, missing } of pages) {
+    expect({ title, generation, availability, reason, missing }).toEqual(account);
   }
   expect(pages.flatMap(({ events }) => events)).toEqual(rendered(query.order === 'asc' ? kept : kept.reverse()));
   world.count(account.availability);

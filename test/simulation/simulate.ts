@@ -1,7 +1,9 @@
+import * as chats from './chats';
 import type { Copy } from './copy';
 import * as damage from './damage';
 import { Random } from './random';
 import * as reads from './reads';
+import * as relatives from './relatives';
 import { World } from './world';
 import * as writes from './writes';
 
@@ -24,10 +26,12 @@ const mishaps: Record<string, writes.Step> = {
     world.window = { ms: random.pick([50_000, 300_000, HOUR_MS]), unit: random.pick(['event', 'generation'] as const) };
   },
 };
-const steps = { ...writes, ...reads, ...mishaps, ...damage };
+const steps = { ...writes, ...reads, ...chats, ...relatives, ...mishaps, ...damage };
 
 const WRITES = { append: 24, repeat: 8, acquire: 5, renew: 8, release: 2, reset: 2, erase: 1, hold: 1, lift: 4 };
-const ALL = { ...WRITES, forget: 1, prune: 5, recordReset: 2, dispose: 5, read: 8, resume: 5 };
+const CHATS = { stop: 3, rename: 2, writeChunks: 5, loseDrafts: 1, share: 2, unshare: 1, readShare: 3 };
+const RELATIVES = { fork: 3, readFork: 1, dropFork: 3, cascade: 1 };
+const ALL = { ...WRITES, ...CHATS, ...RELATIVES, forget: 1, prune: 5, recordReset: 2, dispose: 5, read: 8, resume: 5 };
 const MISHAPS = { rebuild: 1, crash: 2, deliverLate: 5, tick: 12, jumpClock: 2, changeWindow: 1 };
 const DAMAGE = {
   saveStores: 2,
@@ -64,7 +68,7 @@ export async function simulate(seed: number, length: number, tamper?: (world: Wo
   world.race = (busy) => {
     world.count('raced');
     return take(
-      random.weighted({ ...WRITES, forget: 1 }),
+      random.weighted({ ...WRITES, forget: 1, stop: 3, unshare: 1 }),
       world.copies.find((copy) => copy !== busy),
     );
   };
@@ -80,7 +84,9 @@ export async function simulate(seed: number, length: number, tamper?: (world: Wo
     await take('dispose', world.copies[0]);
     const contents = async () => {
       await world.mender.settle();
-      return world.subjects.map(({ key }) => world.projection.contents(key));
+      return [...world.subjects.map(({ key }) => key), ...world.others.values()].map((key) =>
+        world.projection.contents(key),
+      );
     };
     const before = await contents();
     await take('rebuild', world.copies[0]);

@@ -1,6 +1,6 @@
 import { simulate } from './simulate';
 
-const STEPS = 400;
+const STEPS = 500;
 const { SIMULATION_SEED, SIMULATION_RUNS = '25' } = process.env;
 const seeds = Array.from({ length: Number(SIMULATION_RUNS) }, (_, index) => index + 1);
 
@@ -9,6 +9,8 @@ const SITUATIONS = [
   ...['dropped', 'reply lost', 'landed late', 'raced', 'replayed', 'pruned', 'forgotten'],
   ...['retained', 'partial', 'aged_out', 'DATA_LOSS', 'SEQ_CONFLICT', 'IDEMPOTENCY_KEY_REUSED', 'ON_HOLD'],
   ...['LEASE_HELD', 'LEASE_EXPIRED', 'SESSION_TAKEN_OVER', 'PERMISSION_DENIED'],
+  ...['chunks taken', 'chunks DRAFT_GAP', 'chunks stopped', 'share read', 'share ended'],
+  ...['fork read', 'fork cut off', 'cascaded'],
   ...['mended lost', 'mended resurrected', 'mended misprojected', 'mend cut off', 'no room', 'freed while full'],
 ];
 

@@ -4,6 +4,7 @@ import { NoRoom } from '#broker';
 import { DAY_MS, effectivePolicy, Outage, Refused, type SessionKey } from '#domain';
 import type { Log } from '#log';
 import { type Copy, newCopy } from './copy';
+import { MemoryDrafts } from './memory-drafts';
 import { MemoryProjection } from './memory-projection';
 import { type Fate, logOn, MemoryStream } from './memory-stream';
 import { Mender } from './mender';
@@ -19,6 +20,11 @@ export interface Subject {
   incarnation: number;
   tokens: { incarnation: number; epoch: number; lease: string }[];
   requests: object[];
+  shares: { id: string; incarnation: string }[];
+  /** The length of each draft, by its lease. */
+  drafts: Record<string, number>;
+  /** For each fork that was asked for, by its title: what the source had at some moment of the request. */
+  forks: Record<string, Model['events'][]>;
   cursor?: { incarnation: number; seq: number; after: string };
 }
 
@@ -33,8 +39,12 @@ export class World {
   readonly projection: MemoryProjection;
   readonly copies: Copy[];
   readonly subjects: Subject[];
+  /** Forks and families, which have no model of their own. */
+  readonly others = new Map<string, SessionKey>();
+  readonly draftStore = new MemoryDrafts();
   /** Lets another copy act between a decision and its publish. */
   race: ((busy: Copy) => Promise<void>) | null = null;
+  raceChance = 0.1;
   calm = false;
   /** The log refuses all but what may use its reserve. */
   full = false;
@@ -68,6 +78,9 @@ export class World {
       incarnation: 0,
       tokens: [],
       requests: [],
+      shares: [],
+      drafts: {},
+      forks: {},
     }));
   }
 
@@ -79,6 +92,12 @@ export class World {
 
   newCopy(): Copy {
     return newCopy(this);
+  }
+
+  other({ key: { tenant, principal } }: Subject, ref: string): SessionKey {
+    const key = housekeepingKey({ tenant, principal, ref });
+    this.others.set(key.sessionHash, key);
+    return key;
   }
 
   count(what: string): void {
@@ -128,13 +147,15 @@ export class World {
   async maintain(copy: Copy, real: () => Promise<unknown>): Promise<void> {
     const onPublish = (name: string) => {
       const subject = this.subjects.find(({ key }) => name.endsWith(key.sessionHash));
+      if (!subject) return () => undefined;
       const model = this.view(subject);
       return () => void (subject.model = model);
     };
     await this.during(copy, onPublish, real);
   }
 
-  private async during(copy: Copy, onPublish, real: () => Promise<unknown>): Promise<object | null> {
+  /** Gives the answer or the refusal, or null if the caller got none. */
+  async during(copy: Copy, onPublish, real: () => Promise<unknown>): Promise<object | null> {
     this.writing.push({ copy, onPublish });
     try {
       return ((await real()) as object) ?? {};
@@ -155,7 +176,7 @@ export class World {
     const onStored = onPublish(subject);
     if (this.calm) return { fate: 'stored', onStored };
     if (this.silentFor-- > 0) return { fate: this.random.pick(['dropped', 'late']), onStored };
-    if (this.writing.length === 1 && this.random.chance(0.1)) await this.race?.(copy);
+    if (this.writing.length === 1 && this.random.chance(this.raceChance)) await this.race?.(copy);
     const fate = this.random.weighted<Fate>({ stored: 20, dropped: 1, 'reply lost': 2, late: 2 });
     this.count(fate);
     return { fate, onStored };

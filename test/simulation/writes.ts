@@ -12,10 +12,10 @@ const LABELS = {
   foreign: { type: 'compaction' },
 };
 
-const ifExists = (expectation) => (state, exists) => (exists ? expectation(state) : { code: 'NOT_FOUND' });
+export const ifExists = (expectation) => (state, exists) => (exists ? expectation(state) : { code: 'NOT_FOUND' });
 
 /** Mostly the newest, and sometimes one that was displaced long ago, or is of an earlier incarnation. */
-const someToken = ({ random }: World, { tokens }: Subject) =>
+export const someToken = ({ random }: World, { tokens }: Subject) =>
   random.chance(0.7) ? tokens.at(-1) : random.pick(tokens);
 
 function send(world: World, copy: Copy, subject: Subject, request) {

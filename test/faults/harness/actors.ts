@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isSessionlogError, type SessionlogClient } from '#client';
 import type { Random } from '../../simulation/random';
-import type { Append, Reading, SessionRecord } from './record';
+import { type Append, chunkOf, type Reading, type SessionRecord } from './record';
 
 /** One client's view of one session. */
 export interface Seat {
@@ -95,10 +95,23 @@ export const runner = (seat: Seat) =>
     const request = { holder: seat.name, ttl_seconds: 2, force: true };
     const grant = await insist(seat, () => seat.client.acquireLease(seat.ref, request));
     seat.record.grants.push({ epoch: grant.epoch, lastSeq: grant.last_seq });
+    let nextIndex = 0;
     while (!seat.stopping.aborted && !(await append(seat, { role: 'assistant', grant }, LOST_LEASE)).refused) {
+      nextIndex = await writeChunks(seat, grant, nextIndex);
       await (seat.random.chance(0.2) ? renewOften(seat, grant.lease) : sleep(40));
     }
   });
+
+/** Gives the index to send from next. Whether the lease still holds, the next append will say. */
+async function writeChunks({ client, ref, record }: Seat, { lease, epoch }, first_index: number): Promise<number> {
+  const chunks = [0, 1, 2].map((offset) => chunkOf(record.owner, epoch, first_index + offset));
+  try {
+    return (await client.writeDraft(ref, chunks, { lease, first_index })).next_index;
+  } catch (error) {
+    if (!error.retryable && ![...LOST_LEASE, 'DRAFT_GAP'].includes(error.code)) throw error;
+    return error.problem.next_index ?? first_index;
+  }
+}
 
 /** Each replaces the last in the log. Whether the lease still holds, the next append will say. */
 async function renewOften({ client, ref }: Seat, lease: string) {
@@ -106,6 +119,9 @@ async function renewOften({ client, ref }: Seat, lease: string) {
 }
 
 export const interrupter = (seat: Seat) => repeat(seat, 1500, () => append(seat, { role: 'user' }));
+
+export const stopper = (seat: Seat) =>
+  repeat(seat, 2000, () => insist(seat, () => seat.client.stop(seat.ref, { grace_seconds: seat.random.int(0, 1) })));
 
 export const resetter = (seat: Seat) => repeat(seat, 4000, () => insist(seat, () => seat.client.reset(seat.ref)));
 
@@ -117,9 +133,12 @@ export const eraser = (seat: Seat) =>
 
 /** Follows over SSE until the run is over, and accepts each loss that it is told of. */
 export async function follower(seat: Seat, reading: Reading) {
-  const options = { signal: seat.over, onRetry: () => void (seat.tally.reconnects += 1) };
+  const options = { draft: true, signal: seat.over, onRetry: () => void (seat.tally.reconnects += 1) };
   await acceptingLoss(reading, async (position) => {
-    for await (const event of seat.client.follow(seat.ref, { ...position, ...options })) reading.items.push(event);
+    for await (const frame of seat.client.frames(seat.ref, { ...position, ...options })) {
+      if (frame.kind === 'event') reading.items.push(frame.event);
+      else if (frame.kind === 'draft' || frame.kind === 'lease') seat.record.frames.push(frame);
+    }
   });
 }
 

@@ -1,4 +1,4 @@
-import type { Pledge, Reading, SeenEvent, SessionRecord } from './record';
+import { chunkOf, type Pledge, type Reading, type SeenEvent, type SessionRecord } from './record';
 
 export interface Violation {
   rule: 'lost' | 'repeated' | 'disordered' | 'displaced' | 'leaked' | 'phantom' | 'unexpected' | Pledge['kind'];
@@ -20,6 +20,7 @@ export function check(session: SessionRecord): Violation[] {
   checkAppends(session, log, report);
   checkEvents(session, log, report);
   checkFence(session, log, report);
+  checkDrafts(session, report);
   for (const surprise of session.surprises) report('unexpected', surprise);
   return violations;
 }
@@ -125,4 +126,22 @@ function checkFence({ grants }: SessionRecord, log: Map<number, SeenEvent>, repo
     if (cause) report('displaced', `the holder of lease ${data.epoch} wrote seq ${seq} after ${cause}`);
   }
   if (new Set(grants.map(({ epoch }) => epoch)).size < grants.length) report('displaced', 'an epoch was granted twice');
+}
+
+/** A reader gets a lease's chunks once and in order, and only between the frames that say that it is held and has ended. */
+function checkDrafts({ owner, frames }: SessionRecord, report: Report): void {
+  const nextIndexOf = new Map<number, number>();
+  let held: number | undefined;
+  for (const frame of frames) {
+    if (frame.kind === 'lease') held = frame.lease?.epoch;
+    if (frame.kind !== 'draft') continue;
+    const { epoch, first_index, chunks } = frame;
+    const next = nextIndexOf.get(epoch) ?? 0;
+    if (first_index !== next)
+      report(first_index < next ? 'repeated' : 'lost', `chunk ${first_index} came in place of ${next}`);
+    if (chunks.some((chunk, offset) => chunk !== chunkOf(owner, epoch, first_index + offset)))
+      report('leaked', `the draft of lease ${epoch} has ${chunks.join()}`);
+    if (epoch !== held) report('displaced', `chunks of lease ${epoch} came while ${held} was held`);
+    nextIndexOf.set(epoch, first_index + chunks.length);
+  }
 }

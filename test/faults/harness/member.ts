@@ -29,6 +29,10 @@ export class Member {
     ({ name: this.name, role: this.role, store: this.store } = spec);
   }
 
+  get pid(): number | undefined {
+    return this.child?.pid;
+  }
+
   get running(): boolean {
     return this.child?.exitCode === null && this.child.signalCode === null;
   }

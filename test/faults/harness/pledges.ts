@@ -7,6 +7,7 @@ import type { Pledge } from './record';
 interface Pledger extends Pick<Seat, 'stopping' | 'over' | 'tally'> {
   random: Random;
   clientOf(tenant: string, principal: string, scope?: string): Promise<SessionlogClient>;
+  clientWith(token: string): SessionlogClient;
   pledges: Pledge[];
 }
 
@@ -15,13 +16,14 @@ const EVENT = { type: 'message', data: 'evidence' };
 const IN_FORCE_AFTER_MS = 1000;
 const RECENT = 8;
 
-/** Places holds, sets policies, revokes and erases, and keeps looking whether each of those is still so. */
+/** Places holds, sets policies, revokes, erases, renames, forks and shares, and keeps looking whether each of those is still so. */
 export function keepPledges(pledger: Pledger) {
   const { random, clientOf, pledges, stopping } = pledger;
   const looks = new Map<Pledge, () => Promise<string>>();
   /** Sessions that wait to be held or erased, so that an older store has them as they were before. */
   const ripening: string[] = [];
   let serial = 0;
+  let turn = 0;
 
   const codeOf = (call: () => Promise<unknown>) =>
     insist(pledger, call).then(
@@ -85,6 +87,42 @@ export function keepPledges(pledger: Pledger) {
     },
   };
 
+  /** These need room in the log. Each takes a session of its own, so that no other pledge changes what it finds. */
+  const ofChats = {
+    async title(owner: SessionlogClient, ref: string) {
+      await insist(pledger, () => owner.patchSession(ref, { title: ref }));
+      add('title', ref, ref, async () => (await insist(pledger, () => owner.getSession(ref))).title);
+    },
+    async fork(owner: SessionlogClient, ref: string) {
+      await insist(pledger, () => owner.fork(ref, { to: `fork of ${ref}` }));
+      add('fork', ref, '1 events', () => eventsOf(owner, `fork of ${ref}`));
+    },
+    async share(owner: SessionlogClient, ref: string) {
+      const [kept, ended] = await Promise.all([1, 2].map(() => insist(pledger, () => owner.createShare(ref))));
+      await insist(pledger, () => owner.append(ref, [EVENT]));
+      await codeOf(() => owner.deleteShare(ref, ended.id));
+      add('share', ref, '1 events', () => eventsOf(pledger.clientWith(kept.token), ref));
+      add('share', ref, 'PERMISSION_DENIED', () => codeOf(() => pledger.clientWith(ended.token).read(ref)));
+    },
+    async cascade(owner: SessionlogClient, ref: string) {
+      const child = `child of ${ref}`;
+      await insist(pledger, () =>
+        owner.append(child, [EVENT], { create: { parent: ref }, expected_seq: 0, idempotency_key: 'k' }),
+      );
+      await insist(pledger, () => owner.erase(ref, { cascade: true }));
+      add('cascade', child, '0 events', () => eventsOf(owner, child));
+    },
+  };
+  const eventsOf = async (reader: SessionlogClient, ref: string) =>
+    `${(await insist(pledger, () => reader.read(ref, { generation: 'all' }))).events.length} events`;
+
+  async function pledgeOfChats(): Promise<void> {
+    const [ref, owner] = [`chat-${serial++}`, await clientOf('keeps', 'di')];
+    await insist(pledger, () => owner.append(ref, [EVENT], { idempotency_key: 'k' }));
+    const all = Object.values(ofChats);
+    await all[turn++ % all.length](owner, ref);
+  }
+
   const lookAt = async (pledge: Pledge) => void pledge.found.push(await looks.get(pledge)());
   const until = async (pauseMs: number, step: () => Promise<unknown>) => {
     while (await sleep(pauseMs, true, { signal: stopping }).catch(() => false)) await step();
@@ -96,6 +134,7 @@ export function keepPledges(pledger: Pledger) {
     running: Promise.all([
       until(1000, async () => ripening.length < 6 && plant()),
       until(1000, () => random.pick(Object.values(kinds))()),
+      until(1000, pledgeOfChats),
       ...[1, 2].map(() => until(300, async () => lookAtOne())),
     ]),
     pledgeEachKind: () => Promise.all(Object.values(kinds).map((kind) => kind())),

@@ -1,4 +1,4 @@
-import type { SeqRange } from '#client';
+import type { Frame, SeqRange } from '#client';
 
 /** What the workload puts in `data`, so that any event can be traced to the request that wrote it. */
 export interface Stamp {
@@ -40,9 +40,9 @@ export interface Reading {
   items: (SeenEvent | { missing: SeqRange; atMs: number })[];
 }
 
-/** A hold, a policy, a revocation or an erasure that was acknowledged, and so must stay in force. */
+/** A hold, a revocation, an erasure or the like that was acknowledged, and so must stay in force. */
 export interface Pledge {
-  kind: 'hold' | 'policy' | 'revocation' | 'erasure';
+  kind: 'hold' | 'policy' | 'revocation' | 'erasure' | 'title' | 'fork' | 'share' | 'cascade';
   name: string;
   /** What each later look must find, and what they did. */
   expected: string;
@@ -59,6 +59,11 @@ export interface SessionRecord {
   appends: Append[];
   grants: { epoch: number; lastSeq: number }[];
   readings: Reading[];
+  /** The draft and lease frames that the session's tail got, in order. */
+  frames: Frame[];
   /** Answers that the contract does not allow. */
   surprises: string[];
 }
+
+/** What the workload puts in a draft. */
+export const chunkOf = (owner: string, epoch: number, index: number) => `${owner} ${epoch} ${index}`;

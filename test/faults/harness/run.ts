@@ -79,6 +79,7 @@ function figuresOf({ records, pledges, tally }: Workload) {
     ...tally,
     leasesGranted: records.flatMap(({ grants }) => grants).length,
     displacedWritesRefused: appends.filter(({ refusal }) => refusal === 'SESSION_TAKEN_OVER').length,
+    chunksRead: records.flatMap(({ frames }) => frames.flatMap((frame) => frame['chunks'] ?? [])).length,
     pledges: pledges.length,
     looksAtPledges: pledges.reduce((sum, { found }) => sum + found.length, 0),
     eventsRead: items.filter((item) => 'seq' in item).length,

@@ -8,7 +8,7 @@ import type { Deployment } from './deployment';
 import { keepPledges } from './pledges';
 import type { Pledge, Reading, SessionRecord } from './record';
 
-const { conditionalWriter, eraser, insist, interrupter, resetter, runner, writer } = actors;
+const { conditionalWriter, eraser, insist, interrupter, resetter, runner, stopper, writer } = actors;
 
 const WINDOW_MS = 5000;
 /** Short, so that a retry often overtakes a request that is still on its way. */
@@ -18,7 +18,7 @@ const CLIENT_TIMEOUT_MS = 1500;
 const SESSIONS = [
   { tenant: 'keeps', principal: 'ada', ref: 'main', cast: [writer, writer] },
   { tenant: 'keeps', principal: 'bob', ref: 'main', cast: [writer, conditionalWriter, resetter] },
-  { tenant: 'keeps', principal: 'ada', ref: 'run', cast: [runner, runner, interrupter, resetter] },
+  { tenant: 'keeps', principal: 'ada', ref: 'run', cast: [runner, runner, interrupter, stopper, resetter] },
   { tenant: 'keeps', principal: 'bob', ref: 'run', cast: [writer, eraser] },
   { tenant: 'prunes', principal: 'ada', ref: 'main', cast: [writer] },
   { tenant: 'prunes', principal: 'bob', ref: 'main', cast: [writer, resetter] },
@@ -28,6 +28,8 @@ export type Workload = Awaited<ReturnType<typeof startWorkload>>;
 
 const lastSeqOf = ({ appends }: SessionRecord) =>
   appends.reduce((last, { firstSeq = -Infinity, count }) => Math.max(last, firstSeq + count - 1), 0);
+
+const impatient = (init: RequestInit) => ({ ...init, signal: AbortSignal.timeout(CLIENT_TIMEOUT_MS) });
 
 function reachedSeq({ items }: Reading): number {
   const last = items.at(-1) ?? { seq: 0 };
@@ -47,14 +49,17 @@ export async function startWorkload(deployment: Pick<Deployment, 'urls' | 'token
   const tenants = { keeps: newTenant(), prunes: newTenant() };
   const random = new Random(seed);
 
-  const clientOf = async (tenant: string, principal: string, scope?: string) =>
+  const clientWith = (token: string) =>
     new SessionlogClient({
       url: '',
-      fetch: (path, init) => send(random.pick(deployment.urls) + path, init),
-      token: await deployment.token({ tenant: tenants[tenant] ?? tenants.keeps + tenant, principal, scope }),
+      // A fork would otherwise wait five minutes for a process that has been killed.
+      fetch: (path, init) => send(random.pick(deployment.urls) + path, path.endsWith('/fork') ? impatient(init) : init),
+      token,
       timeoutMs: CLIENT_TIMEOUT_MS,
       retry: { attempts: 1, minDelayMs: 100, maxDelayMs: 400 },
     });
+  const clientOf = async (tenant: string, principal: string, scope?: string) =>
+    clientWith(await deployment.token({ tenant: tenants[tenant] ?? tenants.keeps + tenant, principal, scope }));
 
   for (const [tenant, days] of Object.entries({ keeps: null, prunes: WINDOW_MS / DAY_MS })) {
     const { admin } = await clientOf(tenant, 'root', 'admin');
@@ -73,6 +78,7 @@ export async function startWorkload(deployment: Pick<Deployment, 'urls' | 'token
       appends: [],
       grants: [],
       readings: [],
+      frames: [],
       surprises: [],
     };
     const client = await clientOf(tenant, principal);
@@ -90,7 +96,7 @@ export async function startWorkload(deployment: Pick<Deployment, 'urls' | 'token
   const records: SessionRecord[] = sessions.map(({ record }) => record);
 
   const pledges: Pledge[] = [];
-  const pledger = keepPledges({ ...shared, random: random.fork(), clientOf, pledges });
+  const pledger = keepPledges({ ...shared, random: random.fork(), clientOf, clientWith, pledges });
   writing.push(
     pledger.running.catch(
       (error) => over.signal.aborted || records[0].surprises.push(`A pledge got ${error.code}: ${error.message}`),

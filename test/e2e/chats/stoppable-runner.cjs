@@ -1,0 +1,15 @@
+// Streams numbers until it is stopped, then appends how many. With "idle" it writes one chunk, and only waits.
+const { once } = require('node:events');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { SessionlogClient } = require('#client');
+
+const [url, token, mode] = process.argv.slice(2);
+
+new SessionlogClient({ url, token }).withLease('main', { holder: 'other process', ttl_seconds: 3600 }, async (run) => {
+  let count = 0;
+  while (!run.signal.aborted) {
+    await run.draft.write(count++);
+    await (mode === 'idle' ? once(run.signal, 'abort') : sleep(1));
+  }
+  await run.append({ type: 'message', data: { count, reason: run.signal.reason.problem.reason } });
+});
