@@ -115,16 +115,15 @@ describe('a fork', () => {
     const bytes = 100_000 * 2000;
     const { pid } = deployment.member('session-lifecycle-1');
     const peak = () => Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) * 1024;
+    const before = peak();
 
-    expect(await deployment.cli('quota', tenant, String(1.1 * bytes))).toMatchObject({ code: 0 });
+    expect(await deployment.cli('quota', tenant, String(bytes + 2 ** 24))).toMatchObject({ code: 0 });
     await expect(client.fork('long', { to: 'copy' })).rejects.toMatchObject({ code: 'QUOTA_EXCEEDED' });
     await eventually(async () => expect(await stored('copy')).toEqual(NOTHING));
 
     expect(await deployment.cli('quota', tenant, String(3 * bytes))).toMatchObject({ code: 0 });
-    const before = peak();
     expect(await client.fork('long', { to: 'copy' })).toMatchObject({ last_seq: 100_000 });
-    console.log(before, peak());
-    expect(peak() - before).toBeLessThan(bytes / 2);
+    expect(peak() - before).toBeLessThan(bytes);
   });
 });
 

@@ -1,5 +1,5 @@
 import { addressOfSubject, type StoredMessage } from '#broker';
-import type { Attributes, SessionAddress, SessionKey } from '#domain';
+import { type Attributes, type SessionAddress, type SessionKey, visible } from '#domain';
 import { awaitingMend, type Chain, type Commit, type DivergenceKind, emptyChain, isIntact, type Log } from '#log';
 import { type DeletionRow, History } from '#projections';
 import { Batch, type PlacedCommit } from '../../libs/projections/src/projector/batch';
@@ -136,7 +136,7 @@ export class MemoryProjection implements MendedRows {
       const end = { ...(await this.projectedHead(key)), chain: projected.chain, missed: this.tables.missedThrough > 0 };
       const unprojected = readOn(tail, end);
       const { chain, startedOver } = unprojected;
-      if (!chain.session) return work(null, chain);
+      if (!visible(chain.session)) return work(null, { ...chain, session: null });
       const { firstCommit } = chain.session.attributes.removed;
       const commits = projected.commits.map(({ commit }) => commit);
       const rows = projected.chain.commit >= firstCommit && !startedOver ? queriesOn(commits, firstCommit) : null;

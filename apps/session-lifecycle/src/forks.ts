@@ -65,17 +65,20 @@ export class Forks {
     const { result } = await this.writer.write<Decision>(target, async ({ session }, context) => {
       if (session) return { newCommit: null, result: rejoinFork(session, request) };
       const parent = await this.writer.parentFor(target, null, request.create);
-      const decision = beginFork({ ...context, ...(await this.findExcerpt(source, request)), request, parent });
+      const found = await this.findExcerpt(source, request);
+      const decision = isRefusal(found) ? found : beginFork({ ...context, ...found, request, parent });
       return { newCommit: isRefusal(decision) ? null : { change: decision }, result: decision };
     });
     return orThrow(result).session;
   }
 
+  /** A refusal is returned, not thrown, so that the writer first makes sure that the target is not there after all. */
   private async findExcerpt(source: SessionKey, { through_seq }: ForkRequest) {
     const { retention } = await this.policies.of(source);
     return this.histories.read(source, async (history) => {
-      if (!history) throw new Refused(noSuchSession);
-      const excerpt = orThrow(await history.excerpt(retention, through_seq));
+      if (!history) return noSuchSession;
+      const excerpt = await history.excerpt(retention, through_seq);
+      if (isRefusal(excerpt)) return excerpt;
       return { source: history.session, excerpt, firstAtMs: await history.timeOf(excerpt.keptFromSeq) };
     });
   }

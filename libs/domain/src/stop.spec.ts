@@ -14,7 +14,7 @@ const stopping = () => given(acquires(0, { ttlMs: 60_000 }), stops(1_000, 5_000)
 const appendsWithLease = (atMs: number) => appends(atMs, heartbeat, { lease: tokenOf(1) });
 
 it('lets the holder write until the instant that its grace ends', () => {
-  stopping().when(appendsWithLease(5_999)).records();
+  stopping().when(appendsWithLease(5_999)).records('history_began');
   stopping().when(appendsWithLease(6_000)).refuses('SESSION_TAKEN_OVER', { reason: 'stopped' });
 });
 

@@ -43,7 +43,7 @@ it("refuses a parent that is missing, erased, itself or someone else's, and crea
   await ok(child(await new Tenant(timed.stack, name).user('bob', 'write', 1e9), 'bobs'));
   for (const parent of ['missing', 'erased', 'new', 'bobs'])
     expect((await refusal(child(alice, 'new', parent))).code).toBe('NOT_FOUND');
-  expect(await refs(alice)).toEqual(['erased']);
+  expect(await refs(alice)).toEqual([]);
 });
 
 it('erases descendants only with cascade, past one that is on hold, and audits each', async () => {
@@ -55,10 +55,11 @@ it('erases descendants only with cascade, past one that is on hold, and audits e
   expect(await ok(alice.erase('root', { cascade: true }))).toEqual({ erasure: 'pending', erased: 2, held: 1 });
   const left = await Promise.all(['root', 'held', 'below', 'a', 'other'].map((ref) => alice.data(ref)));
   expect(left.flat()).toEqual(['held', 'other']);
-  const audited = async () => (await ok(admin.get('/v1/admin/audit', { action: 'session.erase' }))).entries;
-  await eventually(async () =>
-    expect(new Set((await audited()).map(({ ref }) => ref))).toEqual(new Set(['root', 'below', 'a'])),
-  );
+  await eventually(async () => {
+    const { entries } = await ok(admin.get('/v1/admin/audit', { action: 'session.erase' }));
+    const done = entries.filter(({ outcome }) => outcome === 'ok').map(({ ref }) => ref);
+    expect(done.sort()).toEqual(['a', 'below', 'root', 'root']);
+  });
 });
 
 it('erases nothing if the root is on hold', async () => {

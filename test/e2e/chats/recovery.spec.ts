@@ -62,10 +62,12 @@ beforeAll(async () => {
     await eventually(async () => (await client.getSession(ref)).erasure === 'done');
 
   before = await look();
+  const refs = before.lists.map((list) => list.map(({ ref }) => ref).sort());
+  expect(refs).toEqual([['child', 'copy', 'main'], ['copy', 'main'], ['child'], ['copy']]);
+  expect(before.lists[3]).toMatchObject([{ title: 'First', last_message: { text: 'two' } }]);
   expect(before).toMatchObject({
-    lists: [{ length: 5 }, { length: 2 }, { length: 2 }, [{ title: 'First', last_message: { text: 'two' } }]],
     leases: { leases: [{ reason: 'stopped' }] },
-    shared: [{ title: 'First', events: { length: 2 } }, 'PERMISSION_DENIED'],
+    shared: [{ title: 'First', events: [{ data: 'one' }, { data: 'two' }] }, 'PERMISSION_DENIED'],
   });
 }, 240_000);
 afterAll(() => stack.stop());
@@ -81,7 +83,7 @@ it.each([
   [
     'a repair of rows that were edited',
     async () => {
-      await sql(stack, 'UPDATE sessions SET parent = NULL, forked_from = NULL, last_message = 'edited'');
+      await sql(stack, 'UPDATE sessions SET parent = NULL, forked_from = NULL, last_message = NULL');
       expect(await runCli(['verify'], { dataDir: stack.dataDir })).toMatchObject({ code: 1 });
       await succeeds(stack.dataDir, 'repair');
     },
