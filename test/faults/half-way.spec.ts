@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { SessionlogClient } from '#client';
 import { DAY_MS, SECOND_MS } from '#domain';
 import { eventually, newTenant, tempDir } from '../support';
@@ -19,7 +20,7 @@ const notes = (...values) => values.map((data) => ({ type: 'note', data }));
 let deployment, tenant, client, testEnd;
 beforeAll(async () => {
   clock.advance(0);
-  const hook = `--require ${JSON.stringify(join(__dirname, '../support/signal-after-commits.cjs'))}`;
+  const hook = `--import ${pathToFileURL(join(__dirname, '../support/signal-after-commits.mjs'))}`;
   const env = { ...clock.clockEnv, NODE_OPTIONS: `${clock.clockEnv.NODE_OPTIONS} ${hook}`, TEST_SIGNAL_FILE: planFile };
   deployment = await newDeployment({ ...SINGLE, env: { ...env, SESSIONLOG_SWEEP_SECONDS: '0.2' } });
   await deployment.start();

@@ -1,5 +1,5 @@
-import { InvalidArgumentError } from 'commander';
 import { statSync } from 'node:fs';
+import { InvalidArgumentError } from 'commander';
 import { isName, isRef, isTag } from '#domain';
 import { codeOf } from './output';
 

@@ -63,10 +63,14 @@ export abstract class Outlet {
     this.started = true;
   }
 
-  tick(_nowMs: number): void {
+  tick(nowMs: number): void {
     this.measure();
     this.isBehind = this.unsentBytes > 0;
+    this.keepAlive?.(nowMs);
   }
+
+  /** For a transport whose heartbeats go by the clock. */
+  protected keepAlive?(nowMs: number): void;
 
   protected measure(): void {
     this.unsent.resize(this.unsentBytes);

@@ -94,7 +94,7 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
 
   it.each(['busy', 'idle'])('stops a %s runner in another process, which stores what it has', async (mode) => {
     const reader = await reading(client);
-    const script = join(__dirname, 'stoppable-runner.cjs');
+    const script = join(__dirname, 'stoppable-runner.mjs');
     const running = promisify(execFile)(process.execPath, [script, timed.stack.url, alice.token, mode]);
     const { epoch } = await reader.until(({ kind }) => kind === 'draft');
     expect(await client.stop('main', { epoch, grace_seconds: 60 })).toEqual({ stopping: true });

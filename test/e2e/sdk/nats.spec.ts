@@ -1,6 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { NestFactory } from '@nestjs/core';
 import { ClientProxyFactory, Transport } from '@nestjs/microservices';
-import { randomUUID } from 'node:crypto';
 import { connect } from 'nats';
 import { firstValueFrom } from 'rxjs';
 import { SessionlogClient } from '#client';

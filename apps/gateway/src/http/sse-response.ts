@@ -57,8 +57,7 @@ export class SseResponse extends Outlet {
       this.raw.write(frames, frames.length < SMALL_BYTES ? undefined : () => this.measure());
   }
 
-  override tick(nowMs: number): void {
-    super.tick(nowMs);
+  protected override keepAlive(nowMs: number): void {
     if (nowMs < this.heartbeatAtMs) return;
     this.heartbeatAtMs += HEARTBEAT_MS;
     this.write(HEARTBEAT);

@@ -1,6 +1,5 @@
-import { type FieldOptions } from './field';
 import type { RequestedSettings, ResetOverrides } from '#domain';
-import { Field } from './field';
+import { Field, type FieldOptions } from './field';
 import * as rules from './rules';
 
 const SECONDS_PER_DAY = 86_400;

@@ -1,4 +1,3 @@
-import { stopRequested } from '../shapes';
 import { z } from 'zod';
 import { isRecord, limits, type NewEvent, type RequestedSettings } from '#domain';
 import { SessionRequest } from '../fields/common';
@@ -6,7 +5,7 @@ import { Field, fieldsOf, mustBe, type Rule, schemaOf, validate } from '../field
 import { unquoteKey } from '../fields/idempotency-key';
 import * as rules from '../fields/rules';
 import { Create } from '../fields/settings';
-import { count, named } from '../shapes';
+import { count, named, stopRequested } from '../shapes';
 import { type Operations, WRITE } from './spec';
 
 const anyJson: Rule = {

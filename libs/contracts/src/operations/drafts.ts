@@ -1,14 +1,10 @@
-import * as rules from '../fields/rules';
-import { type Rule } from '../fields/field';
+import { z } from 'zod';
 import { limits } from '#domain';
 import { SessionRequest } from '../fields/common';
-import { Field } from '../fields/field';
-import { named } from '../shapes';
-import { z } from 'zod';
-import { count } from '../shapes';
-import { WRITE } from './spec';
-import { READ_EVENTS } from './spec';
-import { type Operations } from './spec';
+import { Field, type Rule } from '../fields/field';
+import * as rules from '../fields/rules';
+import { count, named } from '../shapes';
+import { type Operations, READ_EVENTS, WRITE } from './spec';
 
 const chunks: Rule = {
   accepts: Array.isArray,

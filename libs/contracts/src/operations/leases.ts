@@ -1,13 +1,11 @@
-import { stopRequested } from '../shapes';
-import { WRITE_OR_ADMIN } from './spec';
 import { z } from 'zod';
 import { LEASE_END_REASONS, limits, type RequestedSettings } from '#domain';
 import { SessionPageRequest, SessionRequest } from '../fields/common';
 import { Field } from '../fields/field';
 import * as rules from '../fields/rules';
 import { Create } from '../fields/settings';
-import { count, named, paging, timestamp } from '../shapes';
-import { type Operations, READ, WRITE } from './spec';
+import { count, named, paging, stopRequested, timestamp } from '../shapes';
+import { type Operations, READ, WRITE, WRITE_OR_ADMIN } from './spec';
 
 class AcquireLeaseRequest extends SessionRequest {
   @Field(rules.name, 'Who is writing. Other writers and readers see it.', { required: true })

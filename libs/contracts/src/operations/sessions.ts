@@ -1,20 +1,17 @@
-import { Title } from '../fields/settings';
-import { ParentRef } from '../fields/settings';
-import { type SettingsPatch } from '#domain';
-import { resetFields } from '../fields/settings';
-import { type ForkRequest } from '#domain';
-import { ThroughSeq } from '../fields/common';
-import { Create } from '../fields/settings';
-import { stopRequested } from '../shapes';
-import { READ_AND_WRITE } from './spec';
 import { z } from 'zod';
-import { type RequestedSettings, RESET_REASONS, type ResetOverrides } from '#domain';
-import { After, Limit, OwnerRequest, SessionPageRequest, SessionRequest } from '../fields/common';
+import {
+  type ForkRequest,
+  type RequestedSettings,
+  RESET_REASONS,
+  type ResetOverrides,
+  type SettingsPatch,
+} from '#domain';
+import { After, Limit, OwnerRequest, SessionPageRequest, SessionRequest, ThroughSeq } from '../fields/common';
 import { Field } from '../fields/field';
 import * as rules from '../fields/rules';
-import { Labels, Reset, sessionReset, StartKnown } from '../fields/settings';
-import { availability, count, named, paging, retentionShape, sameAs, timestamp } from '../shapes';
-import { type Operations, READ, WRITE, WRITE_OR_ADMIN } from './spec';
+import { Create, Labels, ParentRef, Reset, resetFields, sessionReset, StartKnown, Title } from '../fields/settings';
+import { availability, count, named, paging, retentionShape, sameAs, stopRequested, timestamp } from '../shapes';
+import { type Operations, READ, READ_AND_WRITE, WRITE, WRITE_OR_ADMIN } from './spec';
 
 export class ListRequest extends OwnerRequest {
   @Field(rules.prefix, 'Only refs that start with this text, taken literally.')

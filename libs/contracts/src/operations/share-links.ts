@@ -1,15 +1,9 @@
-import * as rules from '../fields/rules';
-import { SessionRequest } from '../fields/common';
-import { ThroughSeq } from '../fields/common';
-import { Field } from '../fields/field';
 import { z } from 'zod';
-import { count } from '../shapes';
-import { timestamp } from '../shapes';
-import { READ_AND_WRITE } from './spec';
-import { named } from '../shapes';
-import { READ } from './spec';
-import { WRITE_OR_ADMIN } from './spec';
-import { type Operations } from './spec';
+import { SessionRequest, ThroughSeq } from '../fields/common';
+import { Field } from '../fields/field';
+import * as rules from '../fields/rules';
+import { count, named, timestamp } from '../shapes';
+import { type Operations, READ, READ_AND_WRITE, WRITE_OR_ADMIN } from './spec';
 
 class CreateShareRequest extends SessionRequest {
   @ThroughSeq()

@@ -1,11 +1,12 @@
 // Streams numbers until it is stopped, then appends how many. With "idle" it writes one chunk, and only waits.
-const { once } = require('node:events');
-const { setTimeout: sleep } = require('node:timers/promises');
-const { SessionlogClient } = require('#client');
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SessionlogClient } from '#client';
 
 const [url, token, mode] = process.argv.slice(2);
 
-new SessionlogClient({ url, token }).withLease('main', { holder: 'other process', ttl_seconds: 3600 }, async (run) => {
+const log = new SessionlogClient({ url, token });
+await log.withLease('main', { holder: 'other process', ttl_seconds: 3600 }, async (run) => {
   let count = 0;
   while (!run.signal.aborted) {
     await run.draft.write(count++);

@@ -1,6 +1,6 @@
 // Preloaded into a service. It signals its own process just after a chosen commit, as the file TEST_SIGNAL_FILE says.
-const { existsSync, readFileSync, rmSync, writeFileSync } = require('node:fs');
-const { SessionWriter } = require('#log');
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { SessionWriter } from '#log';
 
 const file = process.env.TEST_SIGNAL_FILE;
 const { publish } = SessionWriter.prototype;
