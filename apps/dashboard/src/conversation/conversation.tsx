@@ -5,11 +5,11 @@ import { formText } from '../ui/confirm';
 import { Segmented } from '../ui/controls';
 import { Empty, Failure, Loading } from '../ui/states';
 import { EventList } from './event-list';
-import type { Feed, FeedState } from './feed';
+import type { WindowLoader, LoaderState } from './window-loader';
 
 interface ConversationProps {
-  feed: Feed;
-  state: FeedState;
+  loader: WindowLoader;
+  state: LoaderState;
   leases: readonly LeaseRecord[];
   generations: readonly Generation[];
   goTo: (seq?: number) => void;

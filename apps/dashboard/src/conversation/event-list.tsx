@@ -13,13 +13,13 @@ import {
 } from 'react';
 import { useQueryString } from '../shell/address';
 import { firstRetained, hasLater, type EventWindow } from './event-window';
-import type { Feed } from './feed';
+import type { WindowLoader } from './window-loader';
 import { Opened } from './fold';
 import { RowView } from './row-view';
 import { indexOfSeq, transcriptOf } from './rows';
 
 interface EventListProps {
-  feed: Feed;
+  loader: WindowLoader;
   window: EventWindow;
   target: { seq?: number };
   raw: boolean;
@@ -37,7 +37,7 @@ const ESTIMATED_ROW_PX = 72;
 const UNFOLD_MS = 300;
 
 /** Only the rows in view are in the document, however long the session. */
-export function EventList({ feed, window, target, raw, leases, generations, goTo }: EventListProps) {
+export function EventList({ loader, window, target, raw, leases, generations, goTo }: EventListProps) {
   const scroller = useRef<HTMLDivElement>(null);
   const [opened] = useState(() => new Set<string>());
   const [placed, setPlaced] = useState(false);
@@ -72,9 +72,9 @@ export function EventList({ feed, window, target, raw, leases, generations, goTo
   const below = list.getTotalSize() - above - (list.scrollRect?.height ?? 0);
   const [nearStart, nearEnd] = [above < PREFETCH_PX, below < PREFETCH_PX];
   useEffect(() => {
-    if (placed && nearEnd) feed.loadLater();
-    if (placed && nearStart) feed.loadEarlier();
-  }, [feed, placed, nearStart, nearEnd, window]);
+    if (placed && nearEnd) loader.loadLater();
+    if (placed && nearStart) loader.loadEarlier();
+  }, [loader, placed, nearStart, nearEnd, window]);
 
   const jump = (event: KeyboardEvent) => {
     if (event.key !== 'Home' && event.key !== 'End') return;

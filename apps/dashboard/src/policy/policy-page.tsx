@@ -4,7 +4,7 @@ import { useApi } from '../shell/api';
 import { plural } from '../ui/format';
 import { Card, Page } from '../ui/layout';
 import { Loaded, Notice } from '../ui/states';
-import { changedSettings, draftOf, faultOf, updateOf, type Draft } from './draft';
+import { changedSettings, formValuesOf, faultOf, updateOf, type FormValues } from './form-values';
 import { Review } from './review';
 import { SettingRow } from './setting-row';
 import { SECTIONS, SETTINGS } from './settings';
@@ -15,7 +15,7 @@ export function PolicyPage() {
     queryKey: ['policy'],
     async queryFn({ signal }) {
       const [overrides, effective] = await Promise.all([api.admin.getPolicy({ signal }), api.getPolicy({ signal })]);
-      return { saved: draftOf(overrides), effective: draftOf(effective) };
+      return { saved: formValuesOf(overrides), effective: formValuesOf(effective) };
     },
   });
   return (
@@ -25,21 +25,29 @@ export function PolicyPage() {
   );
 }
 
-function PolicyForm({ saved, effective, reload }: { saved: Draft; effective: Draft; reload: () => Promise<unknown> }) {
+function PolicyForm({
+  saved,
+  effective,
+  reload,
+}: {
+  saved: FormValues;
+  effective: FormValues;
+  reload: () => Promise<unknown>;
+}) {
   const api = useApi();
-  const [edits, setEdits] = useState<Draft>({});
+  const [edits, setEdits] = useState<FormValues>({});
   const [justSaved, setJustSaved] = useState(false);
-  const draft = { ...saved, ...edits };
-  const changed = changedSettings(saved, draft);
-  const faulty = SETTINGS.some((setting) => faultOf(setting, draft[setting.name]));
-  const dryRun = useMutation({ mutationFn: (tried: Draft) => api.admin.dryRunPolicy(updateOf(saved, tried)) });
+  const typed = { ...saved, ...edits };
+  const changed = changedSettings(saved, typed);
+  const faulty = SETTINGS.some((setting) => faultOf(setting, typed[setting.name]));
+  const dryRun = useMutation({ mutationFn: (tried: FormValues) => api.admin.dryRunPolicy(updateOf(saved, tried)) });
 
-  const edit = (next: Draft) => {
+  const edit = (next: FormValues) => {
     setEdits(next);
     setJustSaved(false);
     dryRun.reset();
   };
-  const save = async (reviewed: Draft) => {
+  const save = async (reviewed: FormValues) => {
     await api.admin.putPolicy(updateOf(saved, reviewed));
     await reload();
     setEdits({});
@@ -52,7 +60,7 @@ function PolicyForm({ saved, effective, reload }: { saved: Draft; effective: Dra
         className="stack narrow"
         onSubmit={(event) => {
           event.preventDefault();
-          dryRun.mutate(draft);
+          dryRun.mutate(typed);
         }}
       >
         {Object.entries(SECTIONS).map(([section, title]) => (
@@ -61,7 +69,7 @@ function PolicyForm({ saved, effective, reload }: { saved: Draft; effective: Dra
               <SettingRow
                 key={setting.name}
                 setting={setting}
-                override={draft[setting.name]}
+                override={typed[setting.name]}
                 inherited={saved[setting.name] === undefined ? effective[setting.name] : undefined}
                 onChange={(text) => edit({ ...edits, [setting.name]: text })}
               />
@@ -94,7 +102,7 @@ function PolicyForm({ saved, effective, reload }: { saved: Draft; effective: Dra
         <Review
           saved={saved}
           effective={effective}
-          draft={dryRun.variables}
+          typed={dryRun.variables}
           impact={dryRun.data}
           save={() => save(dryRun.variables)}
           onClose={dryRun.reset}

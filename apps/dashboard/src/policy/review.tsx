@@ -4,13 +4,13 @@ import { Confirm } from '../ui/confirm';
 import { count, plural } from '../ui/format';
 import { Fact, Figure } from '../ui/layout';
 import { Notice } from '../ui/states';
-import { changedSettings, type Draft } from './draft';
+import { changedSettings, type FormValues } from './form-values';
 import { optionsOf, type Setting } from './settings';
 
 interface ReviewProps {
-  saved: Draft;
-  effective: Draft;
-  draft: Draft;
+  saved: FormValues;
+  effective: FormValues;
+  typed: FormValues;
   impact: PolicyImpact;
   save: () => Promise<unknown>;
   onClose: () => void;
@@ -28,18 +28,18 @@ function describeGrace(hours: string | undefined): string {
   return `destroyed after ${plural(Number(hours), 'hour')}. Until then, lengthening the window brings them back.`;
 }
 
-export function Review({ draft, impact, save, onClose, ...current }: ReviewProps) {
+export function Review({ typed, impact, save, onClose, ...current }: ReviewProps) {
   // Saving reloads the policy just before this closes, and the list of changes must not empty itself meanwhile.
   const [{ saved, effective }] = useState(current);
   const removes = impact.events_affected > 0;
   const graceHours =
-    draft.prune_grace_hours ?? (saved.prune_grace_hours === undefined ? effective.prune_grace_hours : undefined);
+    typed.prune_grace_hours ?? (saved.prune_grace_hours === undefined ? effective.prune_grace_hours : undefined);
   return (
     <Confirm title="Save this policy?" verb="Save policy" danger={removes} action={save} onClose={onClose}>
       <dl className="facts">
-        {changedSettings(saved, draft).map((setting) => (
+        {changedSettings(saved, typed).map((setting) => (
           <Fact key={setting.name} label={setting.label}>
-            {captionOf(setting, effective[setting.name])} → <strong>{captionOf(setting, draft[setting.name])}</strong>
+            {captionOf(setting, effective[setting.name])} → <strong>{captionOf(setting, typed[setting.name])}</strong>
           </Fact>
         ))}
       </dl>

@@ -1,6 +1,6 @@
 import { Undo2 } from 'lucide-react';
 import { useId, type ChangeEvent } from 'react';
-import { faultOf } from './draft';
+import { faultOf } from './form-values';
 import { optionsOf, type Setting } from './settings';
 
 interface SettingRowProps {

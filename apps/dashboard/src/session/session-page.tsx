@@ -9,7 +9,7 @@ import { Empty, Loaded, Notice } from '../ui/states';
 import { Details } from './details';
 import { SessionActions } from './session-actions';
 import { Timeline } from './timeline';
-import { useFeed, useGenerations, useLeases, useReload, useView, type SessionName } from './use-session';
+import { useWindowLoader, useGenerations, useLeases, useReload, useView, type SessionName } from './use-session';
 
 const NONE: never[] = [];
 
@@ -41,7 +41,7 @@ function FoundSession({ name }: { name: SessionName }) {
 function Session({ view }: { view: SessionView }) {
   const name = { principal: view.principal, ref: view.ref };
   const seq = Number(useQueryString().seq);
-  const { feed, state } = useFeed(name, Number.isSafeInteger(seq) && seq > 0 ? seq : undefined);
+  const { loader, state } = useWindowLoader(name, Number.isSafeInteger(seq) && seq > 0 ? seq : undefined);
   const generations = useGenerations(name);
   const leases = useLeases(name);
   const reload = useReload(name);
@@ -49,11 +49,11 @@ function Session({ view }: { view: SessionView }) {
 
   const goTo = (seq?: number) => {
     changeQuery({ seq }, { replace: true });
-    feed.show(seq);
+    loader.show(seq);
   };
   // A hold or an erasure changes which events can be read.
   const onChanged = () => {
-    feed.open();
+    loader.open();
     void reload();
   };
 
@@ -76,7 +76,7 @@ function Session({ view }: { view: SessionView }) {
       )}
       <div className="session">
         <Conversation
-          feed={feed}
+          loader={loader}
           state={state}
           generations={generations.data ?? NONE}
           leases={leases.data ?? NONE}

@@ -1,7 +1,7 @@
 import type { Generation, LeaseRecord, SessionView } from '#client';
 import { useInfiniteQuery, useQuery, useQueryClient } from '@tanstack/react-query';
 import { useEffect, useState, useSyncExternalStore } from 'react';
-import { Feed, type FeedSignal } from '../conversation/feed';
+import { WindowLoader, type SessionSignal } from '../conversation/window-loader';
 import { pollWhile, useApi } from '../shell/api';
 
 export interface SessionName {
@@ -61,12 +61,12 @@ export function useReload(name: SessionName) {
 }
 
 /** Follows the session. Its stream also says when the view and the timeline are out of date, so they need no polling. */
-export function useFeed(name: SessionName, seq: number | undefined) {
+export function useWindowLoader(name: SessionName, seq: number | undefined) {
   const api = useApi();
   const cache = useQueryClient();
   const [firstSeq] = useState(seq);
-  const [feed] = useState(() => {
-    const onSignal = (signal: FeedSignal) => {
+  const [loader] = useState(() => {
+    const onSignal = (signal: SessionSignal) => {
       if (signal.kind !== 'lease') return void cache.invalidateQueries({ queryKey: keyOf(name) });
       const { lease } = signal;
       const view = cache.getQueryData<SessionView>(keyOf(name, 'view'));
@@ -75,18 +75,18 @@ export function useFeed(name: SessionName, seq: number | undefined) {
       cache.setQueryData(keyOf(name, 'view'), { ...view, lease });
       void cache.invalidateQueries({ queryKey: keyOf(name, 'leases') });
     };
-    return new Feed(api, name, onSignal);
+    return new WindowLoader(api, name, onSignal);
   });
 
   useEffect(() => {
-    const onVisibility = () => (document.hidden ? feed.pause() : feed.resume());
+    const onVisibility = () => (document.hidden ? loader.pause() : loader.resume());
     document.addEventListener('visibilitychange', onVisibility);
-    feed.open(firstSeq);
+    loader.open(firstSeq);
     return () => {
       document.removeEventListener('visibilitychange', onVisibility);
-      feed.close();
+      loader.close();
     };
-  }, [feed, firstSeq]);
+  }, [loader, firstSeq]);
 
-  return { feed, state: useSyncExternalStore(feed.subscribe, feed.getState) };
+  return { loader, state: useSyncExternalStore(loader.subscribe, loader.getState) };
 }

@@ -2,17 +2,17 @@ import { asObject } from '../conversation/json';
 import { SETTINGS, type Setting } from './settings';
 
 /** The form's text by setting. An absent one inherits the deployment's default, and an empty one is null. */
-export type Draft = Partial<Record<string, string>>;
+export type FormValues = Partial<Record<string, string>>;
 type Value = string | number | boolean | null;
 
-export function draftOf(policy: object): Draft {
-  const draft: Draft = {};
+export function formValuesOf(policy: object): FormValues {
+  const typed: FormValues = {};
   for (const { section, name } of SETTINGS) {
     const holder = section === 'quota' ? policy : asObject(policy)?.[section];
     const value = asObject(holder)?.[name] as Value | undefined;
-    if (value !== undefined && (value !== null || section !== 'quota')) draft[name] = String(value ?? '');
+    if (value !== undefined && (value !== null || section !== 'quota')) typed[name] = String(value ?? '');
   }
-  return draft;
+  return typed;
 }
 
 /** What is wrong with the text, if anything. A typo must never be sent: as JSON, NaN is null, which means "for ever". */
@@ -33,15 +33,15 @@ function valueOf({ input }: Setting, text: string): Value {
   return text.trim();
 }
 
-export const changedSettings = (saved: Draft, draft: Draft) =>
-  SETTINGS.filter(({ name }) => saved[name] !== draft[name]);
+export const changedSettings = (saved: FormValues, typed: FormValues) =>
+  SETTINGS.filter(({ name }) => saved[name] !== typed[name]);
 
 /** The body of the PUT. It names only the members that changed, so that another admin's edit of the others stands. */
-export function updateOf(saved: Draft, draft: Draft): Record<string, unknown> {
+export function updateOf(saved: FormValues, typed: FormValues): Record<string, unknown> {
   const update: Record<string, unknown> = {};
-  for (const { section, name } of changedSettings(saved, draft)) {
+  for (const { section, name } of changedSettings(saved, typed)) {
     const fields = SETTINGS.flatMap((setting) => {
-      const text = draft[setting.name];
+      const text = typed[setting.name];
       return setting.section === section && text !== undefined ? [[setting.name, valueOf(setting, text)] as const] : [];
     });
     if (section === 'quota') update[name] = Object.fromEntries(fields)[name] ?? null;

@@ -14,7 +14,7 @@ import {
   type EventWindow,
 } from './event-window';
 
-export interface FeedState {
+export interface LoaderState {
   window: EventWindow;
   /** Where the view should scroll to: a new object for each request. Without `seq`, to the end. Null while loading. */
   target: { seq?: number } | null;
@@ -23,16 +23,16 @@ export interface FeedState {
 }
 
 /** Tells of what the timeline and the session's view depend on. `resumed` means that anything may have changed. */
-export type FeedSignal = Extract<Frame, { kind: 'lease' | 'rolled' }> | { kind: 'resumed' };
+export type SessionSignal = Extract<Frame, { kind: 'lease' | 'rolled' }> | { kind: 'resumed' };
 
 /** A token stream would otherwise render once for each token. */
 const FLUSH_MS = 50;
 /** Events to load before one that is jumped to. */
 const CONTEXT_EVENTS = 50;
-const LOADING: FeedState = { window: EMPTY_WINDOW, target: null, connection: 'connecting', error: null };
+const LOADING: LoaderState = { window: EMPTY_WINDOW, target: null, connection: 'connecting', error: null };
 
 /** One session's events for the screen: a bounded window that pages both ways, and grows live while at the end. */
-export class Feed {
+export class WindowLoader {
   private state = LOADING;
   private readonly listeners = new Set<() => void>();
   private opened = new AbortController();
@@ -44,7 +44,7 @@ export class Feed {
   constructor(
     private readonly api: SessionlogClient,
     private readonly session: { principal: string; ref: string },
-    private readonly onSignal: (signal: FeedSignal) => void,
+    private readonly onSignal: (signal: SessionSignal) => void,
   ) {}
 
   readonly getState = () => this.state;
@@ -188,7 +188,7 @@ export class Feed {
     this.set({ ...LOADING, error });
   }
 
-  private set(change: Partial<FeedState>) {
+  private set(change: Partial<LoaderState>) {
     this.state = { ...this.state, ...change };
     for (const notify of this.listeners) notify();
   }

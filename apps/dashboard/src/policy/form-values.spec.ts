@@ -1,4 +1,4 @@
-import { draftOf, faultOf, updateOf } from './draft';
+import { formValuesOf, faultOf, updateOf } from './form-values';
 import { SETTINGS } from './settings';
 
 const fault = (name, text) =>
@@ -8,17 +8,17 @@ const fault = (name, text) =>
   );
 
 it('sends the whole of a changed member, and no other', () => {
-  const saved = draftOf({ retention: { unit: 'generation' }, reset: { mode: 'none' } });
+  const saved = formValuesOf({ retention: { unit: 'generation' }, reset: { mode: 'none' } });
   expect(updateOf(saved, { ...saved, message_ttl_days: '0.5' })).toEqual({
     retention: { unit: 'generation', message_ttl_days: 0.5 },
   });
 });
 
 it('tells "for ever" from "the default"', () => {
-  const saved = draftOf({ retention: { message_ttl_days: 30 } });
+  const saved = formValuesOf({ retention: { message_ttl_days: 30 } });
   expect(updateOf(saved, { message_ttl_days: '' })).toEqual({ retention: { message_ttl_days: null } });
   expect(updateOf(saved, {})).toEqual({ retention: null });
-  expect(draftOf({ retention: { message_ttl_days: null } })).toEqual({ message_ttl_days: '' });
+  expect(formValuesOf({ retention: { message_ttl_days: null } })).toEqual({ message_ttl_days: '' });
 });
 
 it('sets and removes the quota, which is a member itself', () => {
