@@ -1,5 +1,6 @@
 import { eventually, sharedStack } from '../support';
 import { check, checkPledge } from './harness/checker';
+import { chunkOf } from './harness/record';
 import { startWorkload } from './harness/workload';
 
 jest.setTimeout(300_000);
@@ -56,8 +57,8 @@ const saboteurs = {
 
   async hidesAnEvent(url, init) {
     if (!isTail(init)) return;
-    const hasEvents = async () =>
-      (await (await fetch(url, { headers: { authorization: init.headers.authorization } })).json()).events.length > 0;
+    const page = () => fetch(url.split('?')[0], { headers: { authorization: init.headers.authorization } });
+    const hasEvents = async () => (await (await page()).json()).events.length > 0;
     await eventually(hasEvents);
     return fetch(url.replace('from_seq=1', 'from_seq=2'), init);
   },
@@ -87,13 +88,35 @@ it.each([
     return answer ?? fetch(target, init);
   });
   try {
-    await eventually(() =>
+    await eventually(async () => {
+      await workload.lookAtPledges();
       expect([...workload.records.flatMap(check), ...workload.pledges.flatMap(checkPledge)]).toContainEqual({
         rule,
         detail: expect.stringMatching(detail),
-      }),
-    );
+      });
+    });
   } finally {
     workload.abandon();
   }
+});
+
+describe('the order of chunks and lease frames', () => {
+  const owner = 'keeps/ada/run';
+  const held = (epoch: number) => ({ kind: 'lease', lease: { epoch } });
+  const ended = { kind: 'lease', lease: null };
+  const chunk = (epoch: number) => ({ kind: 'draft', epoch, first_index: 0, chunks: [chunkOf(owner, epoch, 0)] });
+  const rulesBrokenBy = (...frames) =>
+    check({ owner, frames, windowMs: null, erased: false, appends: [], grants: [], readings: [], surprises: [] }).map(
+      ({ rule }) => rule,
+    );
+
+  it('allows the chunks of a lease that came and went unseen', () => {
+    expect(rulesBrokenBy(held(1), chunk(1), chunk(2), ended, ended, held(3), chunk(3))).toEqual([]);
+  });
+
+  it('allows none after the end of their lease, or after a later one', () => {
+    expect(rulesBrokenBy(held(1), ended, chunk(1))).toEqual(['displaced']);
+    expect(rulesBrokenBy(held(2), chunk(1))).toEqual(['displaced']);
+    expect(rulesBrokenBy(chunk(2), chunk(1))).toEqual(['displaced']);
+  });
 });

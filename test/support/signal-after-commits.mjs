@@ -1,7 +1,8 @@
 // Preloaded into a service. It signals its own process just after a chosen commit, as the file TEST_SIGNAL_FILE says.
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { SessionWriter } from '#log';
+import log from '#log';
 
+const { SessionWriter } = log;
 const file = process.env.TEST_SIGNAL_FILE;
 const { publish } = SessionWriter.prototype;
 

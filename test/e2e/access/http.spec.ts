@@ -19,7 +19,7 @@ describe('a method', () => {
 
   it('OPTIONS says which there are, with a body too, and without a token', async () => {
     const answer = await new User(alice.stack).request('OPTIONS', sessionPath('main'), { body: {} });
-    expect(answer).toMatchObject({ status: 204, headers: { allow: 'GET, HEAD, PUT, DELETE, OPTIONS' } });
+    expect(answer).toMatchObject({ status: 204, headers: { allow: 'GET, HEAD, PUT, PATCH, DELETE, OPTIONS' } });
   });
 
   it('CONNECT is refused', async () => {

@@ -5,10 +5,13 @@ import { natsRequest, ok, refusal, sessionPath, Tenant, User } from '../../suppo
 const S = '/v1/sessions/main';
 const ADMIN_MAY = true;
 
-/** Written from the contract, not from the server's table: operation, scope, route, and whether an admin may. */
+/** Written from the contract, not from the server's table: operation, scopes, route, and whether an admin may. */
 const CALLS: [string, string, string | null, boolean?][] = [
   ['events.append', 'write', `POST ${S}/events`],
   ['events.read', 'read', `GET ${S}/events`, ADMIN_MAY],
+  ['events.follow', 'read', null, ADMIN_MAY],
+  ['draft.read', 'read', `GET ${S}/draft`, ADMIN_MAY],
+  ['draft.write', 'write', `POST ${S}/draft`],
   ['messages.read', 'read', `GET ${S}/messages`, ADMIN_MAY],
   ['sessions.list', 'read', 'GET /v1/sessions', ADMIN_MAY],
   ['session.get', 'read', `GET ${S}`, ADMIN_MAY],
@@ -16,6 +19,12 @@ const CALLS: [string, string, string | null, boolean?][] = [
   ['session.leases', 'read', `GET ${S}/leases`, ADMIN_MAY],
   ['read-token.create', 'read', `POST ${S}/read-tokens`],
   ['session.put', 'write', `PUT ${S}`],
+  ['session.patch', 'write', `PATCH ${S}`],
+  ['session.fork', 'read write', `POST ${S}/fork`],
+  ['session.stop', 'write', `POST ${S}/stop`, ADMIN_MAY],
+  ['share.create', 'read write', `POST ${S}/shares`],
+  ['share.list', 'read', `GET ${S}/shares`, ADMIN_MAY],
+  ['share.delete', 'write', `DELETE ${S}/shares/none`, ADMIN_MAY],
   ['session.reset', 'write', `POST ${S}/reset`, ADMIN_MAY],
   ['session.erase', 'write', `DELETE ${S}`, ADMIN_MAY],
   ['lease.acquire', 'write', `POST ${S}/lease`],
@@ -51,7 +60,7 @@ describe.each(CALLS)('%s, under the scope %s', (operation, scope, route, adminMa
     const statuses = [(await user.nats(operation, { ref: 'main', principal })).error?.status];
     if (route) {
       const [method, path] = route.split(' ');
-      const body = method === 'POST' ? {} : undefined;
+      const body = method === 'POST' || method === 'PATCH' ? {} : undefined;
       statuses.push((await user.request(method, path, { query: { principal }, body })).status);
     }
     return [...new Set(statuses.map((status) => (status === 401 || status === 403 ? status : 'admitted')))];
@@ -60,7 +69,8 @@ describe.each(CALLS)('%s, under the scope %s', (operation, scope, route, adminMa
   it('needs a token with that scope', async () => {
     expect(await outcomes(new User(tenant.stack))).toEqual([401]);
     expect(await outcomes(new User(tenant.stack, 'not-a-token'))).toEqual([401]);
-    expect(await outcomes(await holder('unknown', ...SCOPES.filter((other) => other !== scope)))).toEqual([403]);
+    for (const lacking of scope.split(' '))
+      expect(await outcomes(await holder('unknown', ...SCOPES.filter((other) => other !== lacking)))).toEqual([403]);
     expect(await outcomes(await holder(scope))).toEqual(['admitted']);
   });
 

@@ -1,7 +1,7 @@
 // Streams numbers until it is stopped, then appends how many. With "idle" it writes one chunk, and only waits.
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SessionlogClient } from '#client';
+import { SessionlogClient } from 'sessionlog/client';
 
 const [url, token, mode] = process.argv.slice(2);
 

@@ -17,6 +17,7 @@ describe('a page', () => {
     const place = { cursor: CURSOR, generation: 1, at: TIME };
     const page = {
       ref: 'main',
+      title: null,
       session_id,
       generation: 1,
       availability: 'retained',

@@ -40,6 +40,7 @@ it.concurrent('replaces the members that a PUT names, and drops those set to nul
       exempt_bound: false,
     },
     max_sessions_per_principal: 100_000,
+    max_share_days: 365,
   });
   const { retained_since } = (await ok(alice.read('main'))).retention;
   expect(Math.round((Date.now() - Date.parse(retained_since)) / (DAY / 24))).toBe(12);

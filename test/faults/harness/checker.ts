@@ -128,12 +128,18 @@ function checkFence({ grants }: SessionRecord, log: Map<number, SeenEvent>, repo
   if (new Set(grants.map(({ epoch }) => epoch)).size < grants.length) report('displaced', 'an epoch was granted twice');
 }
 
-/** A reader gets a lease's chunks once and in order, and only between the frames that say that it is held and has ended. */
+/**
+ * A reader gets a lease's chunks once and in order, and none after it has heard of that lease's end or of a later lease.
+ * Of a lease that came and went while it was catching up, it gets the chunks and the end, but no frame that says "held".
+ */
 function checkDrafts({ owner, frames }: SessionRecord, report: Report): void {
   const nextIndexOf = new Map<number, number>();
-  let held: number | undefined;
+  let [latest, endedThrough] = [0, 0];
   for (const frame of frames) {
-    if (frame.kind === 'lease') held = frame.lease?.epoch;
+    if (frame.kind === 'lease') {
+      latest = Math.max(latest, frame.lease?.epoch ?? 0);
+      endedThrough = frame.lease ? latest - 1 : latest;
+    }
     if (frame.kind !== 'draft') continue;
     const { epoch, first_index, chunks } = frame;
     const next = nextIndexOf.get(epoch) ?? 0;
@@ -141,7 +147,8 @@ function checkDrafts({ owner, frames }: SessionRecord, report: Report): void {
       report(first_index < next ? 'repeated' : 'lost', `chunk ${first_index} came in place of ${next}`);
     if (chunks.some((chunk, offset) => chunk !== chunkOf(owner, epoch, first_index + offset)))
       report('leaked', `the draft of lease ${epoch} has ${chunks.join()}`);
-    if (epoch !== held) report('displaced', `chunks of lease ${epoch} came while ${held} was held`);
+    if (epoch <= endedThrough || epoch < latest) report('displaced', `chunks of lease ${epoch} came after its end`);
+    latest = Math.max(latest, epoch);
     nextIndexOf.set(epoch, first_index + chunks.length);
   }
 }

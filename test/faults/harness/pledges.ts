@@ -36,13 +36,17 @@ export function keepPledges(pledger: Pledger) {
     looks.set(pledge, look);
   };
 
-  /** A write that was retried could arrive once more after the erasure, and rightly begin a new session. */
+  /**
+   * A write that was retried could arrive once more after the erasure, and rightly begin a new session. So that one is
+   * not used. It is still seen through, or it might land while the projection is being compared.
+   */
   async function plant(): Promise<void> {
     const ref = `pledged-${serial++}`;
     const owner = await clientOf('keeps', 'cy');
-    await owner.append(ref, [EVENT]).then(
+    const append = () => owner.append(ref, [EVENT], { idempotency_key: 'k' });
+    await append().then(
       () => ripening.push(ref),
-      () => undefined,
+      () => insist(pledger, append),
     );
   }
 

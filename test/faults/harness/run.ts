@@ -23,8 +23,8 @@ export async function underLoad(deployment: Deployment, seed: number, disturb: (
   expect([...workload.records.flatMap(check), ...workload.pledges.flatMap(checkPledge)].slice(0, 20)).toEqual([]);
 
   const { rows, verified, dropped, added } = await differencesFromRebuild(deployment);
-  expect({ dropped: dropped.slice(0, 5), added: added.slice(0, 5) }).toEqual({ dropped: [], added: [] });
   expect(verified).toMatchObject({ code: 0 });
+  expect({ dropped: dropped.slice(0, 5), added: added.slice(0, 5) }).toEqual({ dropped: [], added: [] });
   const sessionsMended = deployment.services.flatMap(
     (service) => service.output().match(/Mended a session/g) ?? [],
   ).length;
