@@ -14,6 +14,7 @@ export interface History<Event = SessionEvent> {
   availability: Availability;
   reason: Reason | null;
   missing: SeqRange | null;
+  title: string | null;
   session_started_at: string | null;
   retention: Retention;
   messages: Event[];
@@ -43,8 +44,8 @@ export async function readHistory(
       if (!worst || goneThrough(page) >= goneThrough(worst)) worst = page;
       if (!page.has_more || messages.length >= limit) {
         const { availability, reason, missing } = worst;
-        const { session_started_at, retention, next_cursor, has_more } = page;
-        return { availability, reason, missing, session_started_at, retention, messages, next_cursor, has_more };
+        const { title, session_started_at, retention, next_cursor, has_more } = page;
+        return { availability, reason, missing, title, session_started_at, retention, messages, next_cursor, has_more };
       }
       if (page.next_cursor === query.after) throw badResponse('The cursor does not advance');
       query = afterPage(query, page);
@@ -72,6 +73,7 @@ function unknown(reason: Reason, retention?: Retention): History {
     availability: 'unknown',
     reason,
     missing: null,
+    title: null,
     session_started_at: null,
     retention: retention ?? { ...UNKNOWN_RETENTION },
     messages: [],

@@ -19,6 +19,17 @@ it.each([
     { content: [part('Hm', 'reasoning'), { type: 'tool_use', input: { text: 'x' } }] },
     '',
   ],
+  ['no reasoning that is called text', { content: [part('Hm', 'reasoning_text'), part('So', 'summary_text')] }, ''],
+  [
+    'no thought',
+    {
+      parts: [
+        { text: 'Hm', thought: true },
+        { text: 'Hi', thought: false },
+      ],
+    },
+    'Hi',
+  ],
   ['nothing two levels down', { data: { message: { content: 'no' } } }, ''],
   ['nothing of other values', [null, 7, 'no'], ''],
 ])('takes %s', (_, data, text) => {

@@ -4,9 +4,10 @@ import { OPEN_ARRAY, OPEN_OBJECT, QUOTE, Scanner } from './scanner';
 /** Where a message's text may stand, and what it may be wrapped in, each in the order of preference. */
 const CARRIERS = ['content', 'parts', 'text'];
 const WRAPPERS = ['message', 'payload', 'data'];
-const MEMBERS = new Set([...CARRIERS, ...WRAPPERS, 'type']);
-/** `text`, `input_text` and `output_text`, but not a model's `reasoning`. */
-const TEXT_PART = /(^|_)text$/;
+const MEMBERS = new Set([...CARRIERS, ...WRAPPERS, 'type', 'thought']);
+/** A model's reasoning is not among these: it has other types, or in Gemini's format `"thought": true`. */
+const TEXT_PARTS = new Set(['text', 'input_text', 'output_text']);
+const START_OF_TRUE = 't'.charCodeAt(0);
 
 /**
  * What a person would read in a message whose `data` is this valid JSON, with a line break between its parts. It may stop
@@ -45,7 +46,8 @@ function textAt(scanner: Scanner, at: number | undefined, enoughChars: number): 
 function partAt(scanner: Scanner, at: number | undefined): string {
   if (moveTo(scanner, at) !== OPEN_OBJECT) return stringAt(scanner, at) ?? '';
   const members = membersAt(scanner, at);
-  if (!TEXT_PART.test(stringAt(scanner, members.get('type')) ?? 'text')) return '';
+  if (!TEXT_PARTS.has(stringAt(scanner, members.get('type')) ?? 'text')) return '';
+  if (moveTo(scanner, members.get('thought')) === START_OF_TRUE) return '';
   return stringAt(scanner, members.get('text')) ?? '';
 }
 

@@ -32,7 +32,7 @@ export function parseKeepingRaw(bytes: Buffer, rawPath: JsonPath, bounds: Bounds
     return value;
   } catch (error) {
     if (error instanceof JsonSyntaxError) throw new Refused(invalid(`The request is not JSON: ${error.message}.`));
-    if (error instanceof JsonTooDeep) throw tooLarge(`data may have ${depth} levels of nesting.`, depth);
+    if (error instanceof JsonTooDeep) throw tooLarge(`A value may have ${depth} levels of nesting.`, depth);
     throw error;
   }
 }

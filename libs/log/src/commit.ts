@@ -251,6 +251,7 @@ export class Commit {
     return same;
   }
 
+  /** Not checked again: ingest has validated it, and a page reads thousands. */
   label({ start, labelEnd }: EventSpan): EventLabel {
     return JSON.parse(`${this.bytes.toString('utf8', start, labelEnd)}}`) as EventLabel;
   }

@@ -63,7 +63,8 @@ export function counterColumns(session: Session) {
   return {
     progress: encodeCounters(counters),
     last_seq: counters.lastSeq,
-    active_at: visible(session) && (counters.lastEventAtMs ?? attributes.createdAtMs),
+    // A fork is newer than its events.
+    active_at: visible(session) && Math.max(counters.lastEventAtMs ?? 0, attributes.createdAtMs),
     oldest_event_at: attributes.hold ? null : oldestAgeMs(session, 'event'),
     oldest_generation_at: attributes.hold ? null : oldestAgeMs(session, 'generation'),
     ledger_since: ledgerSinceMs(session),

@@ -98,6 +98,20 @@ it('does not lengthen retention, and says so if the start is gone', async () => 
   expect(await ok(alice.read('rest'))).toMatchObject({ availability: 'partial', events: [{ seq: 1, data: 'new' }] });
 });
 
+it('is listed as new, and as aged out when its events are', async () => {
+  const { alice, setPolicy } = await tenant();
+  await setPolicy(keeping(10));
+  for (const ref of ['main', 'later']) {
+    await ok(alice.append(ref, ['old']));
+    timed.advance(3 * DAY_MS);
+  }
+  await ok(fork(alice));
+  const listed = async (query = {}) => (await ok(alice.list(query))).sessions.map(({ ref }) => ref);
+  expect(await listed()).toEqual(['copy', 'later', 'main']);
+  timed.advance(4.5 * DAY_MS);
+  expect(await listed({ availability: 'aged_out' })).toEqual(['copy', 'main']);
+});
+
 it("takes read and write, counts as a session, and never reaches another principal's", async () => {
   const { alice, name, setPolicy } = await tenant();
   await ok(alice.append('main', ['one']));

@@ -113,7 +113,7 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
     await expect(client.fork('main', { to: 'a/b' })).rejects.toMatchObject({ code: 'ALREADY_EXISTS' });
 
     const { id, token } = await client.createShare('a/b');
-    expect((await clientOf(token).history('a/b')).messages).toMatchObject([{ time }]);
+    expect(await clientOf(token).history('a/b')).toMatchObject({ title: 'Oslo', messages: [{ time }] });
     await client.deleteShare('a/b', id);
     expect(await client.listShares('a/b')).toEqual({ shares: [] });
     expect(await client.erase('main', { cascade: true })).toEqual({ erasure: 'pending', erased: 1, held: 0 });

@@ -29,6 +29,8 @@ it('fork copies, and ls finds forks, children and roots', async () => {
   expect(await refsIn('ls --forked-from main')).toEqual(['copy']);
   expect(await refsIn('ls --parent main')).toEqual(['child']);
   expect((await refsIn('ls --roots')).sort()).toEqual(['copy', 'main']);
+  await run('fork main untitled --title=');
+  expect((await client.getSession('untitled')).title).toBeNull();
 });
 
 it('shares adds, lists and removes', async () => {
@@ -62,4 +64,16 @@ it('tail shows a draft as it grows, and stop ends the run with what it has', asy
     { seq: 1 },
   ]);
   expect((await run('stop main')).stdout).toBe('main has no such run\n');
+});
+
+it('tail joins a character that comes in two frames', async () => {
+  await client.putSession('halves');
+  const tail = startCli(['tail', 'halves', '--drafts'], options);
+  await client.withLease('halves', { holder: 'runner' }, async ({ draft }) => {
+    await draft.write('one \ud83d');
+    await tail.printed(/one/);
+    await draft.write('\ude00 two');
+    await tail.printed(/two/);
+  });
+  expect((await tail.stop()).stdout).toContain('one 😀 two');
 });

@@ -20,7 +20,9 @@ export async function forkCommand(
   options: Options<{ throughSeq: number; title: string }>,
 ): Promise<void> {
   const { throughSeq: through_seq, title } = options;
-  const view = await (await connect(options)).fork(ref, { to, through_seq, create: { title } });
+  const view = await (
+    await connect(options)
+  ).fork(ref, { to, through_seq, create: { title: title === '' ? null : title } });
   printResult(options, view, `Copied ${count(view.last_seq, 'event')} of ${ref} to ${to}`);
 }
 

@@ -35,6 +35,7 @@ export async function tailCommand(ref: string, options: TailOptions): Promise<vo
     draft: options.drafts,
     onRetry: (error, failures) => failures === 1 && warn(`reconnecting: ${error.message}`),
   });
+  const draftAsText = draftPrinter();
   let inDraft = false;
   for await (const frame of frames) {
     const wasInDraft: boolean = inDraft;
@@ -69,8 +70,13 @@ function draftAsJson({ epoch, first_index, raw = [] }: DraftFrame): string {
   return `{"draft":{"epoch":${epoch},"first_index":${first_index},"chunks":[${toOneLine(raw.join(','))}]}}\n`;
 }
 
-/** Strings run on as text, and other chunks as JSON. */
-function draftAsText({ chunks, raw = [] }: DraftFrame): string {
-  const text = chunks.map((chunk, index) => (typeof chunk === 'string' ? chunk : `${raw[index]} `)).join('');
-  return text.split(/\r?\n/).map(printable).join(`\n${DRAFT_MARGIN}`);
+/** Strings run on as text, and other chunks as JSON. Half an emoji or half a CRLF at a frame's end waits for the rest. */
+function draftPrinter(): (frame: DraftFrame) => string {
+  let half = '';
+  return ({ chunks, raw = [] }) => {
+    const text = half + chunks.map((chunk, index) => (typeof chunk === 'string' ? chunk : `${raw[index]} `)).join('');
+    half = /[\r\ud800-\udbff]$/.exec(text)?.[0] ?? '';
+    const lines = text.slice(0, text.length - half.length).split(/\r?\n/);
+    return lines.map(printable).join(`\n${DRAFT_MARGIN}`);
+  };
 }

@@ -53,12 +53,15 @@ export interface Listed {
   readonly checkpoints: CheckpointRow[];
 }
 
+/** A fork's `active_at` can be when it was made. */
+const LAST_EVENT_AT = `CASE WHEN s.forked_from IS NULL THEN s.active_at ELSE (s.progress->>'lastEventAtMs')::bigint END`;
+
 /** `overallAvailability` in SQL, over the `sessions` row `s`. */
 export function availabilitySql(window: RetentionWindow, nowMs: number): string {
   const cutoff = cutoffMs(window, nowMs) ?? 0;
   return `CASE
     WHEN NOT s.whole THEN 'unknown'
-    WHEN s.last_seq > 0 AND (s.removed_through = s.last_seq OR (NOT s.hold AND s.active_at < ${cutoff})) THEN 'aged_out'
+    WHEN s.last_seq > 0 AND (s.removed_through = s.last_seq OR (NOT s.hold AND ${LAST_EVENT_AT} < ${cutoff})) THEN 'aged_out'
     WHEN s.removed_through > 0 OR NOT s.start_known OR s.${oldestColumn[window.unit]} < ${cutoff} THEN 'partial'
     ELSE 'retained' END`;
 }
