@@ -227,11 +227,12 @@ describe('a live stream', () => {
 
     for (const tail of tails) {
       await eventually(() => expect(tail.frames.at(-1)).toMatchObject({ body: { lease: { epoch: 13 } } }));
-      let open = null;
+      let ended = 0;
       for (const { name, body } of tail.frames) {
-        if (name === 'lease') open = body.lease?.epoch;
-        if (name === 'draft') expect(body.epoch).toBe(open);
+        if (name === 'lease' && body.reason) ended += 1;
+        if (name === 'draft') expect(body.epoch).toBeGreaterThan(ended);
       }
+      expect(ended).toBe(12);
       acknowledged.forEach((count, round) =>
         expect(chunksIn(tail.named('draft'), round + 1).slice(0, count)).toEqual(numbers(0, count)),
       );

@@ -106,7 +106,9 @@ it('lists shares without their tokens, ends one with its open streams, and audit
 
   await eventually(async () => {
     const { text, body } = await admin.get('/v1/admin/audit');
-    const actions = body.entries.map(({ action }) => action).filter((action) => action.startsWith('share.'));
+    // The second DELETE has an entry too, as refused, if it went to a copy that still had the share in its cache.
+    const done = body.entries.filter(({ action, outcome }) => action.startsWith('share.') && outcome === 'ok');
+    const actions = done.map(({ action }) => action);
     expect([actions, text.includes(first.token)]).toEqual([['share.delete', 'share.create', 'share.create'], false]);
   });
 });
