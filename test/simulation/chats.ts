@@ -100,7 +100,7 @@ export const readShare: Step = async (world, copy, subject) => {
   const { state, gone } = expected(world, subject);
   const answer = await page(copy, subject, { generation: 'all', limit: 500 }, { ...link, share: link.id });
   const shared = state.shares[link.id];
-  const kept = shared?.events.filter(({ seq }) => seq > gone);
+  const kept = shared?.events.filter(({ seq }) => seq > gone).map(({ seq }) => state.events[seq - 1]);
   expect(answer).toMatchObject(
     shared ? { title: shared.title, events: rendered(kept) } : { code: 'PERMISSION_DENIED' },
   );

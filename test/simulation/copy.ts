@@ -8,6 +8,8 @@ import { Pages } from '../../apps/replay/src/pages';
 import { Cascades } from '../../apps/retention/src/cascades';
 import { Deletions } from '../../apps/retention/src/deletions';
 import { Erasures } from '../../apps/retention/src/erasures';
+import { Redactions } from '../../apps/retention/src/redactions';
+import { Replacements } from '../../apps/retention/src/replacements';
 import { UnfinishedSweep } from '../../apps/retention/src/unfinished-sweep';
 import { Forks } from '../../apps/session-lifecycle/src/forks';
 import type { World } from './world';
@@ -41,15 +43,17 @@ export function newCopy(world: World) {
   const erasures = new Erasures(writer, heads, log, null, null, { async write() {} } as never, null);
   const lag = { requireCaughtUp: async () => projection.project(Infinity) };
   const cascades = new Cascades(erasures, writer, projection.lists as never, lag as never);
+  const [replacements, drafts] = [new Replacements(log, housekeeping), world.draftStore as never];
   return {
     writer,
+    redactions: new Redactions(writer, histories),
     cascades,
     unfinished: new UnfinishedSweep(null, null, writer, cascades),
     forks: new Forks(writer, histories, policies),
     /** What one remembers goes stale by the real clock, which a seed does not repeat. */
-    newDraftWriter: () => new DraftWriter(log, heads, guard, world.draftStore as never, { take() {} } as never),
+    newDraftWriter: () => new DraftWriter(log, heads, guard, drafts, { take() {} } as never),
     appends: new Appends(writer, new RecentKeys(log, guard, histories), log, heads, guard, null),
     pages: new Pages(histories, policies),
-    deletions: new Deletions(bus, log, watermarks as never, heads, writer, vault, housekeeping),
+    deletions: new Deletions(bus, log, watermarks as never, heads, writer, vault, housekeeping, replacements, drafts),
   };
 }

@@ -10,6 +10,8 @@ export class MemoryDrafts {
     return this.ends.get(`${incarnation} ${epoch}`) ?? { position: 0, nextIndex: 0, bytes: 0 };
   }
 
+  async dropEnded() {}
+
   async add(draft: DraftAddress, after: DraftEnd, part: Buffer): Promise<number | null> {
     if ((await this.end(draft)).position !== after.position) return null;
     const { nextIndex, bytes } = decodePart(part);

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { addressOfSubject, type StoredMessage } from '#broker';
 import { type Attributes, type SessionAddress, type SessionKey, visible } from '#domain';
 import { awaitingMend, type Chain, type Commit, type DivergenceKind, emptyChain, isIntact, type Log } from '#log';
@@ -23,6 +24,7 @@ const emptyTables = (rebuildUntil = 0) => ({
 /** The projector's real fold and the readers' real `History`, with arrays where they have SQL. */
 export class MemoryProjection implements MendedRows {
   tables = emptyTables();
+  private readonly inTurn = pLimit(1);
 
   constructor(
     private readonly log: Log,
@@ -31,11 +33,15 @@ export class MemoryProjection implements MendedRows {
   ) {}
 
   /** Takes in up to `count` messages as one batch. */
-  project(count: number): void {
-    const { tables } = this;
-    const messages = this.stream.messages.filter(({ position }) => position > tables.position).slice(0, count);
-    this.store(messages, (sessionHash) => tables.divergences.has(sessionHash));
-    tables.position = messages.length < count ? this.stream.end : messages.at(-1).position;
+  project(count: number): Promise<void> {
+    return this.inTurn(async () => {
+      const [{ tables }, { end }] = [this, this.stream];
+      const messages = this.stream.messages.filter(({ position }) => position > tables.position).slice(0, count);
+      const batch = await this.fold(messages, (sessionHash) => this.rowsOf(sessionHash).chain);
+      if (tables !== this.tables) return;
+      this.store(batch);
+      tables.position = messages.length < count ? end : messages.at(-1).position;
+    });
   }
 
   drop(): void {
@@ -86,20 +92,18 @@ export class MemoryProjection implements MendedRows {
   async rewrite(address: SessionAddress, span: LogSpan) {
     const { tables } = this;
     const { subject } = this.log.locate(address);
+    const inSpan = ({ position }) => position >= (span.first ?? Infinity) && position <= span.last;
+    const batch = await this.fold(this.stream.messages.filter((each) => each.subject === subject && inSpan(each)));
     tables.sessions.delete(address.sessionHash);
     tables.deletions = tables.deletions.filter(
       (row) => row.session_hash !== address.sessionHash || row.kind === 'forgotten',
     );
-    const inSpan = ({ position }) => position >= (span.first ?? Infinity) && position <= span.last;
-    this.store(
-      this.stream.messages.filter((each) => each.subject === subject && inSpan(each)),
-      () => false,
-    );
+    this.store(batch);
     this.scheduleDeletion(leftoverDeletions(address, 0, span));
   }
 
   async release(address: SessionAddress, last: number) {
-    while (this.tables.position < last) this.project(1);
+    while (this.tables.position < last) await this.project(1);
     const next = await this.stream.next(this.log.locate(address).subject, last);
     return !(next?.position <= this.tables.position) && this.tables.divergences.delete(address.sessionHash);
   }
@@ -116,10 +120,19 @@ export class MemoryProjection implements MendedRows {
     };
   }
 
+  stored({ sessionHash }: SessionKey) {
+    const { chain, commits } = this.rowsOf(sessionHash);
+    return { session: chain.session, rows: commits.map(({ commit }) => commit) };
+  }
+
   /** What a rebuild has to arrive at again. */
   contents(key: SessionKey) {
     const { chain, commits } = this.rowsOf(key.sessionHash);
-    return { session: chain.session, intact: isIntact(chain), commits: commits.map(({ commit }) => commit.hash) };
+    return {
+      session: chain.session,
+      intact: isIntact(chain),
+      commits: commits.map(({ commit }) => commit.seal ?? commit.hash),
+    };
   }
 
   readonly histories = {
@@ -144,7 +157,14 @@ export class MemoryProjection implements MendedRows {
     },
     projectedReceipts: async (key: SessionKey) => {
       const { chain, commits } = this.rowsOf(key.sessionHash);
-      return { chain, rows: commits.map(({ position, commit }) => ({ position, receipts: commit.receiptBytes })) };
+      return {
+        chain,
+        rows: commits.map(({ position, commit }) => ({
+          position,
+          commit: commit.counters.commit,
+          receipts: commit.receiptBytes,
+        })),
+      };
     },
   };
 
@@ -162,8 +182,12 @@ export class MemoryProjection implements MendedRows {
         (row) => position >= rebuildUntil && row.due_at <= nowMs && !divergences.has(row.session_hash),
       );
     },
-    hasPendingErasure: async (sessionHash: string) =>
-      this.tables.deletions.some((row) => row.session_hash === sessionHash && row.kind !== 'pruned' && !row.done),
+    hasPendingErasure: async (sessionHash: string, before = Infinity) =>
+      this.tables.deletions.some(
+        (row) => row.session_hash === sessionHash && row.kind !== 'pruned' && !row.done && row.position < before,
+      ),
+    positionOf: async (sessionHash: string, wanted) =>
+      this.rowsOf(sessionHash).commits.find(({ commit }) => commit.counters.commit === wanted.commit)?.position,
     reschedule: async (row: DeletionRow, change) => void Object.assign(row, change),
     discard: async (row: DeletionRow) =>
       void (this.tables.deletions = this.tables.deletions.filter((other) => other !== row)),
@@ -173,18 +197,31 @@ export class MemoryProjection implements MendedRows {
     },
   };
 
-  private store(messages: StoredMessage[], isSetAside: (sessionHash: string) => boolean): void {
-    const { sessions, divergences } = this.tables;
+  /** Without `chainOf`, it is for rows that are written anew. */
+  private async fold(messages: StoredMessage[], chainOf?: (sessionHash: string) => Chain): Promise<Batch> {
     const batch = new Batch(0);
     for (const message of messages) {
       const address = addressOfSubject(message.subject);
-      const { chain } = this.rowsOf(address.sessionHash);
-      batch.add(message, address, { chain, bytes: 0, setAside: isSetAside(address.sessionHash) });
+      const setAside = chainOf && this.tables.divergences.has(address.sessionHash);
+      const before = { chain: chainOf?.(address.sessionHash) ?? emptyChain(), bytes: 0, setAside };
+      const missedAfter = batch.missedAfter(message, address, before);
+      if (missedAfter !== null)
+        for await (const standIn of this.log.standIns.before(address, message, missedAfter))
+          batch.add(standIn, address, before);
+      batch.add(message, address, before);
     }
-    for (const [sessionHash, { chain, dropBefore, replaced, added }] of batch.sessions) {
-      const kept = this.rowsOf(sessionHash).commits.filter(
-        ({ commit }) => commit.counters.commit >= dropBefore && commit.counters.commit !== replaced?.commit,
-      );
+    return batch;
+  }
+
+  private store(batch: Batch): void {
+    const { sessions, divergences } = this.tables;
+    for (const [sessionHash, { chain, dropBefore, replaced, added, redactions }] of batch.sessions) {
+      const redacted = new Set(redactions.flatMap(({ seqs }) => seqs));
+      const kept = this.rowsOf(sessionHash)
+        .commits.filter(
+          ({ commit }) => commit.counters.commit >= dropBefore && commit.counters.commit !== replaced?.commit,
+        )
+        .map((row) => (redacted.size > 0 ? { ...row, commit: row.commit.redacted(redacted) } : row));
       sessions.set(sessionHash, { chain, commits: [...kept, ...added] });
     }
     for (const sessionHash of batch.setAside.keys())

@@ -12,7 +12,14 @@ export interface Network {
   interrupts(): boolean;
 }
 
-export const logOn = (stream: MemoryStream) => new Log(null, { streams: [stream], stream: () => stream } as never);
+export const logOn = (stream: MemoryStream, standIns: MemoryStream) =>
+  new Log(null, { streams: [stream], stream: () => stream, standIns } as never);
+
+function matches(filter: string, subject: string): boolean {
+  if (!/[*>]/.test(filter)) return filter === subject;
+  const tokens = subject.split('.');
+  return filter.split('.').every((token, index) => ['*', '>', tokens[index]].includes(token));
+}
 
 /** The part of a JetStream stream that the log uses, in memory and behind an unreliable network. */
 export class MemoryStream {
@@ -36,7 +43,8 @@ export class MemoryStream {
   }
 
   store(subject: string, bytes: Buffer, expectedPosition: number): number | null {
-    if ((this.messages.findLast((each) => each.subject === subject)?.position ?? 0) !== expectedPosition) return null;
+    const last = this.messages.findLast((each) => each.subject === subject)?.position ?? 0;
+    if (last !== (expectedPosition ?? last)) return null;
     this.messages.push({ position: ++this.end, subject, bytes });
     return this.end;
   }
@@ -46,11 +54,11 @@ export class MemoryStream {
   }
 
   async last(subject: string) {
-    return this.messages.findLast((each) => each.subject === subject) ?? null;
+    return this.messages.findLast((each) => matches(subject, each.subject)) ?? null;
   }
 
   async next(subject: string, after: number) {
-    return this.messages.find((each) => each.subject === subject && each.position > after) ?? null;
+    return this.messages.find((each) => each.position > after && matches(subject, each.subject)) ?? null;
   }
 
   async *walk(subject: string, after: number) {
@@ -65,6 +73,10 @@ export class MemoryStream {
 
   async lastPosition() {
     return this.end;
+  }
+
+  async subjects(filter: string) {
+    return [...new Set(this.messages.map(({ subject }) => subject))].filter((subject) => matches(filter, subject));
   }
 
   async countSubjects() {

@@ -8,7 +8,7 @@ class CutOff extends Error {}
 /** A shard's owner, around the real `mendSession`. A mend may be cut off after any commit that it puts back. */
 export class Mender {
   /** What `saveStores` last kept of each store. */
-  saved?: { messages; end: number; watermark: number; tables };
+  saved?: { messages; standIns; end: number; watermark: number; tables };
   private readonly context;
   private running: Promise<unknown> = Promise.resolve();
   private cutOff = false;
@@ -22,7 +22,7 @@ export class Mender {
       return position;
     };
     this.context = {
-      log: logOn(Object.assign(Object.create(stream), { publish, store: null })),
+      log: logOn(Object.assign(Object.create(stream), { publish, store: null }), world.standIns),
       room: { take() {}, force: (_shard, _bytes, publish) => publish() },
       storedBytes: (address, placed) => projection.storedBytes(address, placed),
       checkOwnership() {},
@@ -51,7 +51,7 @@ export class Mender {
   /** Brings the two stores to agree. One of them can then be damaged, and the other still has everything. */
   async settle(): Promise<void> {
     const { projection, subjects, others } = this.world;
-    projection.project(Infinity);
+    await projection.project(Infinity);
     for (const key of [...subjects.map(({ key }) => key), ...others.values()]) while (!(await this.mend(key)));
     const { tables } = projection;
     expect([...tables.divergences]).toEqual([]);

@@ -3,7 +3,7 @@
  * tables. Each step changes the model that it is given, so callers hand it a copy and keep that only if it is stored.
  */
 export interface Model {
-  events: { seq: number; generation: number; atMs: number; data: string; key?: string }[];
+  events: { seq: number; generation: number; atMs: number; data: string; key?: string; redacted?: true }[];
   generation: number;
   /** The time of the last write, behind which the session's clock never falls. */
   clockMs: number;
@@ -116,7 +116,8 @@ export function stop(model: Model, graceMs: number, epoch = model.leaseEnds.leng
 export function append(model: Model, { voice, data, key, epoch, expectedSeq }: Append): Answer {
   const earlier = model.events.slice(model.removedThrough).filter((event) => key && event.key === key);
   if (earlier.length > 0) {
-    if (earlier.map((event) => event.data).join() !== data.join()) return { code: 'IDEMPOTENCY_KEY_REUSED' };
+    const same = earlier.every((event, index) => event.redacted || event.data === data[index]);
+    if (!same || earlier.length !== data.length) return { code: 'IDEMPOTENCY_KEY_REUSED' };
     return { unchanged: true, replayed: true, first_seq: earlier[0].seq, generation: earlier[0].generation };
   }
 
@@ -143,6 +144,14 @@ export function erase(model: Model): Answer {
   roll(model, 'erased');
   model.removedThrough = model.erasedThrough = model.events.length;
   return {};
+}
+
+export function redact(model: Model, seqs: number[]): Answer {
+  if (model.held) return { code: 'ON_HOLD' };
+  if (seqs.some((seq) => seq > model.events.length)) return { code: 'INVALID_REQUEST' };
+  const going = seqs.filter((seq) => seq > model.removedThrough && !model.events[seq - 1].redacted);
+  for (const seq of going) model.events[seq - 1] = { ...model.events[seq - 1], data: 'null', redacted: true };
+  return { unchanged: going.length === 0 };
 }
 
 /** The last event that is removed, or that the window hides. */

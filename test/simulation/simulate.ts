@@ -3,6 +3,7 @@ import type { Copy } from './copy';
 import * as damage from './damage';
 import { Random } from './random';
 import * as reads from './reads';
+import { expectDestroyed, redact } from './redaction';
 import * as relatives from './relatives';
 import { World } from './world';
 import * as writes from './writes';
@@ -26,12 +27,23 @@ const mishaps: Record<string, writes.Step> = {
     world.window = { ms: random.pick([50_000, 300_000, HOUR_MS]), unit: random.pick(['event', 'generation'] as const) };
   },
 };
-const steps = { ...writes, ...reads, ...chats, ...relatives, ...mishaps, ...damage };
+const steps = { ...writes, ...reads, ...chats, ...relatives, ...mishaps, ...damage, redact };
 
 const WRITES = { append: 24, repeat: 8, acquire: 5, renew: 8, release: 2, reset: 2, erase: 1, hold: 1, lift: 4 };
 const CHATS = { stop: 3, rename: 2, writeChunks: 5, loseDrafts: 1, share: 2, unshare: 1, readShare: 3 };
 const RELATIVES = { fork: 3, readFork: 1, dropFork: 3, cascade: 1 };
-const ALL = { ...WRITES, ...CHATS, ...RELATIVES, forget: 1, prune: 5, recordReset: 2, dispose: 5, read: 8, resume: 5 };
+const ALL = {
+  ...WRITES,
+  ...CHATS,
+  ...RELATIVES,
+  forget: 1,
+  redact: 5,
+  prune: 5,
+  recordReset: 2,
+  dispose: 5,
+  read: 8,
+  resume: 5,
+};
 const MISHAPS = { rebuild: 1, crash: 2, deliverLate: 5, tick: 12, jumpClock: 2, changeWindow: 1 };
 const DAMAGE = {
   saveStores: 2,
@@ -40,6 +52,9 @@ const DAMAGE = {
   olderLog: 1,
   olderProjection: 1,
   missRemoval: 1,
+  missRedaction: 1,
+  loseRedaction: 1,
+  damageStandIns: 1,
   mend: 2,
   fillLog: 1,
   freeLog: 4,
@@ -68,7 +83,7 @@ export async function simulate(seed: number, length: number, tamper?: (world: Wo
   world.race = (busy) => {
     world.count('raced');
     return take(
-      random.weighted({ ...WRITES, forget: 1, stop: 3, unshare: 1 }),
+      random.weighted({ ...WRITES, forget: 1, redact: 3, stop: 3, unshare: 1 }),
       world.copies.find((copy) => copy !== busy),
     );
   };
@@ -81,7 +96,13 @@ export async function simulate(seed: number, length: number, tamper?: (world: Wo
 
     [world.calm, world.full] = [true, false];
     await world.mender.settle();
-    await take('dispose', world.copies[0]);
+    for (let turns = 0; world.projection.tables.deletions.some(({ done }) => !done); turns++) {
+      expect(turns).toBeLessThan(100);
+      world.nowMs += HOUR_MS;
+      await take('dispose', world.copies[0]);
+      await world.mender.settle();
+    }
+    for (const subject of world.subjects) expectDestroyed(world, subject);
     const contents = async () => {
       await world.mender.settle();
       return [...world.subjects.map(({ key }) => key), ...world.others.values()].map((key) =>

@@ -10,7 +10,7 @@ const SITUATIONS = [
   ...['retained', 'partial', 'aged_out', 'DATA_LOSS', 'SEQ_CONFLICT', 'IDEMPOTENCY_KEY_REUSED', 'ON_HOLD'],
   ...['LEASE_HELD', 'LEASE_EXPIRED', 'SESSION_TAKEN_OVER', 'PERMISSION_DENIED'],
   ...['chunks taken', 'chunks DRAFT_GAP', 'chunks stopped', 'share read', 'share ended'],
-  ...['fork read', 'fork cut off', 'cascaded'],
+  ...['fork read', 'fork cut off', 'cascaded', 'stood in'],
   ...['mended lost', 'mended resurrected', 'mended misprojected', 'mend cut off', 'no room', 'freed while full'],
 ];
 

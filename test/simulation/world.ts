@@ -36,6 +36,7 @@ export class World {
   window: { ms: number; unit: 'event' | 'generation' } = { ms: 300_000, unit: 'event' };
   readonly seen: Record<string, number> = {};
   readonly stream: MemoryStream;
+  readonly standIns: MemoryStream;
   readonly projection: MemoryProjection;
   readonly copies: Copy[];
   readonly subjects: Subject[];
@@ -66,9 +67,16 @@ export class World {
       beforePublish: (subject) => this.beforePublish(subject),
       interrupts: () => !this.calm && random.chance(0.1),
     });
+    this.standIns = new MemoryStream({
+      beforePublish: async () => ({
+        fate: this.calm ? 'stored' : random.weighted<Fate>({ stored: 8, dropped: 1, 'reply lost': 1 }),
+        onStored() {},
+      }),
+      interrupts: () => !this.calm && random.chance(0.1),
+    });
     // While a caller waits for a mend, the projector goes on too.
     const suspect = (address) => void this.mender.mend(address).then(() => this.projection.project(Infinity));
-    this.log = Object.assign(logOn(this.stream), { suspect });
+    this.log = Object.assign(logOn(this.stream, this.standIns), { suspect });
     this.projection = new MemoryProjection(this.log, this.stream, this.watermarks);
     this.mender = new Mender(this);
     this.copies = [this.newCopy(), this.newCopy()];

@@ -110,7 +110,7 @@ export const forget = decide((state) => (state.held ? { code: 'ON_HOLD' } : { fo
 export const hold = decide(setHeld(true), rules.setHold, { hold: { reason: 'a dispute' } });
 export const lift = decide(setHeld(false), rules.setHold, { hold: null });
 
-/** A prune removes exactly what had expired when it looked. Only another write in between may make it stand back. */
+/** A prune removes exactly what had expired when it looked. It stands back only for another write, or a redaction. */
 export const prune: Step = async (world, copy, subject) => {
   const [seen, { retention }] = [subject.model, world.policy];
   if (!seen) return;
@@ -124,10 +124,14 @@ export const prune: Step = async (world, copy, subject) => {
     return {};
   };
   await world.write(copy, subject, expectation, async () => {
+    let redacting = false;
     const pruned =
       boundary &&
-      (await copy.writer.maintain(subject.key, (session, nowMs) => rules.prune(session, { nowMs, boundary })));
-    standsBack = subject.model !== seen;
+      (await copy.writer.maintain(subject.key, (session, nowMs) => {
+        redacting = session.attributes.redaction?.done === false;
+        return rules.prune(session, { nowMs, boundary });
+      }));
+    standsBack = redacting || subject.model !== seen;
     if (pruned) world.count('pruned');
     return {};
   });

@@ -14,6 +14,7 @@ export class KeyIndex {
   position = 0;
   private prefixes: number[] = [];
   private positions: number[] = [];
+  private commits: number[] = [];
 
   constructor(
     readonly incarnation: string,
@@ -21,13 +22,14 @@ export class KeyIndex {
   ) {}
 
   get bytes(): number {
-    return 512 + 24 * this.prefixes.length;
+    return 512 + 32 * this.prefixes.length;
   }
 
-  add(position: number, receipts: readonly Receipt[]): void {
+  add(position: number, commit: number, receipts: readonly Receipt[]): void {
     for (const { keyHash } of receipts) {
       this.prefixes.push(prefixOf(keyHash));
       this.positions.push(position);
+      this.commits.push(commit);
     }
     if (this.prefixes.length > limits.rememberedAppends + SLACK) this.keepLast(limits.rememberedAppends);
   }
@@ -35,10 +37,13 @@ export class KeyIndex {
   keepLast(count: number): void {
     this.prefixes = this.prefixes.slice(this.prefixes.length - count);
     this.positions = this.positions.slice(this.positions.length - count);
+    this.commits = this.commits.slice(this.commits.length - count);
   }
 
-  positionOf(keyHash: string): number | undefined {
-    return this.positions[this.prefixes.lastIndexOf(prefixOf(keyHash))];
+  placeOf(keyHash: string): { position: number; commit: number } | undefined {
+    const index = this.prefixes.lastIndexOf(prefixOf(keyHash));
+    const [position, commit] = [this.positions[index], this.commits[index]];
+    return position === undefined || commit === undefined ? undefined : { position, commit };
   }
 }
 

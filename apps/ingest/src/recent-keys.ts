@@ -35,9 +35,11 @@ export class RecentKeys {
 
     const found: EarlierAppend[] = [];
     for (const keyHash of [waiting.keyHash, hashIdempotencyKey(quoteKey(waiting.request.idempotency_key ?? ''))]) {
-      const position = keyHash === null ? undefined : index.positionOf(keyHash);
-      if (position === undefined) continue;
-      const commit = await this.log.commitAt(key, position);
+      const place = keyHash === null ? undefined : index.placeOf(keyHash);
+      if (!place) continue;
+      const { position } = place;
+      const { incarnation } = session.attributes;
+      const commit = await this.log.commitOrStandIn({ ...key, incarnation, commit: place.commit }, position);
       const receipt = commit?.receipts().find((candidate) => candidate.keyHash === keyHash);
       const retained = commit && commit.counters.lastSeq > session.attributes.removed.throughSeq;
       if (retained && receipt) found.push({ position, commit, receipt });
@@ -53,7 +55,7 @@ export class RecentKeys {
     const index = first ? new KeyIndex(attributes.incarnation, connectionEpoch) : this.cached(key, after.session);
     if (!index || (!first && index.position !== before.position)) return;
 
-    index.add(after.position, receipts);
+    index.add(after.position, counters.commit, receipts);
     [index.commit, index.position] = [counters.commit, after.position];
     if (receipts.length > 0) this.remember(key, index);
   }
@@ -80,7 +82,7 @@ export class RecentKeys {
     const projected = await this.histories.projectedReceipts(key).catch(() => null);
     if (projected && projected.chain.position > index.position) {
       index = fresh();
-      for (const { position, receipts } of projected.rows) index.add(position, readReceipts(receipts));
+      for (const { position, commit, receipts } of projected.rows) index.add(position, commit, readReceipts(receipts));
       [index.commit, index.position] = [projected.chain.commit, projected.chain.position];
     }
     if ((projected || missed <= LONGEST_WALK) && (await this.walk(key, index, headPosition, LONGEST_WALK)))
@@ -100,7 +102,7 @@ export class RecentKeys {
     if (index.position >= headPosition) return true;
     const fromTheStart = index.position === 0;
     let walked = 0;
-    for await (const { position, bytes } of this.log.walk(key, index.position)) {
+    for await (const { position, bytes, fillsHole } of this.log.walk(key, index.position, index.commit)) {
       const commit = Commit.tryDecode(bytes);
       // The head is sound, so a mend has superseded this message.
       if (!commit) continue;
@@ -111,7 +113,9 @@ export class RecentKeys {
         // What came before a new incarnation's first commit is another session's.
         index.keepLast(0);
       }
-      index.add(position, commit.receipts());
+      index.add(position, commit.counters.commit, commit.receipts());
+      // The index has not got to this position until it has the message that is there.
+      if (fillsHole) continue;
       [index.commit, index.position] = [commit.counters.commit, position];
       if (position >= headPosition) return true;
       if (++walked >= mostCommits) return false;

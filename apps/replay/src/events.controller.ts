@@ -20,6 +20,7 @@ import { type Page, Pages } from './pages';
 
 /** A slow reader holds one such page in the gateway. */
 const STREAM_PAGE_BYTES = 256 * 1024;
+const REDACTIONS_PER_PAGE = 20;
 
 @Controller()
 export class EventsController {
@@ -38,7 +39,7 @@ export class EventsController {
 
   @GatewayOperation(internal.follow, 'events.read', followFraming)
   follow(@Payload() { grant, request, audit, arrival }: StreamCall) {
-    const { fromGeneration, announced } = arrival.stream;
+    const { fromGeneration, announced, redactedThrough } = arrival.stream;
     if (request.order === 'desc') throw new Refused(invalid('order must be "asc" on a live stream.'));
 
     // A stream goes on across resets, unless it names one generation by its number.
@@ -52,11 +53,13 @@ export class EventsController {
       { grant, audit, request: { ...request, limit: limits.pageItems } },
       reading,
       async (page, history, chain) => {
+        const { more, ...redactions } = await redactionsSince(redactedThrough, page, history);
         const answer: FollowAnswer = {
-          page: { ...page.head, ...page.tail },
+          page: { ...page.head, ...page.tail, has_more: page.tail.has_more || more },
+          ...redactions,
           ...(history ? await describe(page.events, history, announced) : { events: [], announced }),
           chain,
-          fromGeneration: page.firstGeneration,
+          fromGeneration: page.span.firstGeneration,
           filter: filterOf(request),
           onlyGeneration: typeof request.generation === 'number' ? request.generation : null,
           drafts: request.draft ?? false,
@@ -69,6 +72,15 @@ export class EventsController {
 
 function render({ head, events, tail }: Page, member: 'events' | 'messages'): RawJson {
   return jsonWithList(head, member, events, tail);
+}
+
+/** A stream's first page shows every redaction so far, and needs to tell of none. */
+async function redactionsSince(commit: number | undefined, { span }: Page, history: History | null) {
+  const found = history && commit !== undefined ? await history.redactions(commit, REDACTIONS_PER_PAGE) : [];
+  const more = found.length === REDACTIONS_PER_PAGE;
+  const redacted = found.map(({ seqs }) => seqs.filter((seq) => seq >= span.fromSeq && seq <= span.toSeq));
+  const latest = more ? found.at(-1) : history?.session.attributes.redaction;
+  return { redacted: redacted.filter(({ length }) => length > 0), redactedThrough: latest?.commit ?? 0, more };
 }
 
 /** For a reader that has caught up before, each new generation is announced ahead of its first event. */

@@ -16,6 +16,7 @@ import {
   Refused,
   resume,
   type SessionKey,
+  type Span,
 } from '#domain';
 import { Policies } from '#governance';
 import type { Chain } from '#log';
@@ -40,7 +41,8 @@ export interface Page {
   readonly head: PageHead;
   readonly events: RenderedEvent[];
   readonly tail: { readonly next_cursor: string | null; readonly has_more: boolean };
-  readonly firstGeneration: number;
+  /** Of the generations that were asked for. */
+  readonly span: Pick<Span, 'fromSeq' | 'toSeq'> & { readonly firstGeneration: number };
 }
 
 /** Room for all of a page but its events. */
@@ -71,7 +73,8 @@ export class Pages {
       }
       if (cursor) throw new Refused(historyLost);
       const head = pageHead(key.ref, null, policy, Date.now());
-      return use({ head, events: [], tail: { next_cursor: null, has_more: false }, firstGeneration: 1 }, null, chain);
+      const span = { fromSeq: 1, toSeq: 0, firstGeneration: 1 };
+      return use({ head, events: [], tail: { next_cursor: null, has_more: false }, span }, null, chain);
     };
     const answer = this.histories.read(key, work, cursor?.seq);
     if (call.audit) await answer.then(() => call.audit?.finish(null));
@@ -128,7 +131,7 @@ export async function readPage(
     head: pageHead(key.ref, { session, availability }, policy, nowMs),
     events,
     tail: { next_cursor, has_more: hasMore },
-    firstGeneration: span.firstGeneration,
+    span,
   };
 }
 

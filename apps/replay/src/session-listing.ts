@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { sessionView, timeOf } from '#contracts';
-import { isSurelyKept, limits, ownerAddress, type Policy, type Session, sessionHashOf } from '#domain';
+import { isSurelyKept, limits, ownerAddress, type Policy, redactionsOf, type Session, sessionHashOf } from '#domain';
 import { Policies } from '#governance';
 import { Diverged, Log, type Writers } from '#log';
 import { type Listed, type ListedSession, type ListQuery, ProjectionLag } from '#projections';
@@ -92,8 +92,10 @@ export class SessionListing {
 }
 
 /** `session` is the latest that is known of the listed one. */
-function previewOf({ lastMessage, intact }: ListedSession, session: Session | null, policy: Policy, nowMs: number) {
+function previewOf(listed: ListedSession, session: Session | null, policy: Policy, nowMs: number) {
+  const { lastMessage, intact } = listed;
   if (!lastMessage || !intact || !session || lastMessage.seq <= session.attributes.removed.throughSeq) return null;
+  if (redactionsOf(session) !== redactionsOf(listed.session)) return null;
   const { seq, atMs, role, text } = lastMessage;
   return isSurelyKept(session, lastMessage, policy.retention, nowMs) ? { seq, at: timeOf(atMs), role, text } : null;
 }

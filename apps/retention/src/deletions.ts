@@ -2,11 +2,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { housekeepingKey } from '#auth';
 import { Bus } from '#broker';
-import { finishErasure, type Session, type SessionAddress } from '#domain';
+import { finishErasure, finishRedaction, isRedacted, type Session, type SessionAddress } from '#domain';
 import { BindingVault } from '#governance';
-import { Heads, Log, RemovalWatermarks, SessionWriter } from '#log';
+import { DraftStore, Heads, Log, RemovalWatermarks, SessionWriter } from '#log';
 import { addressOf, type DeletionRow, FIRST_DUE_AT, Housekeeping, TOMBSTONE_STAYS_MS } from '#projections';
 import type { Leave } from '#runtime';
+import { Replacements } from './replacements';
 
 /** Overwriting takes up to 30 ms a message, so a long session takes turns with the others. */
 const TURN_MS = 200;
@@ -29,6 +30,8 @@ export class Deletions {
     private readonly writer: SessionWriter,
     private readonly vault: BindingVault,
     private readonly housekeeping: Housekeeping,
+    private readonly replacements: Replacements,
+    private readonly drafts: DraftStore,
   ) {}
 
   async anyDue(): Promise<boolean> {
@@ -72,6 +75,7 @@ export class Deletions {
     }
     // Nothing is destroyed of a session whose two copies differ.
     const { session } = await this.heads.load(address);
+    if (deletion.kind === 'redacted') return this.redact(address, deletion, session);
     return deletion.kind === 'pruned' ? this.purge(address, session) : this.erase(address, deletion);
   }
 
@@ -96,7 +100,35 @@ export class Deletions {
     if (first?.commit !== session.attributes.removed.firstCommit) return 'finished';
     if (((await stream.next(subject, 0))?.position ?? Infinity) < first.position)
       await stream.purgeBefore(subject, first.position);
+    return !session.attributes.redaction || (await this.destroyUnkept(address)) ? 'finished' : 'more';
+  }
+
+  private async redact(address: SessionAddress, deletion: DeletionRow, session: Session | null): Promise<Outcome> {
+    // Each redaction builds on those before it, and is not done while a mend's leftovers still hold its bytes.
+    if (await this.housekeeping.hasPendingErasure(address.sessionHash, deletion.position)) return 'later';
+    const recorded = await this.log.commitAt(address, deletion.position);
+    const [attributes, fact] = [recorded?.attributes, recorded?.facts.find(isRedacted)];
+    // A later removal has taken the record, and takes all that it speaks of.
+    if (!fact || !attributes || session?.attributes.incarnation !== attributes.incarnation) return 'finished';
+    if (deletion.commit < session.attributes.removed.firstCommit) return 'finished';
+
+    const record = { incarnation: attributes.incarnation, commit: deletion.commit };
+    const endAtMs = performance.now() + TURN_MS;
+    if (!(await this.replacements.replaceAll({ ...address, ...record }, fact, session, endAtMs))) return 'more';
+    if (!(await this.destroyUnkept(address))) return 'more';
+    if (deletion.done) return 'finished';
+
+    await this.drafts.dropEnded(address, attributes);
+    await this.writer.maintain(housekeepingKey(attributes), (current, nowMs) =>
+      finishRedaction(current, { nowMs, ...record }),
+    );
     return 'finished';
+  }
+
+  /** What a session has outside its own subject, and no longer retains. False if there is more. */
+  private destroyUnkept(address: SessionAddress): Promise<boolean> {
+    const load = async () => (await this.heads.load(address)).session;
+    return this.replacements.destroyRemoved(address, load, performance.now() + TURN_MS);
   }
 
   /** Oldest first, so that a tombstone goes last, and what remains is always the end of the session. */
@@ -114,6 +146,7 @@ export class Deletions {
     // The list may have been cut short, so the stream's leader has the last word.
     const first = (await stream.next(subject, 0))?.position ?? Infinity;
     if (first < deletion.position) return stream.erase(first).then(() => 'more');
+    if (!(await this.destroyUnkept(address))) return 'more';
 
     const { session } = await this.heads.load(address);
     for await (const entry of this.vault.entries(address)) {

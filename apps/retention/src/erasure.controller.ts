@@ -1,15 +1,17 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
-import { denied, invalid, Refused, setHold } from '#domain';
+import { denied, invalid, redactionsOf, Refused, setHold } from '#domain';
 import { type AuditedCall, type Call, Operation, SessionEditor } from '#runtime';
 import { Cascades } from './cascades';
 import { Erasures } from './erasures';
+import { Redactions } from './redactions';
 
 @Controller()
 export class ErasureController {
   constructor(
     private readonly erasures: Erasures,
     private readonly cascades: Cascades,
+    private readonly redactions: Redactions,
     private readonly editor: SessionEditor,
   ) {}
 
@@ -29,6 +31,13 @@ export class ErasureController {
     const forced = force && (await this.erasures.force(audit, session, { despiteHold }));
     if (!forced) await this.erasures.erase(audit, session, forget);
     return { erasure: 'pending' } as const;
+  }
+
+  @Operation('session.redact')
+  async redact(@Payload() { grant, request, audit }: AuditedCall<'session.redact'>) {
+    const session = await this.redactions.record(audit, grant.session, request.seqs);
+    const redaction = session.attributes.redaction?.done === false ? 'pending' : 'done';
+    return { redaction, redactions: redactionsOf(session) } as const;
   }
 
   @Operation('admin.principal.erase')

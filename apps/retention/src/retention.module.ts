@@ -14,6 +14,8 @@ import { Erasures } from './erasures';
 import { PolicyController } from './policy.controller';
 import { PruneSweep } from './prune-sweep';
 import { Pruning } from './pruning';
+import { Redactions } from './redactions';
+import { Replacements } from './replacements';
 import { SweepLocks } from './sweep-locks';
 import { UnfinishedSweep } from './unfinished-sweep';
 
@@ -28,6 +30,8 @@ import { UnfinishedSweep } from './unfinished-sweep';
     Deletions,
     Erasures,
     Cascades,
+    Redactions,
+    Replacements,
     SweepLocks,
     PruneSweep,
     DeletionSweep,

@@ -16,6 +16,8 @@ import {
   logStreamName,
   readySubject,
   shardSubjects,
+  STAND_IN_STREAM,
+  standInSubjects,
   STORING_SERVICES,
 } from './subjects';
 
@@ -52,6 +54,7 @@ export async function provision(
   const bindings = { name: `KV_${buckets.bindings}`, subjects: [`$KV.${buckets.bindings}.>`], max_msgs_per_subject: 1 };
   await ensureStream(manager, bindings, { num_replicas: replicas });
   await ensureStream(manager, { name: AUDIT_STREAM, subjects: [AUDIT_SUBJECTS] }, { num_replicas: replicas });
+  await ensureStream(manager, { name: STAND_IN_STREAM, subjects: [standInSubjects()] }, { num_replicas: replicas });
   for (let shard = 0; shard < (shards ?? 0); shard++) {
     const subjects = shardSubjects(shard);
     await ensureStream(
@@ -76,7 +79,7 @@ export async function isProvisioned(bus: Bus, shards: number): Promise<boolean> 
   }>();
   if (error) throw new Error(`NATS does not list its streams: ${error.description}.`);
   const logs = Array.from({ length: shards }, (_, shard) => logStreamName(shard));
-  const needed = [...logs, ...Object.values(buckets).map((bucket) => `KV_${bucket}`), AUDIT_STREAM];
+  const needed = [...logs, ...Object.values(buckets).map((bucket) => `KV_${bucket}`), AUDIT_STREAM, STAND_IN_STREAM];
   return needed.every((name) => streams?.includes(name)) && (await readLayout(bus)).layout?.format === LAYOUT_FORMAT;
 }
 

@@ -3,7 +3,7 @@ import { Bus } from './bus';
 import { BrokerSettings } from './host';
 import { readLayout } from './layout';
 import { Stream } from './stream';
-import { logStreamName } from './subjects';
+import { logStreamName, STAND_IN_STREAM } from './subjects';
 
 export const MOST_SHARDS = 64;
 
@@ -11,11 +11,15 @@ export const MOST_SHARDS = 64;
 @Injectable()
 export class Shards {
   streams: readonly Stream[] = [];
+  /** One for all shards. */
+  readonly standIns: Stream;
 
   constructor(
     private readonly bus: Bus,
     private readonly settings: BrokerSettings,
-  ) {}
+  ) {
+    this.standIns = new Stream(bus, STAND_IN_STREAM, false);
+  }
 
   open(count: number): this {
     if (count <= this.streams.length) return this;

@@ -14,6 +14,20 @@ export const AUDIT_STREAM = 'SESSIONLOG_AUDIT';
 export const AUDIT_SUBJECTS = 'sessionlog.audit.>';
 export const auditSubject = (tenantHash: string) => `sessionlog.audit.${tenantHash}`;
 
+export const STAND_IN_STREAM = 'SESSIONLOG_STAND_INS';
+
+/** Of every session, of one, or of one of its commits. */
+export function standInSubjects(of?: SessionAddress, incarnation = '*', commit: number | '*' = '*'): string {
+  if (!of) return 'sessionlog.stand-in.>';
+  return `sessionlog.stand-in.${of.tenantHash}.${of.ownerHash}.${of.sessionHash}.${incarnation}.${commit}`;
+}
+
+export function standInOfSubject(subject: string) {
+  const [, , tenantHash, ownerHash, sessionHash, incarnation, commit] = subject.split('.');
+  if (!tenantHash || !ownerHash || !sessionHash || !incarnation || !commit) return null;
+  return { tenantHash, ownerHash, sessionHash, incarnation, commit: Number(commit) };
+}
+
 export const DRAFT_STREAM = 'SESSIONLOG_DRAFTS';
 
 /** All that begin with these parts: tenant, owner, session. The stream republishes to `drafted`. */

@@ -57,6 +57,9 @@ export interface Session {
   /** For admins only. */
   hold_reason?: string | null;
   erasure: 'pending' | 'done' | null;
+  redaction: 'pending' | 'done' | null;
+  /** How many events were ever redacted. When it changes, a cache is out of date. */
+  redactions: number;
   availability: 'retained' | 'partial' | 'aged_out' | 'unknown';
   retention: {
     policy: 'window' | 'never_prune' | 'unknown';
@@ -189,6 +192,11 @@ export interface Event {
   system?: boolean;
   /** The caller's own time. */
   time?: string;
+  blobs?: string[];
+  /** The blob that holds its data. `data` is then null. */
+  data_blob?: string;
+  /** Its data and blobs have been removed. `data` is then null. */
+  redacted?: boolean;
   /** Any JSON value. */
   data: unknown;
 }
@@ -213,6 +221,8 @@ export interface EventPage {
     retained_since: string | null;
     source: 'legal_hold' | 'tenant_override' | 'deployment_default';
   };
+  /** How many events were ever redacted. When it changes, a cache is out of date. */
+  redactions: number;
   events: Event[];
   next_cursor: string | null;
   has_more: boolean;
@@ -238,6 +248,8 @@ export interface MessagePage {
     retained_since: string | null;
     source: 'legal_hold' | 'tenant_override' | 'deployment_default';
   };
+  /** How many events were ever redacted. When it changes, a cache is out of date. */
+  redactions: number;
   messages: Event[];
   next_cursor: string | null;
   has_more: boolean;
@@ -366,6 +378,12 @@ export interface Principal {
   sessions: number;
   held: number;
   erasures_pending: number;
+}
+
+export interface Redaction {
+  redaction: 'pending' | 'done';
+  /** How many events were ever redacted. When it changes, a cache is out of date. */
+  redactions: number;
 }
 
 export interface NewShare {
@@ -747,6 +765,19 @@ export interface Requests {
     /** With `force`: even if the damaged session was last known to be under a hold. */
     despite_hold?: boolean;
   };
+  'session.redact': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /**
+     * The events whose data and blobs are to go.
+     *
+     * @minItems 1
+     * @maxItems 1000
+     */
+    seqs: number[];
+  };
   'lease.acquire': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
     principal?: string;
@@ -1076,6 +1107,7 @@ export interface Answers {
   'session.fork': Session;
   'session.reset': Session;
   'session.erase': Erasure;
+  'session.redact': Redaction;
   'lease.acquire': LeaseGrant;
   'lease.renew': LeaseGrant;
   'lease.release': null;
@@ -1137,6 +1169,7 @@ export const SENDING = {
   'session.fork': { route: 'POST /v1/sessions/{ref}/fork', query: ['principal'], minTimeoutMs: 300000 },
   'session.reset': { route: 'POST /v1/sessions/{ref}/reset', query: ['principal'], once: true },
   'session.erase': { route: 'DELETE /v1/sessions/{ref}', once: true },
+  'session.redact': { route: 'POST /v1/sessions/{ref}/redact', query: ['principal'] },
   'lease.acquire': { route: 'POST /v1/sessions/{ref}/lease', query: ['principal'], once: true },
   'lease.renew': { route: 'POST /v1/sessions/{ref}/lease/renew', query: ['principal'] },
   'lease.release': { route: 'POST /v1/sessions/{ref}/lease/release', query: ['principal'] },

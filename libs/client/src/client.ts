@@ -38,6 +38,7 @@ import type {
   Policy,
   ReadToken,
   ReadTokenRequest,
+  Redaction,
   SessionFilter,
   SessionList,
   SessionPatch,
@@ -126,7 +127,7 @@ export class SessionlogClient {
     }
   }
 
-  /** `follow`, with the `caught_up`, `rolled`, `lease` and `draft` frames. `caught_up` comes again after each reconnection. */
+  /** `follow`, with the `caught_up`, `rolled`, `lease`, `draft` and `redacted` frames. `caught_up` comes again after each reconnection. */
   frames<Raw extends boolean = false>(
     ref: string,
     options: FrameOptions<Raw> = {},
@@ -194,6 +195,11 @@ export class SessionlogClient {
   /** `forget` also drops the ledger entry, which frees the ref for a new session. `cascade` takes the descendants too. */
   erase(ref: string, options: EraseRequest & SessionOptions = {}): Promise<Erasure> {
     return this.caller.json('session.erase', { ...options, ref });
+  }
+
+  /** Removes the data and the blobs of these events, for good. They keep their places, and are read as `redacted`. */
+  redact(ref: string, seqs: readonly number[], options: SessionOptions = {}): Promise<Redaction> {
+    return this.caller.json('session.redact', { ...options, ref, seqs });
   }
 
   getPolicy(options: CallOptions = {}): Promise<Policy> {

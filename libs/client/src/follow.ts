@@ -59,7 +59,8 @@ async function* decodeFrames(stream: AsyncIterable<FrameText[]>, raw: boolean | 
       if (kind === 'event') yield { kind, event: decodeEvent(data, raw) };
       else if (kind === 'draft') yield { ...decodeChunks<DraftFrame>(data, raw), kind };
       else if (kind === 'caught_up') yield { kind, page: decodeObject(data) as unknown as PageInfo };
-      else if (kind === 'rolled' || kind === 'lease') yield { ...decodeObject(data), kind } as Frame;
+      else if (kind === 'rolled' || kind === 'lease' || kind === 'redacted')
+        yield { ...decodeObject(data), kind } as Frame;
       else if (kind === 'problem') throw refusal(decodeObject(data));
     }
   }

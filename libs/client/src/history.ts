@@ -17,6 +17,8 @@ export interface History<Event = SessionEvent> {
   title: string | null;
   session_started_at: string | null;
   retention: Retention;
+  /** How many events were ever redacted. All of `messages` show that many. */
+  redactions: number;
   messages: Event[];
   next_cursor: string | null;
   /** True only if `limit` cut it short. */
@@ -34,18 +36,22 @@ export async function readHistory(
   if (!(limit >= 1)) throw invalidRequest('limit must be 1 or more');
   const messages: SessionEvent[] = [];
   let worst: MessagePage | undefined;
+  const first = query;
   try {
     for (;;) {
       const page = await readPage({ ...query, limit: Math.min(limits.pageItems, limit - messages.length) });
       const unavailable = historyIfUnknown(page);
       if (unavailable) return unavailable;
+      // The pages before still hold what has been redacted since.
+      if (worst && worst.redactions !== page.redactions) return await readHistory(readPage, { ...first, limit });
       messages.push(...page.messages);
       // Between pages events can age out, and a hold or a longer window can bring back some that were passed over.
       if (!worst || goneThrough(page) >= goneThrough(worst)) worst = page;
       if (!page.has_more || messages.length >= limit) {
         const { availability, reason, missing } = worst;
-        const { title, session_started_at, retention, next_cursor, has_more } = page;
-        return { availability, reason, missing, title, session_started_at, retention, messages, next_cursor, has_more };
+        const { title, session_started_at, retention, redactions, next_cursor, has_more } = page;
+        const about = { title, session_started_at, retention, redactions };
+        return { availability, reason, missing, ...about, messages, next_cursor, has_more };
       }
       if (page.next_cursor === query.after) throw badResponse('The cursor does not advance');
       query = afterPage(query, page);
@@ -76,6 +82,7 @@ function unknown(reason: Reason, retention?: Retention): History {
     title: null,
     session_started_at: null,
     retention: retention ?? { ...UNKNOWN_RETENTION },
+    redactions: 0,
     messages: [],
     next_cursor: null,
     has_more: false,

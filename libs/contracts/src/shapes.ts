@@ -21,6 +21,9 @@ export const stopRequested = z
   .boolean()
   .optional()
   .describe('True once the run has been asked to stop. Absent before.');
+export const redactions = count.describe(
+  'How many events were ever redacted. When it changes, a cache is out of date.',
+);
 export const emptyAnswer = named('Empty', z.object({}));
 export const seqRange = z.object({ from_seq: count, to_seq: count });
 export const availability = z.enum(['retained', 'partial', 'aged_out', 'unknown']);

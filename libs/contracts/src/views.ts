@@ -9,6 +9,7 @@ import {
   leaseToken,
   overallAvailability,
   type Policy,
+  redactionsOf,
   resetDeadline,
   type Session,
   sessionHashOf,
@@ -92,6 +93,8 @@ export function sessionView(stored: Session, policy: Policy, nowMs: number, forA
     hold: attributes.hold !== null,
     ...(forAdmin && { hold_reason: attributes.hold?.reason ?? null }),
     erasure: attributes.erasure && (attributes.erasure.done ? 'done' : 'pending'),
+    redaction: attributes.redaction && (attributes.redaction.done ? 'done' : 'pending'),
+    redactions: redactionsOf(session),
     availability: overallAvailability(session, policy.retention, nowMs),
     retention: retentionView(policy, session, nowMs),
   };
@@ -146,6 +149,7 @@ export function pageHead(
     ...(found?.availability ?? ({ availability: 'unknown', reason: 'session_not_found', missing: null } as const)),
     session_started_at: session && startedAt(session),
     retention: retentionView(policy, session, nowMs),
+    redactions: session ? redactionsOf(session) : 0,
   };
 }
 

@@ -8,6 +8,7 @@ import type {
   ForkOrigin,
   Lease,
   Oldest,
+  Replacement,
   Schedule,
   Session,
   SessionSettings,
@@ -19,6 +20,13 @@ type RoutineFact =
   | { readonly fact: 'appended'; readonly count: number; readonly active: boolean; readonly nonce: number }
   | { readonly fact: 'lease_renewed'; readonly expiresAtMs: number }
   | { readonly fact: 'scheduled'; readonly schedule: Schedule };
+
+export interface RedactedFact {
+  readonly fact: 'redacted';
+  /** Only events that were retained, and not redacted before. */
+  readonly seqs: readonly number[];
+  readonly replaced: readonly Replacement[];
+}
 
 export type Fact =
   | RoutineFact
@@ -46,6 +54,8 @@ export type Fact =
   | { readonly fact: 'unshared'; readonly ids: readonly string[] }
   | { readonly fact: 'cascade_begun'; readonly cascade: Cascade }
   | { readonly fact: 'cascade_done' }
+  | RedactedFact
+  | { readonly fact: 'redaction_done' }
   | { readonly fact: 'erased' }
   | { readonly fact: 'erasure_done' }
   | { readonly fact: 'forgotten' };
@@ -138,6 +148,12 @@ export function evolve(session: Session, fact: Fact): Session {
       return amend(session, { cascade: fact.cascade });
     case 'cascade_done':
       return amend(session, { cascade: null });
+    case 'redacted': {
+      const events = (attributes.redaction?.events ?? 0) + fact.seqs.length;
+      return amend(session, { redaction: { events, commit: counters.commit, atMs: counters.atMs, done: false } });
+    }
+    case 'redaction_done':
+      return amend(session, { redaction: attributes.redaction && { ...attributes.redaction, done: true } });
     case 'erased':
       return amend(session, {
         title: null,

@@ -7,8 +7,19 @@ export interface NewEvent {
   readonly system?: boolean;
   /** The caller's own. Nothing goes by it. */
   readonly time?: string;
+  readonly blobs?: readonly string[];
+  /** The blob that holds its data. `data` is then null. */
+  readonly data_blob?: string;
+  /** For an event with `data_blob`: what `isRunnerEntry` says of the blob's data. It is not stored. */
+  readonly runnerEntry?: boolean;
+  readonly redacted?: true;
   /** JSON text in UTF-8, exactly as it was sent. */
   readonly data: Buffer;
+}
+
+/** The ids of all the blobs that an event names. */
+export function blobsOf({ blobs = [], data_blob }: Omit<NewEvent, 'data'>): readonly string[] {
+  return data_blob === undefined ? blobs : [data_blob, ...blobs];
 }
 
 /** What a batch without the lease is, from the holder's point of view. */
@@ -44,7 +55,7 @@ const wellFormed = new Map<string | undefined, (message: Record<string, unknown>
 ]);
 
 /** What a runner's own tools and hooks write, without knowing of its lease. */
-function isRunnerEntry(event: NewEvent, outline: Outline): boolean {
+export function isRunnerEntry(event: NewEvent, outline: Outline): boolean {
   const isWellFormed = wellFormed.get(event.role);
   if (event.type !== 'message' || !isFilled(event.id) || !isWellFormed) return false;
 
@@ -58,5 +69,7 @@ export function classify(events: readonly NewEvent[], outline: Outline): Intrusi
   const active = events.filter((event) => !event.system);
   if (active.length === 0) return 'system';
   if (active.some((event) => event.type === 'message' && event.role === 'user')) return 'user_turn';
-  return active.every((event) => isRunnerEntry(event, outline)) ? 'runner_entries' : 'foreign_write';
+  return active.every((event) => event.runnerEntry ?? isRunnerEntry(event, outline))
+    ? 'runner_entries'
+    : 'foreign_write';
 }

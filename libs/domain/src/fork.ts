@@ -3,6 +3,7 @@ import { type Change, type Decision, record, unchanged } from './change';
 import { begin, replan } from './deadlines';
 import { eventsGone, type Excerpt } from './excerpt';
 import { SECOND_MS } from './limits';
+import { redactionsOf } from './redaction';
 import { isRefusal, type Refusal } from './refusal';
 import type { EventRange } from './resume';
 import { type Session, visible } from './session';
@@ -59,7 +60,7 @@ export function beginFork(command: BeginFork): Decision {
 
   const origin = {
     ...{ ref: request.ref, incarnation, fromSeq: excerpt.keptFromSeq, throughSeq: excerpt.through.seq },
-    ...{ toEnd: request.through_seq === undefined, settings: digestOf(create) },
+    ...{ toEnd: request.through_seq === undefined, settings: digestOf(create), redactions: redactionsOf(source) },
   };
   return record(opened, { fact: 'fork_begun', origin, atMs: command.nowMs });
 }
@@ -69,9 +70,10 @@ export function rangeToCopy({ attributes: { fork }, counters }: Session): EventR
   return { fromSeq: (fork?.fromSeq ?? 1) + counters.lastSeq, toSeq: fork?.throughSeq ?? 0 };
 }
 
-/** What has been erased since must not come back in a fork, though all of it was copied before. */
-export function canFinishFrom({ attributes, counters }: Session, { attributes: { fork } }: Session): boolean {
-  if (fork?.incarnation !== attributes.incarnation) return false;
+/** What has been erased or redacted since must not come back in a fork, though all of it was copied before. */
+export function canFinishFrom(source: Session, { attributes: { fork } }: Session): boolean {
+  const { attributes, counters } = source;
+  if (fork?.incarnation !== attributes.incarnation || fork.redactions !== redactionsOf(source)) return false;
   return attributes.removed.erasedThroughSeq < fork.fromSeq && fork.throughSeq <= counters.lastSeq;
 }
 

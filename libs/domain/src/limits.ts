@@ -43,6 +43,16 @@ export const limits = {
   /** Of its chunks' JSON. */
   draftBytes: 32 * MIB,
 
+  blobBytes: 256 * MIB,
+  /** A blob travels and is stored in parts of this size. Stored blobs depend on it. */
+  blobPartBytes: MIB,
+  blobsPerEvent: 100,
+  dataBlobBytes: 64 * MIB,
+  contentTypeChars: 255,
+  unnamedBlobMs: DAY_MS,
+
+  seqsPerRedaction: 1000,
+
   shareLinks: 32,
   defaultShareTtlSeconds: 30 * 86_400,
 

@@ -11,6 +11,8 @@ const FREEING_OR_PROTECTING = new Set<Fact['fact']>([
   'pruned',
   'erased',
   'erasure_done',
+  'redacted',
+  'redaction_done',
   'forgotten',
   'cascade_begun',
   'cascade_done',
@@ -84,10 +86,12 @@ export function finishErasure(
   session: Session,
   command: { nowMs: number; incarnation: string; commit: number },
 ): Change {
-  const { incarnation, erasure } = session.attributes;
+  const { incarnation, erasure, redaction } = session.attributes;
   if (incarnation !== command.incarnation || erasure?.commit !== command.commit || erasure.done)
     return unchanged(session);
-  return record(begin(session, command.nowMs), { fact: 'erasure_done' });
+  const change = record(begin(session, command.nowMs), { fact: 'erasure_done' });
+  const overtaken = redaction?.done === false && redaction.commit < erasure.commit;
+  return overtaken ? record(change, { fact: 'redaction_done' }) : change;
 }
 
 export function setHold(session: Session | null, command: { nowMs: number; hold: Attributes['hold'] }): Decision {
@@ -106,6 +110,8 @@ export function prune(session: Session, command: { nowMs: number; boundary: Prun
     counters.generation === seen.counters.generation &&
     (kept !== null || counters.lastSeq === throughSeq);
   if (attributes.hold || !stillRight || throughSeq <= attributes.removed.throughSeq) return unchanged(session);
+  // A prune drops messages without overwriting them, so it waits until a redaction has had them.
+  if (attributes.redaction?.done === false) return unchanged(session);
 
   const change = begin(session, command.nowMs);
   // With the last event go all earlier commits, and this one's snapshot is the ledger.

@@ -74,6 +74,24 @@ export interface Oldest {
   readonly generationEndMs: number | null;
 }
 
+/** A session's redactions, taken together. */
+export interface Redaction {
+  /** How many events were ever redacted. */
+  readonly events: number;
+  /** The commit that records the latest, and its time. */
+  readonly commit: number;
+  readonly atMs: number;
+  /** The bytes of all of them are destroyed. */
+  readonly done: boolean;
+}
+
+/** A commit that a redaction changes. The seal covers its stand-in, so the chain still proves the events that stay. */
+export interface Replacement {
+  readonly commit: number;
+  readonly lastSeq: number;
+  readonly seal: string;
+}
+
 /** A child's parent, as it was when the child was created. */
 export interface Parent {
   readonly ref: string;
@@ -100,6 +118,8 @@ export interface ForkOrigin {
   readonly incarnation: string;
   readonly fromSeq: number;
   readonly throughSeq: number;
+  /** How many of the source's events had been redacted when the copying began. */
+  readonly redactions: number;
   /** With these two, a request can be told to be the same again: it named no event, and a digest of its `create`. */
   readonly toEnd: boolean;
   readonly settings: string;
@@ -137,6 +157,7 @@ export interface Attributes extends SessionNames, SessionSettings {
   readonly erasure: { readonly commit: number; readonly done: boolean } | null;
   /** Erased, and not written since. */
   readonly erased: boolean;
+  readonly redaction: Redaction | null;
   readonly parent: Parent | null;
   readonly cascade: Cascade | null;
   readonly fork: ForkOrigin | null;

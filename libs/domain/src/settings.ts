@@ -72,6 +72,7 @@ export function open(
       oldest: null,
       erasure: null,
       erased: false,
+      redaction: null,
       parent,
       cascade: null,
       fork: null,

@@ -8,5 +8,9 @@ export function sameEvents(first: readonly NewEvent[], retry: readonly NewEvent[
 
 function sameEvent(a: NewEvent, b: NewEvent | undefined): boolean {
   if (!b || a.type !== b.type || a.role !== b.role || a.id !== b.id || !a.system !== !b.system) return false;
-  return a.time === b.time && (a.data.equals(b.data) || fingerprint(a.data) === fingerprint(b.data));
+  if (a.time !== b.time) return false;
+  // Nothing is left to compare a redacted event's content with.
+  if (a.redacted) return true;
+  if (a.data_blob !== b.data_blob || (a.blobs ?? []).join() !== (b.blobs ?? []).join()) return false;
+  return a.data.equals(b.data) || fingerprint(a.data) === fingerprint(b.data);
 }

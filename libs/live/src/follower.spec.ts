@@ -8,7 +8,10 @@ const revoked = new Refused({ code: 'UNAUTHENTICATED', detail: 'The token has be
 
 /** A reader of a session that does not exist yet. */
 function follow({ expiresAtMs = Infinity, ...overrides } = {}) {
-  const page = pack({ page: { next_cursor: null, has_more: false }, events: [], chain: emptyChain() }, []);
+  const page = pack(
+    { page: { next_cursor: null, has_more: false }, events: [], redacted: [], chain: emptyChain() },
+    [],
+  );
   const bus = { request: async () => ({ data: page }) };
   const authenticator = { identify: jest.fn().mockResolvedValue({}), ...overrides };
   const outlet = {

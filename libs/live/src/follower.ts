@@ -6,6 +6,7 @@ import {
   asOf,
   cursorAt,
   findShareLink,
+  isRedacted,
   nextDueAtMs,
   Outage,
   Refused,
@@ -147,6 +148,8 @@ export class Follower {
     if (repeats(chain, commit)) return void (this.chain = extend(chain, position, commit));
     const next = chain.session && follows(chain, commit) && extend(chain, position, commit);
     if (!next || !next.session || this.outlet.congested) return this.catchUp();
+    // Pages tell of redactions, so that a reader who was not live at the time hears of them in the same way.
+    if (commit.facts.some(isRedacted)) return this.catchUp();
     if (!this.tellOrWait(chain, next.session)) return this.backlog.add(live);
 
     this.chain = next;

@@ -1,6 +1,6 @@
 import { assemble, commaSeparated, type FollowAnswer } from '#wire';
 
-type FrameName = 'caught_up' | 'rolled' | 'lease' | 'draft' | 'problem';
+type FrameName = 'caught_up' | 'rolled' | 'lease' | 'draft' | 'redacted' | 'problem';
 
 /** How a transport writes frames. They can be joined with nothing between them. */
 export interface FrameFormat {
@@ -18,11 +18,11 @@ export function draftFrame(format: FrameFormat, epoch: number, firstIndex: numbe
 }
 
 /** Of a page that replay has read. */
-export function pageFrames(format: FrameFormat, { events }: FollowAnswer, payload: Buffer): Buffer {
+export function pageFrames(format: FrameFormat, { events, redacted }: FollowAnswer, payload: Buffer): Buffer {
   let at = 0;
   const frames = events.flatMap(({ bytes, cursor, rolled }) => {
     const frame = format.event(cursor, payload.subarray(at, (at += bytes)));
     return rolled ? [namedFrame(format, 'rolled', rolled), frame] : frame;
   });
-  return Buffer.concat(frames);
+  return Buffer.concat([...redacted.map((seqs) => namedFrame(format, 'redacted', { seqs })), ...frames]);
 }

@@ -14,6 +14,7 @@ export interface StreamRequest {
 export class StreamPages {
   private fields: Record<string, unknown>;
   private fromGeneration: number | undefined;
+  private redactedThrough: number | undefined;
 
   constructor(
     private readonly bus: Bus,
@@ -25,14 +26,15 @@ export class StreamPages {
   /** `announced` is as in `StreamPosition`. */
   async next(announced: number | undefined): Promise<{ header: FollowAnswer; payload: Buffer }> {
     const { token, requestId, caller } = this.request;
-    const { fields, fromGeneration } = this;
-    const request: FollowRequest = { token, requestId, fields, fromGeneration, announced };
+    const { fields, fromGeneration, redactedThrough } = this;
+    const request: FollowRequest = { token, requestId, fields, fromGeneration, announced, redactedThrough };
     const options = { timeoutMs: SERVICE_TIMEOUT_MS, tenant: caller.shareKey };
     const reply = await this.bus.request(internal.follow, pack(request, []), options);
     const answer = unpack<FollowAnswer>(answerIn(asBuffer(reply.data)));
 
     const { next_cursor } = answer.header.page;
     this.fromGeneration = answer.header.fromGeneration;
+    this.redactedThrough = answer.header.redactedThrough;
     if (next_cursor) this.moveTo(next_cursor);
     // A reader that waits for a session is owed all of it, and must hear if some has gone before it could be read.
     else this.fields = { ...fields, from_seq: fields.from_seq ?? 1 };

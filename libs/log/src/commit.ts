@@ -1,6 +1,16 @@
 import { hash as cryptoHash, randomInt } from 'node:crypto';
 import { type Attributes, type Change, type Counters, type Fact, isRoutine, type NewEvent } from '#domain';
 import { COUNTERS_BYTES, readCounters, writeCounters } from './counters-codec';
+import {
+  encodeEvents,
+  type EventLabel,
+  type EventSpan,
+  NULL_DATA,
+  readBlobs,
+  readData,
+  readLabel,
+  readSpans,
+} from './stored-events';
 import { decodeRecord, encodeRecord } from './stored-state';
 
 /**
@@ -13,7 +23,10 @@ import { decodeRecord, encodeRecord } from './stored-state';
  *     events u16 | receipts u16 | record bytes u32
  *     record                                            see stored-state.ts; empty unless a fact is not routine
  *     each receipt: key hash 16 | first event u16 | events u16
- *     each event:   bytes u32 | label bytes u16 | {"type":…,"role":…,"data":<the caller's bytes>}
+ *     events                                            see stored-events.ts
+ *     seal 16                                           only in a stand-in: of all before it, from the hash on
+ *
+ * A stand-in is a commit of which events have been redacted. It keeps the hash of the original, so that the chain holds.
  *
  * A later format must put its format byte under its hash. Whatever matches its hash as format 1 is then of format 1,
  * however its first byte was damaged.
@@ -31,12 +44,9 @@ const COUNTERS_AT = PREVIOUS_AT + HASH_BYTES;
 const COUNTS_AT = COUNTERS_AT + COUNTERS_BYTES;
 const RECORD_AT = COUNTS_AT + 8;
 const RECEIPT_BYTES = HASH_BYTES + 4;
-const EVENT_HEADER_BYTES = 6;
 const AWAITED = 1;
 const COPY = 2;
 const MORE_COPIES_FOLLOW = 4;
-const DATA_MEMBER = ',"data":';
-const CLOSING_BRACE = 0x7d;
 /** It names nobody. */
 const TOMBSTONE_RECORD = encodeRecord(null, [{ fact: 'forgotten' }]);
 
@@ -58,19 +68,10 @@ export interface NewCommit {
   readonly awaited?: boolean;
 }
 
-/** Where one event's JSON object lies in its commit's bytes. All its members but `data` end at `labelEnd`. */
-export interface EventSpan {
-  readonly start: number;
-  readonly labelEnd: number;
-  readonly end: number;
-}
-
 interface Predecessor {
   readonly hash: string;
   readonly snapshotPosition: number;
 }
-
-export type EventLabel = Omit<NewEvent, 'data'>;
 
 export class UndecodableCommit extends Error {}
 
@@ -93,6 +94,8 @@ export class Commit {
   private constructor(
     readonly bytes: Buffer,
     readonly hash: string,
+    /** Null unless it is a stand-in. */
+    readonly seal: string | null = null,
   ) {
     if (bytes.length < RECORD_AT) throw new UndecodableCommit('The commit is cut short.');
     this.counters = readCounters(bytes, COUNTERS_AT);
@@ -110,8 +113,9 @@ export class Commit {
   /** Checks the hash first, so that damaged bytes are never interpreted. */
   static decode(bytes: Buffer): Commit {
     const hash = storedHash(bytes);
-    if (hashOf(bytes) !== hash) throw new UndecodableCommit('The commit does not match its hash.');
-    return new Commit(bytes, hash);
+    if (hashOf(bytes) === hash) return new Commit(bytes, hash);
+    if (!isSealed(bytes)) throw new UndecodableCommit('The commit does not match its hash.');
+    return new Commit(bytes, hash, storedSeal(bytes));
   }
 
   static tryDecode(bytes: Buffer): Commit | null {
@@ -143,12 +147,8 @@ export class Commit {
     after: Predecessor,
   ): Commit {
     const recordBytes = Buffer.byteLength(record);
-    const openings = openingsOf(events);
-    let size = RECORD_AT + recordBytes + receipts.length * RECEIPT_BYTES;
-    for (const opening of openings) size += EVENT_HEADER_BYTES + opening.length + 1;
-    for (const { data } of events) size += data.length;
-
-    const bytes = Buffer.allocUnsafe(size);
+    const encoded = encodeEvents(events);
+    const bytes = Buffer.allocUnsafe(RECORD_AT + recordBytes + receipts.length * RECEIPT_BYTES + encoded.size);
     bytes[0] = COMMIT_FORMAT;
     bytes[HINTS_AT] = awaited ? AWAITED : 0;
     bytes.writeUIntBE(record ? 0 : after.snapshotPosition, SNAPSHOT_POSITION_AT, 6);
@@ -162,17 +162,7 @@ export class Commit {
       at += bytes.write(keyHash, at, 'hex');
       at = bytes.writeUInt16BE(count, bytes.writeUInt16BE(firstIndex, at));
     }
-    events.forEach(({ data }, index) => {
-      const start = at + EVENT_HEADER_BYTES;
-      const opening = openings[index] as Buffer;
-      const dataAt = start + opening.length;
-      bytes.set(opening, start);
-      bytes.set(data, dataAt);
-      bytes[dataAt + data.length] = CLOSING_BRACE;
-      const end = dataAt + data.length + 1;
-      bytes.writeUInt16BE(dataAt - DATA_MEMBER.length - start, bytes.writeUInt32BE(end - start, at));
-      at = end;
-    });
+    encoded.write(bytes, at);
     const hash = hashOf(bytes);
     bytes.write(hash, HASH_AT, 'hex');
     return new Commit(bytes, hash);
@@ -221,7 +211,24 @@ export class Commit {
 
   /** All that a chain needs of it, in little memory. Its events and receipts cannot be read. */
   withoutEvents(): Commit {
-    return new Commit(Buffer.from(this.bytes.subarray(0, this.receiptsAt)), this.hash);
+    return new Commit(Buffer.from(this.bytes.subarray(0, this.receiptsAt)), this.hash, this.seal);
+  }
+
+  /** Its stand-in without these events' data and blobs, or itself if that changes nothing. */
+  redacted(seqs: ReadonlySet<number>): Commit {
+    const goes = (index: number) => seqs.has(this.firstSeq + index);
+    if (!this.eventSpans().some((span, index) => goes(index) && !this.label(span).redacted)) return this;
+
+    const events = encodeEvents(
+      this.events().map((event, index) =>
+        goes(index) ? { ...event, blobs: undefined, data_blob: undefined, redacted: true, data: NULL_DATA } : event,
+      ),
+    );
+    const bytes = Buffer.allocUnsafe(this.eventsAt + events.size + HASH_BYTES);
+    events.write(bytes, this.bytes.copy(bytes, 0, 0, this.eventsAt));
+    const seal = sealOf(bytes);
+    bytes.write(seal, bytes.length - HASH_BYTES, 'hex');
+    return new Commit(bytes, this.hash, seal);
   }
 
   receipts(): Receipt[] {
@@ -233,14 +240,7 @@ export class Commit {
   }
 
   eventSpans(): EventSpan[] {
-    const spans: EventSpan[] = [];
-    for (let at = this.eventsAt; spans.length < this.eventCount;) {
-      const start = at + EVENT_HEADER_BYTES;
-      const end = start + this.bytes.readUInt32BE(at);
-      spans.push({ start, labelEnd: start + this.bytes.readUInt16BE(at + 4), end });
-      at = end;
-    }
-    return spans;
+    return readSpans(this.bytes, this.eventsAt, this.eventCount);
   }
 
   sameLabel(a: EventSpan, b: EventSpan): boolean {
@@ -251,13 +251,21 @@ export class Commit {
     return same;
   }
 
-  /** Not checked again: ingest has validated it, and a page reads thousands. */
-  label({ start, labelEnd }: EventSpan): EventLabel {
-    return JSON.parse(`${this.bytes.toString('utf8', start, labelEnd)}}`) as EventLabel;
+  label(span: EventSpan): EventLabel {
+    return readLabel(this.bytes, span);
   }
 
-  data({ labelEnd, end }: EventSpan): Buffer {
-    return this.bytes.subarray(labelEnd + DATA_MEMBER.length, end - 1);
+  data(span: EventSpan): Buffer {
+    return readData(this.bytes, span);
+  }
+
+  /** Each blob that one of its events names. */
+  blobNames(): { id: string; seq: number }[] {
+    const names: { id: string; seq: number }[] = [];
+    this.eventSpans().forEach((span, index) => {
+      for (const id of readBlobs(this.bytes, span)) names.push({ id, seq: this.firstSeq + index });
+    });
+    return names;
   }
 
   events(): NewEvent[] {
@@ -285,7 +293,7 @@ export function isAwaited(bytes: Buffer): boolean {
 export function laterFormatOf(bytes: Buffer): number | null {
   const format = bytes[0] ?? 0;
   const later = format > COMMIT_FORMAT && format <= LAST_POSSIBLE_FORMAT && hashOf(bytes) !== storedHash(bytes);
-  return later ? format : null;
+  return later && !isSealed(bytes) ? format : null;
 }
 
 /** The hash that a message claims, whether or not it can be decoded. */
@@ -293,22 +301,20 @@ export function storedHash(bytes: Buffer): string {
   return bytes.toString('hex', HASH_AT, PREVIOUS_AT);
 }
 
+/** The same for its number, and for its predecessor's hash. Both are cheap, and say only where to look. */
+export const storedNumber = (bytes: Buffer) => (bytes.length < RECORD_AT ? 0 : bytes.readUIntBE(COUNTERS_AT, 6));
+export const storedPreviousHash = (bytes: Buffer) => bytes.toString('hex', PREVIOUS_AT, COUNTERS_AT);
+
 function hashOf(bytes: Buffer): string {
   return cryptoHash('sha256', bytes.subarray(PREVIOUS_AT), 'hex').slice(0, 2 * HASH_BYTES);
 }
 
-/** Each event's JSON up to its data. Neighbours often have the same label, and then share one. */
-function openingsOf(events: readonly NewEvent[]): Buffer[] {
-  let opening: Buffer | undefined;
-  return events.map(({ type, role, id, system, time }, index) => {
-    const before = index > 0 ? events[index - 1] : undefined;
-    const same = before?.type === type && before.role === role && before.id === id && before.system === system;
-    if (!opening || !same || before.time !== time) {
-      const label = JSON.stringify({ type, role, id, system: system || undefined, time });
-      opening = Buffer.from(label.slice(0, -1) + DATA_MEMBER);
-    }
-    return opening;
-  });
+const storedSeal = (bytes: Buffer) => bytes.toString('hex', bytes.length - HASH_BYTES);
+
+const isSealed = (bytes: Buffer) => bytes.length > RECORD_AT && sealOf(bytes) === storedSeal(bytes);
+
+function sealOf(bytes: Buffer): string {
+  return cryptoHash('sha256', bytes.subarray(HASH_AT, -HASH_BYTES), 'hex').slice(0, 2 * HASH_BYTES);
 }
 
 function recordOf({ session, facts }: Change): string {

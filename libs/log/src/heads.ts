@@ -130,7 +130,14 @@ export class Heads {
     const { stream, subject } = this.log.locate(address);
     const retained = session ? session.counters.commit - session.attributes.removed.firstCommit + 1 : 0;
     if (position === 0) return (await stream.countMessages(subject)) === 0;
-    return retained <= 1 || (await stream.countMessages(subject)) >= retained;
+    if (!session || retained <= 1) return true;
+    // In this order, since a stand-in is stored before its original is deleted.
+    const lacking = retained - (await stream.countMessages(subject));
+    const { incarnation, redaction, removed } = session.attributes;
+    const standIns = lacking > 0 && redaction ? await this.log.standIns.list(address) : [];
+    return (
+      standIns.filter((key) => key.incarnation === incarnation && key.commit >= removed.firstCommit).length >= lacking
+    );
   }
 
   private distrust(sessionHash: string): void {

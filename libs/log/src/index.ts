@@ -9,6 +9,8 @@ export * from './log.module';
 export * from './log';
 export * from './removal-watermarks';
 export * from './session-writer';
+export * from './stand-ins';
+export { type EventLabel, type EventSpan, NULL_DATA } from './stored-events';
 export * from './stored-state';
 export * from './witness';
 export * from './write-guard';

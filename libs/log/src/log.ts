@@ -25,6 +25,7 @@ import {
 import { Shares } from '#shares';
 import { Commit, NO_HASH } from './commit';
 import { Diverged } from './divergence';
+import { type SessionMessage, type StandInKey, StandIns } from './stand-ins';
 
 /** A session's latest state, and what the next commit must build on. */
 export interface Head {
@@ -56,13 +57,16 @@ const MOST_FETCHES_AT_ONCE = 12;
 /** The shards' streams, addressed by session. */
 @Injectable()
 export class Log {
+  readonly standIns: StandIns;
   /** By shard, so that one without a leader holds up no other. */
   private readonly fetches = new Map<number, Shares>();
 
   constructor(
     private readonly bus: Bus,
     private readonly shards: Shards,
-  ) {}
+  ) {
+    this.standIns = new StandIns(shards);
+  }
 
   shardOf(address: SessionAddress): number {
     return shardOf(address, this.shards.streams.length);
@@ -110,10 +114,15 @@ export class Log {
     return commit;
   }
 
-  async *walk(key: SessionKey, afterPosition: number): AsyncGenerator<StoredMessage> {
-    const { stream, subject } = this.locate(key);
-    const after = (position: number) => this.fetch(key, () => stream.next(subject, position));
-    for (let message = await after(afterPosition); message; message = await after(message.position)) yield message;
+  /** The commit that was found at `position`, or its stand-in. */
+  async commitOrStandIn(key: StandInKey, position: number): Promise<Commit | null> {
+    const commit = await this.commitAt(key, position);
+    return commit?.counters.commit === key.commit ? commit : this.standIns.get(key);
+  }
+
+  /** `afterCommit` is as for `StandIns.fill`. */
+  walk(key: SessionKey, afterPosition: number, afterCommit: number | null): AsyncGenerator<SessionMessage> {
+    return this.standIns.fill(key, this.messagesAfter(key, afterPosition), afterCommit);
   }
 
   /** The position of the session's first message after this one, if there is any. */
@@ -159,6 +168,12 @@ export class Log {
       this.shards.streams.map((stream, shard) => stream.subjects(ownerSubjects(shard, owner))),
     );
     return subjects.flat().flatMap((subject) => addressOfSubject(subject) ?? []);
+  }
+
+  private async *messagesAfter(key: SessionKey, afterPosition: number): AsyncGenerator<StoredMessage> {
+    const { stream, subject } = this.locate(key);
+    const after = (position: number) => this.fetch(key, () => stream.next(subject, position));
+    for (let message = await after(afterPosition); message; message = await after(message.position)) yield message;
   }
 
   private fetch(address: SessionAddress, get: () => Promise<StoredMessage | null>): Promise<StoredMessage | null> {

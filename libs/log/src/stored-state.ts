@@ -37,7 +37,12 @@ const lease = holding.extend({
 });
 const other = z.object({ ref: z.string(), incarnation: z.string() });
 const parent = other.extend({ erasure: number, confirmed: z.boolean() });
-const forkOrigin = other.extend({ fromSeq: number, throughSeq: number, toEnd: z.boolean(), settings: z.string() });
+const forkOrigin = other.extend({
+  ...{ fromSeq: number, throughSeq: number, toEnd: z.boolean(), settings: z.string() },
+  redactions: number.default(0),
+});
+const redaction = z.object({ events: number, commit: number, atMs: number, done: z.boolean() });
+const replacement = z.object({ commit: number, lastSeq: number, seal: z.string() });
 const cascade = z.object({ erasure: number, forget: z.boolean(), atMs: number, actor: z.string() });
 const shareLink = z.object({
   ...{ id: z.string(), generation: number, fromSeq: number, through: z.object({ seq: number, nonce: number }) },
@@ -64,6 +69,7 @@ const attributes: z.ZodType<Attributes> = z
     oldest,
     erasure: z.object({ commit: number, done: z.boolean() }).nullable(),
     vacant: z.boolean(),
+    redaction: redaction.nullable().default(null),
     parent: parent.nullable().default(null),
     cascade: cascade.nullable().default(null),
     fork: forkOrigin.nullable().default(null),
@@ -92,7 +98,7 @@ const counters: z.ZodType<Counters> = z
 
 const fact: z.ZodType<Fact> = z.discriminatedUnion('fact', [
   z.object({ fact: z.enum(['created', 'reopened', 'history_began', 'erased', 'erasure_done', 'forgotten']) }),
-  z.object({ fact: z.enum(['parent_confirmed', 'fork_finished', 'cascade_done']) }),
+  z.object({ fact: z.enum(['parent_confirmed', 'fork_finished', 'cascade_done', 'redaction_done']) }),
   z.object({ fact: z.literal('configured'), settings }),
   z.object({
     fact: z.literal('rolled'),
@@ -113,6 +119,7 @@ const fact: z.ZodType<Fact> = z.discriminatedUnion('fact', [
   z.object({ fact: z.literal('shared'), link: shareLink }),
   z.object({ fact: z.literal('unshared'), ids: z.array(z.string()) }),
   z.object({ fact: z.literal('cascade_begun'), cascade }),
+  z.object({ fact: z.literal('redacted'), seqs: z.array(number), replaced: z.array(replacement) }),
 ]);
 
 const record = z.object({ profile: attributes.nullable(), facts: z.array(fact) });
@@ -137,8 +144,9 @@ export function encodeRecord(attributes: Attributes | null, facts: readonly Fact
 /** What 0.1.0 did not have is left out while it has its default, so that a state of that release encodes as it did. */
 export function encodeAttributes(attributes: Attributes): object {
   const { tenant, principal, ref, incarnation, erased, ...others } = attributes;
-  const { title, parent, cascade, fork, forkingAtMs, shareLinks, ...rest } = others;
-  const added = { title, parent, cascade, fork, forkingAtMs, shareLinks: shareLinks.length > 0 ? shareLinks : null };
+  const { title, redaction, parent, cascade, fork, forkingAtMs, shareLinks, ...rest } = others;
+  const links = shareLinks.length > 0 ? shareLinks : null;
+  const added = { title, redaction, parent, cascade, fork, forkingAtMs, shareLinks: links };
   return {
     tenant,
     principal,

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import { type EntityManager, In, LessThan } from 'typeorm';
+import { type EntityManager, In, LessThan, Not } from 'typeorm';
 import { MOST_STATS_HOURS } from '#contracts';
-import { HOUR_MS, type SessionNames } from '#domain';
+import { HOUR_MS, type Replacement, type SessionNames } from '#domain';
 import { decodeAttributes } from '#log';
 import { Database } from './database';
 import { Projectors } from './projector/projectors';
@@ -87,14 +87,20 @@ export class Housekeeping {
     return this.manager.query(dueDeletions(this.projectors), [nowMs]);
   }
 
-  hasPendingErasure(sessionHash: string): Promise<boolean> {
-    const kind = In(['erased', 'forgotten', 'superseded']);
-    return this.manager.existsBy(DeletionRow, { session_hash: sessionHash, done: false, kind });
+  /** Whether bytes of the session are still to be overwritten, by a record from before this position. */
+  hasPendingErasure(sessionHash: string, beforePosition = Number.MAX_SAFE_INTEGER): Promise<boolean> {
+    const pending = { done: false, kind: Not('pruned' as const), position: LessThan(beforePosition) };
+    return this.manager.existsBy(DeletionRow, { session_hash: sessionHash, ...pending });
   }
 
-  /** When the oldest erasure was recorded whose bytes are still there. Null if there is none. */
+  async positionOf(sessionHash: string, { lastSeq, commit }: Replacement): Promise<number | undefined> {
+    const select = 'SELECT position FROM commits WHERE session_hash = $1 AND last_seq = $2 AND commit = $3';
+    return (await this.manager.query<{ position: number }[]>(select, [sessionHash, lastSeq, commit]))[0]?.position;
+  }
+
+  /** When the oldest erasure or redaction was recorded whose bytes are still there. Null if there is none. */
   oldestPendingErasureMs(): Promise<number | null> {
-    return this.manager.minimum(DeletionRow, 'at', { done: false, kind: In(['erased', 'forgotten']) });
+    return this.manager.minimum(DeletionRow, 'at', { done: false, kind: In(['erased', 'forgotten', 'redacted']) });
   }
 
   async reschedule(

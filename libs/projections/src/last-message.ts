@@ -31,10 +31,11 @@ export function lastMessageIn(commit: Commit): LastMessage | undefined {
 }
 
 /** As JSON text, in which Postgres takes a NUL or a lone surrogate too. */
+export const lastMessageText = ({ seq, ...rest }: LastMessage) => JSON.stringify(rest);
+
 export function lastMessageColumns(message: LastMessage | undefined, { removed }: Attributes) {
   if (!message || message.seq <= removed.throughSeq) return { last_message_seq: null, last_message: null };
-  const { seq, ...rest } = message;
-  return { last_message_seq: seq, last_message: JSON.stringify(rest) } satisfies Partial<SessionRow>;
+  return { last_message_seq: message.seq, last_message: lastMessageText(message) } satisfies Partial<SessionRow>;
 }
 
 export function lastMessageOf({ last_message_seq: seq, last_message }: SessionRow): LastMessage | null {

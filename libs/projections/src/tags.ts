@@ -1,4 +1,9 @@
+import { isRedacted } from '#domain';
 import type { Commit, EventSpan } from '#log';
+
+export const STAND_IN_TAG = 1;
+/** Of a commit that records one. */
+export const REDACTION_TAG = 2;
 
 /** Two values may share a tag, so a tag only rules commits out. The events themselves decide the rest. */
 export function tagOf(kind: 'type' | 'id', value: string): number {
@@ -17,5 +22,7 @@ export function tagsOf(commit: Commit): number[] {
     tags.add(tagOf('type', type));
     if (id !== undefined) tags.add(tagOf('id', id));
   }
+  if (commit.seal) tags.add(STAND_IN_TAG);
+  if (commit.facts.some(isRedacted)) tags.add(REDACTION_TAG);
   return [...tags];
 }

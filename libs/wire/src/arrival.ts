@@ -1,12 +1,14 @@
 import type { OperationName } from '#contracts';
 import type { Refused } from '#domain';
 
-/** How far a live stream has come. Both are absent for its first page, which alone counts against the caller's rate. */
+/** How far a live stream has come. All are absent for its first page, which alone counts against the caller's rate. */
 export interface StreamPosition {
   /** The first generation of the stream. */
   readonly fromGeneration?: number;
   /** The generation that the reader knows of, once it has caught up. Later ones are announced. */
   readonly announced?: number;
+  /** The commit of the last redaction that the reader's events show, or that it has been told of. */
+  readonly redactedThrough?: number;
 }
 
 /** One request as it has arrived. A message may hold several. */

@@ -23,6 +23,8 @@ export interface FollowAnswer extends StreamPosition {
   readonly page: PageHead & { readonly next_cursor: string | null; readonly has_more: boolean };
   /** `rolled` is to be announced ahead of the event. */
   readonly events: readonly { readonly bytes: number; readonly cursor: string; readonly rolled?: Rolled }[];
+  /** Events that the reader may have had from earlier pages, a list for each redaction. */
+  readonly redacted: readonly (readonly number[])[];
   /** What the next commit will build on, and which of its events the reader wants. */
   readonly chain: Chain;
   readonly filter: EventFilter | null;

@@ -27,6 +27,7 @@ const CALLS: [string, string, string | null, boolean?][] = [
   ['share.delete', 'write', `DELETE ${S}/shares/none`, ADMIN_MAY],
   ['session.reset', 'write', `POST ${S}/reset`, ADMIN_MAY],
   ['session.erase', 'write', `DELETE ${S}`, ADMIN_MAY],
+  ['session.redact', 'write', `POST ${S}/redact`, ADMIN_MAY],
   ['lease.acquire', 'write', `POST ${S}/lease`],
   ['lease.renew', 'write', `POST ${S}/lease/renew`],
   ['lease.release', 'write', `POST ${S}/lease/release`],

@@ -117,6 +117,8 @@ it('describes real requests and answers of every route', async () => {
   await call('session.erase', { expected: 'ON_HOLD' });
   for (const operation of ['session.get', 'sessions.list', 'admin.sessions.list']) await call(operation);
   await call('admin.hold.delete', { principal: 'alice' });
+  await call('session.redact', { body: { seqs: [2] } });
+  await call('events.read');
   await call('session.reset', { body: { keep_bindings: true } });
   await call('lease.renew', { body: { lease }, expected: 'SESSION_TAKEN_OVER' });
   await call('lease.release', { body: { lease } });

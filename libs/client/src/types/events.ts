@@ -88,5 +88,6 @@ export type Frame<Event = SessionEvent> =
   | { kind: 'event'; event: Event }
   | DraftFrame
   | { kind: 'caught_up'; page: PageInfo }
+  | { kind: 'redacted'; seqs: number[] }
   | { kind: 'rolled'; session_id: string; generation: number; reason: ResetReason | null }
   | { kind: 'lease'; lease: LeaseView | null; reason: LeaseEndReason | null };

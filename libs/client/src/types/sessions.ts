@@ -8,6 +8,7 @@ export type {
   NewShare,
   Policy,
   ReadToken,
+  Redaction,
   SessionList,
   ShareList,
 } from '../api.generated';

@@ -159,6 +159,15 @@ export function repeatable(rule: Rule): Rule {
   };
 }
 
+export function list(item: Rule, least: 0 | 1, most: number): Rule {
+  return {
+    accepts: (value) =>
+      Array.isArray(value) && value.length >= least && value.length <= most && value.every(item.accepts),
+    expected: `an array of ${least} to ${most} items, each ${item.expected}`,
+    schema: { type: 'array', items: item.schema, minItems: least, maxItems: most },
+  };
+}
+
 export function object(dto: Dto): Rule {
   return { accepts: isRecord, expected: 'an object', schema: schemaOf(fieldsOf(dto)), nested: dto };
 }

@@ -3,7 +3,7 @@ import { type Order, RESET_REASONS } from '#domain';
 import { SessionPageRequest } from '../fields/common';
 import { Field } from '../fields/field';
 import * as rules from '../fields/rules';
-import { availability, count, named, paging, retentionShape, seqRange, timestamp } from '../shapes';
+import { availability, count, named, paging, redactions, retentionShape, seqRange, timestamp } from '../shapes';
 import { type Operations, READ_EVENTS } from './spec';
 
 export class ReadRequest extends SessionPageRequest {
@@ -50,6 +50,9 @@ const event = named(
     id: z.string().optional(),
     system: z.boolean().optional(),
     time: z.string().optional().describe("The caller's own time."),
+    blobs: z.array(z.string()).optional(),
+    data_blob: z.string().optional().describe('The blob that holds its data. `data` is then null.'),
+    redacted: z.boolean().optional().describe('Its data and blobs have been removed. `data` is then null.'),
     data: z.unknown().nonoptional().describe('Any JSON value.'),
   }),
 );
@@ -65,6 +68,7 @@ const head = z.object({
   missing: seqRange.nullable(),
   session_started_at: timestamp.nullable(),
   retention: retentionShape,
+  redactions,
 });
 
 /** A page's members that do not depend on its events. */
@@ -84,7 +88,7 @@ export const readOperations = {
       summary: 'Resume a session, or follow it live',
       alternative: [
         'text/event-stream',
-        'The backlog and then new events, with `caught_up`, `rolled`, `lease`, `draft` and `problem` frames.',
+        'The backlog and then new events, with `caught_up`, `rolled`, `lease`, `draft`, `redacted` and `problem` frames.',
       ],
     },
     paged: true,

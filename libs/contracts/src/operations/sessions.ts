@@ -10,7 +10,17 @@ import { After, Limit, OwnerRequest, SessionPageRequest, SessionRequest, Through
 import { Field } from '../fields/field';
 import * as rules from '../fields/rules';
 import { Create, Labels, ParentRef, Reset, resetFields, sessionReset, StartKnown, Title } from '../fields/settings';
-import { availability, count, named, paging, retentionShape, sameAs, stopRequested, timestamp } from '../shapes';
+import {
+  availability,
+  count,
+  named,
+  paging,
+  redactions,
+  retentionShape,
+  sameAs,
+  stopRequested,
+  timestamp,
+} from '../shapes';
 import { type Operations, READ, READ_AND_WRITE, WRITE, WRITE_OR_ADMIN } from './spec';
 
 export class ListRequest extends OwnerRequest {
@@ -128,6 +138,8 @@ export const sessionShape = named(
     hold: z.boolean(),
     hold_reason: z.string().nullable().optional().describe('For admins only.'),
     erasure: z.enum(['pending', 'done']).nullable(),
+    redaction: z.enum(['pending', 'done']).nullable(),
+    redactions,
     availability,
     retention: retentionShape,
     last_message: z

@@ -8,6 +8,7 @@ import { overviewOperations } from './overview';
 import { policyOperations } from './policy';
 import { principalOperations } from './principals';
 import { readOperations } from './reads';
+import { redactionOperations } from './redaction';
 import { sessionOperations } from './sessions';
 import { shareOperations } from './share-links';
 import type { OperationSpec } from './spec';
@@ -18,6 +19,7 @@ export const operations = {
   ...appendOperations,
   ...readOperations,
   ...sessionOperations,
+  ...redactionOperations,
   ...leaseOperations,
   ...draftOperations,
   ...shareOperations,

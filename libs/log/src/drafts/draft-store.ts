@@ -10,7 +10,7 @@ import {
   Stream,
   type Subscription,
 } from '#broker';
-import { type DraftSize, Outage, type SessionAddress, type TenantAddress } from '#domain';
+import { type Attributes, type DraftSize, Outage, type SessionAddress, type TenantAddress } from '#domain';
 import { coalesced, Shares } from '#shares';
 import { type DraftAddress, draftOfSubject, subjectOfDraft } from './draft-address';
 import { decodePart, type DraftPart } from './draft-part';
@@ -99,6 +99,14 @@ export class DraftStore {
 
   async dropAllOf({ tenantHash, ownerHash, sessionHash }: SessionAddress): Promise<void> {
     await this.unlessMissing(this.stream.purge(draftSubjects('draft', tenantHash, ownerHash, sessionHash)));
+  }
+
+  /** All but that of the lease which is held in this state, and those of later ones. */
+  async dropEnded(address: SessionAddress, { incarnation, lease, leaseEpoch }: Attributes): Promise<void> {
+    const filter = draftSubjects('draft', address.tenantHash, address.ownerHash, address.sessionHash);
+    for (const draft of ((await this.unlessMissing(this.stream.subjects(filter))) ?? []).map(draftOfSubject)) {
+      if (draft.incarnation === incarnation && draft.epoch <= leaseEpoch - (lease ? 1 : 0)) await this.drop(draft);
+    }
   }
 
   /** Each draft's subject, with its number of parts. */

@@ -1,6 +1,6 @@
 import type { StoredMessage } from '#broker';
-import { type Counters, MINUTE_MS, type SessionAddress } from '#domain';
-import { type Chain, Commit, extend, follows, replaces } from '#log';
+import { type Counters, MINUTE_MS, type RedactedFact, type SessionAddress } from '#domain';
+import { type Chain, Commit, extend, follows, replaces, storedNumber } from '#log';
 import {
   type ActivityRow,
   type DeletionRow,
@@ -33,11 +33,19 @@ export interface SessionChanges {
   /** The stored row of a renewal that one of those added replaces. */
   replaced?: Counters;
   added: PlacedCommit[];
+  /** What they redact in stored rows. Those that are added have had it done. */
+  redactions: RedactedFact[];
 }
 
 /** A session that was pruned before a rebuild begins in mid-chain. Any other jump may mean that one copy has lost. */
 function continues(chain: Chain, commit: Commit): boolean {
   return commit.isTombstone || chain.commit === 0 || follows(chain, commit);
+}
+
+function redact(changes: SessionChanges, fact: RedactedFact): void {
+  const seqs = new Set(fact.seqs);
+  changes.added = changes.added.map(({ position, commit }) => ({ position, commit: commit.redacted(seqs) }));
+  changes.redactions.push(fact);
 }
 
 /** Folds messages into the changes that they make to the tables. It does no I/O. */
@@ -49,6 +57,12 @@ export class Batch {
   private readonly minutes = new Map<string, ActivityRow>();
 
   constructor(readonly shard: number) {}
+
+  /** The number of the session's last commit, if the message does not come next after it. A redaction may be why. */
+  missedAfter({ bytes }: StoredMessage, { sessionHash }: SessionAddress, before: Projected): number | null {
+    const { commit } = (this.sessions.get(sessionHash) ?? before).chain;
+    return storedNumber(bytes) > commit + 1 && !before.setAside && !this.setAside.has(sessionHash) ? commit : null;
+  }
 
   add(message: StoredMessage, address: SessionAddress, before: Projected): void {
     const { sessionHash } = address;
@@ -65,12 +79,13 @@ export class Batch {
       chain: previous,
       dropBefore: 0,
       added: [],
+      redactions: [],
     };
     this.sessions.set(sessionHash, changes);
     changes.chain = extend(previous, position, commit);
     const firstCommit = commit.attributes?.removed.firstCommit ?? 0;
     if (commit.isTombstone) {
-      [changes.dropBefore, changes.added] = [Infinity, []];
+      [changes.dropBefore, changes.added, changes.redactions] = [Infinity, [], []];
     } else if (firstCommit > (previous.session?.attributes.removed.firstCommit ?? 1)) {
       changes.dropBefore = Math.max(changes.dropBefore, firstCommit);
       changes.added = changes.added.filter((added) => added.commit.counters.commit >= firstCommit);
@@ -79,8 +94,10 @@ export class Batch {
     if (!commit.isTombstone) changes.added.push({ position, commit });
     // What a fork copies was counted when it was appended.
     if (commit.eventCount > 0 && !changes.chain.session?.attributes.forkingAtMs) this.count(address, commit);
-    for (const { fact } of commit.facts) {
-      if (fact === 'pruned' || fact === 'erased' || fact === 'forgotten')
+    for (const each of commit.facts) {
+      const { fact } = each;
+      if (fact === 'redacted') redact(changes, each);
+      if (fact === 'pruned' || fact === 'erased' || fact === 'forgotten' || fact === 'redacted')
         this.scheduleDeletion(fact, address, position, commit);
     }
   }

@@ -19,8 +19,8 @@ export interface Projector {
   readonly tables: readonly string[];
 
   /**
-   * Runs in the transaction that moves its checkpoint. It must drop what a prune, an erasure or a tombstone removes.
-   * After a mend it gets commits again that it has had.
+   * Runs in the transaction that moves its checkpoint. It must drop what a prune, an erasure, a redaction or a
+   * tombstone removes. After a mend it gets commits again that it has had. A stand-in may share the next one's position.
    */
   project(client: ClientBase, commits: readonly LoggedCommit[]): Promise<void>;
 

@@ -7,6 +7,7 @@ import { ProjectionLag } from '../projection-lag';
 import { SESSION_TABLES } from '../schema/entities';
 import { checkpointsOf, type LoggedCommit, type Projector } from './projector';
 import { CheckpointMoved } from './store-batch';
+import { withStandIns } from './with-stand-ins';
 
 const IDLE_CHECK_MS = 500;
 const GATHER_MS = 200;
@@ -62,7 +63,10 @@ export class Projectors {
         await client.query('BEGIN');
         const advance = `UPDATE ${table} SET position = $3 WHERE shard = $1 AND position = $2`;
         if ((await client.query(advance, [shard, from, to])).rowCount !== 1) throw new CheckpointMoved();
-        if (messages.length > 0) await projector.project(client, messages.flatMap(loggedCommitOf));
+        if (to > from) {
+          for await (const commits of withStandIns(client, { shard, from, to }, messages.flatMap(loggedCommitOf)))
+            await projector.project(client, commits);
+        }
         await client.query('COMMIT');
         from = to;
       }

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { ClientBase } from 'pg';
 import { Bus, Logger, Shards } from '#broker';
+import { Log } from '#log';
 import { ShardRun } from './shard-run';
 import { Stocktaking } from './stocktaking';
 
@@ -10,6 +11,7 @@ export class SessionProjector {
   constructor(
     private readonly bus: Bus,
     private readonly shards: Shards,
+    private readonly log: Log,
     private readonly stocktaking: Stocktaking,
     private readonly logger: Logger,
   ) {}
@@ -17,6 +19,7 @@ export class SessionProjector {
   /** `client` holds the shard's lock. */
   async open(client: ClientBase, shard: number): Promise<ShardRun> {
     const { checkpoint } = await this.stocktaking.take(client, shard);
-    return new ShardRun(client, checkpoint, this.bus, this.shards.stream(shard), this.stocktaking, this.logger);
+    const stream = this.shards.stream(shard);
+    return new ShardRun(client, checkpoint, this.bus, stream, this.log.standIns, this.stocktaking, this.logger);
   }
 }

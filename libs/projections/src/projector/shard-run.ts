@@ -13,7 +13,16 @@ import {
   type Stream,
 } from '#broker';
 import type { SessionAddress } from '#domain';
-import { type Checkpoint, type DivergenceKind, emptyChain, isAwaited, isIntact, laterFormatOf, storedHash } from '#log';
+import {
+  type Checkpoint,
+  type DivergenceKind,
+  emptyChain,
+  isAwaited,
+  isIntact,
+  laterFormatOf,
+  type StandIns,
+  storedHash,
+} from '#log';
 import { setAside } from '../divergences';
 import type { CheckpointRow } from '../schema/entities';
 import { CHAIN_COLUMNS, chainOf, type ChainRow } from '../session-row';
@@ -27,6 +36,8 @@ const IDLE_CHECK_MS = 500;
 const GATHER_MS = 80;
 const MOST_STALLED_CHECKS = 4;
 const CACHE_BYTES = 24 * 1024 * 1024;
+/** With this much of stand-ins, a batch ends early. */
+const MOST_FILLED_BYTES = 8 * 1024 * 1024;
 const NOTHING: Projected = { chain: emptyChain(), bytes: 0 };
 
 const LOAD = `
@@ -56,6 +67,7 @@ export class ShardRun {
     readonly checkpoint: CheckpointRow,
     private readonly bus: Bus,
     private readonly stream: Stream,
+    private readonly standIns: StandIns,
     private readonly stocktaking: Stocktaking,
     private readonly logger: Logger,
   ) {}
@@ -109,10 +121,11 @@ export class ShardRun {
         const [unreadable] = stopAt < 0 ? [] : messages.splice(stopAt);
         await this.inTurn(async () => {
           const startedAtMs = performance.now();
-          // The messages are handed on, not kept: see `storeBatch`.
-          const step = await this.fold(messages.splice(0));
-          if (step) await this.store(step.batch, step.to, suspects);
-          else if (!unreadable) await this.checkWhileIdle(suspects);
+          if (messages.length === 0 && !unreadable) await this.checkWhileIdle(suspects);
+          while (messages.length > 0) {
+            const { batch, to } = await this.fold(messages);
+            await this.store(batch, to, suspects);
+          }
           this.ownedAtMs = startedAtMs;
         });
         if (unreadable) return await this.stopBefore(unreadable, signal);
@@ -136,10 +149,8 @@ export class ShardRun {
     }
   }
 
-  /** The batch that the messages make, and the checkpoint after it. Null if there are none. */
-  private async fold(messages: StoredMessage[]): Promise<{ batch: Batch; to: Checkpoint } | null> {
-    const last = messages.at(-1);
-    if (!last) return null;
+  /** A batch, and the checkpoint after it. Its messages are taken out of the list, not kept: see `storeBatch`. */
+  private async fold(messages: StoredMessage[]): Promise<{ batch: Batch; to: Checkpoint }> {
     this.stalledChecks = 0;
     // Only a rebuild expects holes, and nothing is purged during one.
     await refuseSkips(this.stream, this.checkpoint.position, messages, this.checkpoint.rebuild_until);
@@ -150,8 +161,21 @@ export class ShardRun {
     const known = await this.load(new Set(addressed.map(({ address }) => address.sessionHash)));
 
     const batch = new Batch(this.shard);
-    for (const { message, address } of addressed)
-      batch.add(message, address, known.get(address.sessionHash) ?? NOTHING);
+    let filledBytes = 0;
+    for (const { message, address } of addressed) {
+      const before = known.get(address.sessionHash) ?? NOTHING;
+      const missedAfter = batch.missedAfter(message, address, before);
+      if (missedAfter !== null) {
+        for await (const standIn of this.standIns.before(address, message, missedAfter)) {
+          batch.add(standIn, address, before);
+          if ((filledBytes += standIn.bytes.length) < MOST_FILLED_BYTES) continue;
+          messages.splice(0, messages.indexOf(message));
+          return { batch, to: { position: message.position - 1, hash: null } };
+        }
+      }
+      batch.add(message, address, before);
+    }
+    const last = messages.splice(0).at(-1) as StoredMessage;
     return { batch, to: { position: last.position, hash: storedHash(last.bytes) } };
   }
 

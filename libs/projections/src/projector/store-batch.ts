@@ -6,6 +6,7 @@ import type { CheckpointRow } from '../schema/entities';
 import { attributeColumns, counterColumns, keyColumns } from '../session-row';
 import { tagsOf } from '../tags';
 import type { Batch, PlacedCommit, Projected, SessionChanges } from './batch';
+import { redactRows } from './redact-rows';
 
 const REPLACED = [
   ...['position', 'hash', 'commit', 'broken_through', 'current', 'whole', 'bytes'],
@@ -111,6 +112,10 @@ export async function storeRows(client: ClientBase, batch: Batch, advance: Advan
   const freed = await drop(client, droppingOf(batch));
   for (const { session_hash, size } of await dropReplaced(client, replacingOf(batch))) {
     freed.set(session_hash, (freed.get(session_hash) ?? 0) + size);
+  }
+  for (const [sessionHash, changes] of batch.sessions) {
+    if (changes.redactions.length > 0)
+      freed.set(sessionHash, (freed.get(sessionHash) ?? 0) + (await redactRows(client, changes)));
   }
   const stored = await storeCommits(client, batch, advance, freed);
   for (const [table, rows] of extras) await insertRows(client, table, rows);

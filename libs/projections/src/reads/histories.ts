@@ -21,6 +21,8 @@ interface Opening extends ProjectedEnd {
   readonly place: Place | null;
 }
 
+type ReceiptsRow = { position: number; commit: number; receipts: Buffer };
+
 const OPENING = `
   SELECT ${CHAIN_COLUMNS.join()}, (SELECT position FROM checkpoints WHERE shard = $1) AS checkpoint,
     (SELECT missed_through > 0 FROM checkpoints WHERE shard = $1) AS missed,
@@ -29,8 +31,8 @@ const OPENING = `
   FROM (SELECT) one LEFT JOIN sessions ON session_hash = $2`;
 
 const RECEIPTS = `
-  SELECT position, receipts FROM (
-    SELECT last_seq, position, receipts FROM commits WHERE session_hash = $1 AND events > 0
+  SELECT position, commit, receipts FROM (
+    SELECT last_seq, position, commit, receipts FROM commits WHERE session_hash = $1 AND events > 0
     ORDER BY last_seq DESC LIMIT ${limits.rememberedAppends}
   ) latest WHERE receipts IS NOT NULL ORDER BY last_seq`;
 
@@ -84,10 +86,10 @@ export class Histories {
   }
 
   /** The receipts of the latest projected appends, oldest first, and how far the projection has come. */
-  projectedReceipts(key: SessionKey): Promise<{ chain: Chain; rows: { position: number; receipts: Buffer }[] }> {
+  projectedReceipts(key: SessionKey): Promise<{ chain: Chain; rows: ReceiptsRow[] }> {
     return this.open(key, 0, async ({ client }, { chain }) => {
       const query = { name: 'receipts', text: RECEIPTS, values: [key.sessionHash] };
-      return { chain, rows: (await client.query<{ position: number; receipts: Buffer }>(query)).rows };
+      return { chain, rows: (await client.query<ReceiptsRow>(query)).rows };
     });
   }
 

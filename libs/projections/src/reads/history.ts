@@ -7,6 +7,7 @@ import {
   type Excerpt,
   expiry,
   type Fact,
+  isRedacted,
   isRefusal,
   type PruneBoundary,
   type Refusal,
@@ -22,6 +23,12 @@ import type { Unprojected, UnprojectedCommit } from './unprojected';
 
 const firstSeqOf = ({ counters, eventCount }: UnprojectedCommit) => counters.lastSeq - eventCount + 1;
 
+function decoded(bytes: Buffer): Commit {
+  const commit = Commit.tryDecode(bytes);
+  if (!commit) throw new Diverged();
+  return commit;
+}
+
 /** One session at one moment: what is projected, what the log has beyond that, and what time has done since. */
 export class History {
   /** As a reader must see it: a deadline that has passed has taken effect. */
@@ -29,6 +36,8 @@ export class History {
   readonly chain: Chain;
   private readonly recent: readonly UnprojectedCommit[];
   private readonly recentFacts: readonly Fact[];
+  /** Neither the rows nor the log's messages show these yet. */
+  private readonly recentlyRedacted: ReadonlySet<number>;
   /** Later events are only in the log. */
   private readonly projectedThroughSeq: number;
 
@@ -45,6 +54,7 @@ export class History {
     this.chain = unprojected.chain;
     this.recent = unprojected.commits;
     this.recentFacts = [...this.recent.flatMap(({ facts }) => facts), ...elapsed.facts];
+    this.recentlyRedacted = new Set(this.recentFacts.filter(isRedacted).flatMap(({ seqs }) => seqs));
     const [first] = this.recent;
     this.projectedThroughSeq = first ? firstSeqOf(first) - 1 : stored.counters.lastSeq;
   }
@@ -54,7 +64,8 @@ export class History {
     const sources = [() => this.projectedCommits(query), () => this.recentCommits(query)];
     for (const source of query.order === 'asc' ? sources : sources.reverse()) {
       const commits = await source();
-      if (commits.length > 0) return commits;
+      if (commits.length === 0) continue;
+      return this.recentlyRedacted.size > 0 ? commits.map((each) => each.redacted(this.recentlyRedacted)) : commits;
     }
     return [];
   }
@@ -124,6 +135,16 @@ export class History {
     return [...recent.reverse(), ...((await this.projected?.leases(before, limit)) ?? [])].slice(0, limit);
   }
 
+  /** The redactions that were recorded after this commit, oldest first. */
+  async redactions(afterCommit: number, limit: number): Promise<{ commit: number; seqs: readonly number[] }[]> {
+    if ((this.session.attributes.redaction?.commit ?? 0) <= afterCommit) return [];
+    const projected = ((await this.projected?.redactions(afterCommit, limit)) ?? []).map(decoded);
+    return [...projected, ...this.recent]
+      .flatMap(({ counters: { commit }, facts }) => facts.filter(isRedacted).map(({ seqs }) => ({ commit, seqs })))
+      .filter(({ commit }) => commit > afterCommit)
+      .slice(0, limit);
+  }
+
   /** Where a generation starts. Null if the record of that was removed, and all its events with it. */
   async firstSeqOf(generation: number): Promise<number | null> {
     if (generation === 1) return 1;
@@ -153,17 +174,13 @@ export class History {
   private async projectedCommits(query: CommitQuery): Promise<Commit[]> {
     const toSeq = Math.min(query.toSeq, this.projectedThroughSeq);
     if (!this.projected || query.fromSeq > toSeq) return [];
-    return (await this.projected.commits({ ...query, toSeq })).map((bytes) => {
-      const commit = Commit.tryDecode(bytes);
-      if (!commit) throw new Diverged();
-      return commit;
-    });
+    return (await this.projected.commits({ ...query, toSeq })).map(decoded);
   }
 
   private recentCommits({ fromSeq, toSeq, order, bytes }: CommitQuery): Commit[] {
-    const positions = this.recent
-      .filter((each) => each.eventCount > 0 && each.counters.lastSeq >= fromSeq && firstSeqOf(each) <= toSeq)
-      .map(({ position }) => position);
-    return this.tail.withEvents(order === 'asc' ? positions : positions.reverse(), bytes);
+    const wanted = this.recent.filter(
+      (each) => each.eventCount > 0 && each.counters.lastSeq >= fromSeq && firstSeqOf(each) <= toSeq,
+    );
+    return this.tail.withEvents(order === 'asc' ? wanted : wanted.reverse(), bytes);
   }
 }

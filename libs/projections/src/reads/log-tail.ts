@@ -1,4 +1,4 @@
-import { Outage, type SessionKey } from '#domain';
+import { type Counters, Outage, type SessionKey } from '#domain';
 import { Commit, type Log, type RemovalWatermarks } from '#log';
 
 const MOST_COMMITS = 50_000;
@@ -10,6 +10,14 @@ export interface TailCommit {
   readonly position: number;
   /** Null if it cannot be decoded. Once too many bytes are held, it is without its events. */
   readonly commit: Commit | null;
+  readonly fillsHole?: true;
+}
+
+/** Enough to fetch a commit again. */
+export interface TailPlace {
+  readonly position: number;
+  readonly hash: string;
+  readonly counters: Pick<Counters, 'commit'>;
 }
 
 /** A read needs more of the log than was fetched for it. It gives its connection back, fetches that, and begins again. */
@@ -24,8 +32,11 @@ export class LogTail {
   /** The shard's removal watermark, as it was after the walk. */
   watermark = 0;
   private afterPosition = Infinity;
+  /** False while a hole ahead of the first commit has not been looked into. */
+  private filledAhead = false;
   private commits: TailCommit[] = [];
-  private readonly withTheirEvents = new Map<number, Commit>();
+  /** By hash. */
+  private readonly withTheirEvents = new Map<string, Commit>();
   private latest: { incarnation: string | undefined } | undefined;
 
   constructor(
@@ -35,15 +46,21 @@ export class LogTail {
   ) {}
 
   /** `position` is one that the projection has probably passed. */
-  guess(position: number): Promise<void> {
-    return this.walk(position, MOST_GUESSED_COMMITS);
+  async guess(position: number): Promise<void> {
+    await this.walk(position, null, MOST_GUESSED_COMMITS);
   }
 
-  after(position: number): TailCommit[] {
-    if (position >= this.afterPosition) return this.commits.filter((each) => each.position > position);
+  /** What follows the session's commit of this number, which is its last up to `position`. */
+  after(position: number, number: number): TailCommit[] {
+    const numberOf = (each: TailCommit | undefined) => each?.commit?.counters.commit ?? 0;
+    const later = this.commits.filter((each) => each.position > position);
+    // A stand-in lies further on than its original did, which the projection may have had.
+    while (later[0]?.fillsHole && numberOf(later[0]) <= number) later.shift();
+    const hasHole = !this.filledAhead && numberOf(later[0]) > number + 1;
+    if (position >= this.afterPosition && !hasHole) return later;
+
     throw new NeedsLog(async () => {
-      await this.walk(position, MOST_COMMITS);
-      if (this.afterPosition > position)
+      if (!(await this.walk(position, number, MOST_COMMITS)))
         throw new Outage('The projection is too far behind this session. Try again shortly.');
     });
   }
@@ -57,42 +74,45 @@ export class LogTail {
   }
 
   /** With their events: the first of these, and then as many as stay within `mostBytes`. */
-  withEvents(positions: readonly number[], mostBytes: number): Commit[] {
+  withEvents(places: readonly TailPlace[], mostBytes: number): Commit[] {
     const commits: Commit[] = [];
     let bytes = 0;
-    for (const position of positions) {
-      const commit = this.withTheirEvents.get(position);
-      if (!commit) throw new NeedsLog(() => this.fetch(positions.slice(commits.length), mostBytes - bytes));
+    for (const { hash } of places) {
+      const commit = this.withTheirEvents.get(hash);
+      if (!commit) throw new NeedsLog(() => this.fetch(places.slice(commits.length), mostBytes - bytes));
       commits.push(commit);
       if ((bytes += commit.bytes.length) >= mostBytes) break;
     }
     return commits;
   }
 
-  private async fetch(positions: readonly number[], mostBytes: number): Promise<void> {
+  private async fetch(places: readonly TailPlace[], mostBytes: number): Promise<void> {
     let bytes = 0;
-    for (const position of positions) {
-      const commit = this.withTheirEvents.get(position) ?? (await this.log.commitAt(this.key, position));
-      if (!commit) throw new Outage('The session was pruned during the read. Try again.');
-      this.withTheirEvents.set(position, commit);
+    for (const { position, hash, counters } of places) {
+      const key = { ...this.key, incarnation: '*', commit: counters.commit };
+      const commit = this.withTheirEvents.get(hash) ?? (await this.log.commitOrStandIn(key, position));
+      if (commit?.hash !== hash) throw new Outage('The session was pruned during the read. Try again.');
+      this.withTheirEvents.set(hash, commit);
       if ((bytes += commit.bytes.length) >= mostBytes) return;
     }
   }
 
-  private async walk(afterPosition: number, mostCommits: number): Promise<void> {
+  /** False if there are too many. */
+  private async walk(afterPosition: number, afterCommit: number | null, mostCommits: number): Promise<boolean> {
     const commits: TailCommit[] = [];
     let bytes = 0;
-    for await (const message of this.log.walk(this.key, afterPosition)) {
-      if (commits.length === mostCommits) return;
-      const { position } = message;
+    for await (const message of this.log.walk(this.key, afterPosition, afterCommit)) {
+      if (commits.length === mostCommits) return false;
+      const { position, fillsHole } = message;
       const commit = Commit.tryDecode(message.bytes);
       const kept = commit && (bytes === 0 || bytes + message.bytes.length <= MOST_KEPT_BYTES);
       bytes += message.bytes.length;
-      if (kept) this.withTheirEvents.set(position, commit);
-      commits.push({ position, commit: kept ? commit : (commit?.withoutEvents() ?? null) });
+      if (kept) this.withTheirEvents.set(commit.hash, commit);
+      commits.push({ position, fillsHole, commit: kept ? commit : (commit?.withoutEvents() ?? null) });
     }
     this.watermark = await this.watermarks.recent(this.log.shardOf(this.key));
-    [this.afterPosition, this.commits] = [afterPosition, commits];
+    [this.afterPosition, this.commits, this.filledAhead] = [afterPosition, commits, afterCommit !== null];
+    return true;
   }
 }
 

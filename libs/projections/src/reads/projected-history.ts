@@ -3,7 +3,7 @@ import type { EndedGeneration, EndedLease, Order, Place, EventRange } from '#dom
 import { LessThan, MoreThan, MoreThanOrEqual } from 'typeorm';
 import type { Scope } from '../database';
 import { GenerationRow, LeaseRow } from '../schema/entities';
-import { tagOf } from '../tags';
+import { REDACTION_TAG, tagOf } from '../tags';
 import { selectBytes } from './select-bytes';
 
 /** A commit that holds events, without its bytes. */
@@ -47,6 +47,10 @@ const FIRST_EVENT_COMMIT = `
 const FIRST_COMMIT_SINCE = `
   SELECT commit FROM commits WHERE session_hash = $1 AND last_seq = $2 AND events = 0 AND at >= $3 ORDER BY commit LIMIT 1`;
 
+const REDACTIONS = `
+  SELECT bytes FROM commits WHERE session_hash = $1 AND commit > $2 AND events = 0 AND ${REDACTION_TAG} = ANY(tags)
+  ORDER BY last_seq, commit LIMIT $3`;
+
 /** What Postgres has of one session's history. */
 export class ProjectedHistory {
   constructor(
@@ -76,6 +80,12 @@ export class ProjectedHistory {
       sinceMs,
     ]);
     return rows[0]?.commit;
+  }
+
+  /** The commits that record one. */
+  async redactions(afterCommit: number, limit: number): Promise<Buffer[]> {
+    const values = [this.sessionHash, Math.max(afterCommit, this.firstCommit - 1), limit];
+    return (await this.scope.client.query<{ bytes: Buffer }>(REDACTIONS, values)).rows.map(({ bytes }) => bytes);
   }
 
   async generations(after: number, take: number): Promise<EndedGeneration[]> {

@@ -13,6 +13,7 @@ import type { LogTail } from './log-tail';
 
 export interface UnprojectedCommit {
   readonly position: number;
+  readonly hash: string;
   readonly counters: Counters;
   readonly eventCount: number;
   readonly facts: readonly Fact[];
@@ -56,13 +57,14 @@ function fold(tail: LogTail, projected: Chain, afterPosition: number): Unproject
   let commits: UnprojectedCommit[] = [];
   let [startedOver, cutShort] = [false, false];
 
-  for (const { position, commit } of tail.after(afterPosition)) {
+  for (const { position, commit } of tail.after(afterPosition, projected.commit)) {
     if (commit?.isTombstone) [commits, startedOver] = [[], true];
     const isNew = commit && !commit.isTombstone && !repeats(chain, commit);
     chain = extend(chain, position, commit);
     if (commit?.isTombstone || isNew) cutShort = commit.isMidCopy;
-    if (isNew)
-      commits.push({ position, counters: commit.counters, eventCount: commit.eventCount, facts: commit.facts });
+    if (!isNew) continue;
+    const { hash, counters, eventCount, facts } = commit;
+    commits.push({ position, hash, counters, eventCount, facts });
   }
   // A mend is still putting back what follows.
   if (cutShort) throw new Diverged();

@@ -2,6 +2,7 @@ import { Column, Entity, Index, PrimaryColumn } from 'typeorm';
 import type { LeaseEndReason, ResetReason } from '#domain';
 import type { AuditEntry } from '#governance';
 import type { DivergenceKind } from '#log';
+import { STAND_IN_TAG } from '../tags';
 
 // Times are milliseconds since 1970, as in the log. Properties are named as their columns are, because the hot paths
 // read the same rows with plain SQL. Some keep the names of 0.1.0: `whole` for intact, `vacant` for erased, `mark` for
@@ -116,6 +117,7 @@ export class SessionRow {
 
 /** `last_seq` never falls as `commit` rises, so one index finds a commit by event and gives the commits in order. */
 @Entity('commits')
+@Index('commits_standing_in', ['position'], { where: `${STAND_IN_TAG} = ANY(tags)` })
 export class CommitRow {
   @PrimaryColumn(HASH) session_hash!: string;
   @PrimaryColumn('bigint') last_seq!: number;
@@ -129,7 +131,7 @@ export class CommitRow {
   /** Hashes of the events' types and ids, so that a filtered read can pass over a commit without fetching it. */
   @Column('integer', { array: true }) tags!: number[];
   @Column('bytea', { nullable: true }) receipts!: Buffer | null;
-  /** The log's message, verbatim. */
+  /** The log's message verbatim, or its stand-in. */
   @Column('bytea') bytes!: Buffer;
 }
 
@@ -158,7 +160,7 @@ export class LeaseRow extends EndedRow {
 }
 
 /** A deletion's `due_at` until its first turn. Somebody is waiting for an erasure, so it goes before any purge. */
-export const FIRST_DUE_AT = { erased: 0, forgotten: 0, superseded: 0, pruned: 1 } as const;
+export const FIRST_DUE_AT = { erased: 0, forgotten: 0, superseded: 0, redacted: 0, pruned: 1 } as const;
 
 /** Bytes to destroy. The projector adds the row, so none exists before the checkpoint has passed its record. */
 @Entity('disposals')

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { AUDIT_STREAM, buckets, type Bus, readAll, type Shards, Stream } from '#broker';
+import { AUDIT_STREAM, buckets, type Bus, readAll, type Shards, STAND_IN_STREAM, Stream } from '#broker';
 import type { OnProgress } from '../on-progress';
 import { checksumOf, writeStreamFile } from './stream-file';
 
@@ -9,7 +9,7 @@ export interface Dump {
   readonly streams: readonly { readonly name: string; readonly messages: number; readonly sha256: string }[];
 }
 
-export const SIDE_STREAMS = [...Object.values(buckets).map((bucket) => `KV_${bucket}`), AUDIT_STREAM];
+export const SIDE_STREAMS = [...Object.values(buckets).map((bucket) => `KV_${bucket}`), AUDIT_STREAM, STAND_IN_STREAM];
 
 export const streamFile = (folder: string, stream: string) => join(folder, `${stream}.gz`);
 

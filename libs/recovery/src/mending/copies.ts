@@ -1,4 +1,4 @@
-import type { Attributes } from '#domain';
+import { type Attributes, isRedacted, type RedactedFact } from '#domain';
 import type { Commit, DivergenceKind } from '#log';
 
 /** A commit where one of the two copies has it, without its events. */
@@ -18,6 +18,11 @@ export interface Placed {
   readonly isCopy: boolean;
   readonly isMidCopy: boolean;
   readonly snapshotPosition: number;
+  /** Null unless it is a stand-in. */
+  readonly seal: string | null;
+  /** It is a stand-in from their own stream, and so has no position of its own. */
+  readonly fillsHole?: true;
+  readonly redaction: RedactedFact | undefined;
 }
 
 export function place(commit: Commit, position: number, before: Placed | undefined): Placed {
@@ -38,6 +43,8 @@ export function place(commit: Commit, position: number, before: Placed | undefin
     isCopy,
     isMidCopy,
     snapshotPosition,
+    seal: commit.seal,
+    redaction: commit.facts.find(isRedacted),
   };
 }
 

@@ -1,5 +1,6 @@
 import type { Attributes } from '#domain';
 import type { LoggedSession, Placed, StoredSession } from './copies';
+import { Seals } from './seals';
 
 /** The session's retained commits in order, as the two copies together have them. Empty if there is no session. */
 export interface Truth {
@@ -26,6 +27,14 @@ const NO_SESSION: Truth = { history: [], inLog: [] };
  * removed: a later commit, a tombstone, a deletion, or the note that the store which has it is an older one.
  */
 export function diagnose(logged: LoggedSession, stored: StoredSession): Verdict {
+  const { proves } = new Seals([...stored.commits, ...logged.commits]);
+  return diagnoseProven(
+    { ...logged, commits: logged.commits.filter(proves) },
+    { ...stored, commits: stored.commits.filter(proves) },
+  );
+}
+
+function diagnoseProven(logged: LoggedSession, stored: StoredSession): Verdict {
   const endedAt = Math.max(logged.tombstone, stored.forgottenAt);
   const inLog = logged.commits.filter(({ position }) => position > endedAt);
   const hasRows = stored.row !== null || stored.commits.length > 0;
@@ -162,11 +171,14 @@ function judgeRows(truth: Truth, logged: LoggedSession, stored: StoredSession, r
   }
 
   const positions = new Map(stored.commits.map(({ hash, position }) => [hash, position]));
-  for (const { hash, position, commit } of truth.inLog) {
+  for (const { hash, position, commit, fillsHole } of truth.inLog) {
     const storedAt = positions.get(hash);
     if (storedAt === undefined && position <= stored.checkpoint) return misprojected(`Postgres lacks commit ${commit}`);
-    if ((storedAt ?? position) !== position) return misprojected(`Postgres has commit ${commit} at the wrong position`);
+    if ((storedAt ?? position) !== position && !fillsHole)
+      return misprojected(`Postgres has commit ${commit} at the wrong position`);
   }
+  const { isOutdated } = new Seals(stored.commits);
+  if (stored.commits.some(isOutdated)) return misprojected('Postgres has events again that were redacted');
   // A rebuild begins a pruned session in mid-chain, and has it whole only when it gets to the prune.
   const unfinished = stored.row?.intact === false && logged.end > stored.checkpoint;
   if (stored.edit && !unfinished) return misprojected(`in Postgres, ${stored.edit}`);
@@ -176,5 +188,7 @@ function judgeRows(truth: Truth, logged: LoggedSession, stored: StoredSession, r
   if (Math.min(first, logged.tombstone || Infinity) < keptFrom && !stored.hasDeletion) {
     return { kind: 'resurrected', ...truth, problem: 'the log has commits again that were removed' };
   }
+  if (truth.inLog.some(isOutdated) && !stored.hasDeletion)
+    return { kind: 'resurrected', ...truth, problem: 'the log has events again that were redacted' };
   return { kind: 'sound', ...truth };
 }

@@ -10,16 +10,17 @@ export async function readLogged(log: Log, address: SessionAddress): Promise<Log
   // A busy session's subject would never end by itself.
   let bound = await stream.lastPosition();
 
-  for await (const { position, bytes } of stream.walk(subject, 0)) {
+  for await (const { position, bytes, fillsHole } of log.standIns.fill(address, stream.walk(subject, 0), 0)) {
     const [commit, before] = [Commit.tryDecode(bytes), commits.at(-1)];
-    // A gap may be the work of a prune that overtook this walk. Its record then lies further on.
-    if (before && commit && commit.previousHash !== before.hash) bound = await stream.lastPosition();
+    // A gap or a stand-in may be the work of a removal that overtook this walk. Its record then lies further on.
+    if (fillsHole || (before && commit && commit.previousHash !== before.hash)) bound = await stream.lastPosition();
     // A renewal may stand for one within the bound, which it has replaced meanwhile.
     if (position > bound && before && !commit?.counters.renewalOnly) break;
+    if (fillsHole && !commit) continue;
     end = position;
     if (!commit) undecodable.push({ position, laterFormat: laterFormatOf(bytes) });
     else if (commit.isTombstone) tombstone = position;
-    else commits.push(place(commit, position, before));
+    else commits.push({ ...place(commit, position, before), ...(fillsHole && { fillsHole }) });
   }
   return { commits, undecodable, tombstone, end, endsInRot: end > 0 && !(await stream.last(subject)) };
 }

@@ -3,6 +3,7 @@ import { Outage, type SessionAddress } from '#domain';
 import { Commit, type Log } from '#log';
 import type { LoggedSession, Placed } from './copies';
 import type { Truth } from './diagnosis';
+import { Seals } from './seals';
 
 /** One of the copies has changed since it was read. */
 export class Overtaken extends Outage {
@@ -37,7 +38,7 @@ export async function republish(
   const bytes = wanted.reduce((sum, commit) => sum + commit.bytes + STORED_OVERHEAD_BYTES, 0);
   if (wanted.length > 0) await context.room.take('mending', bytes);
 
-  for await (const commit of commitsOf(context, address, logged, wanted)) {
+  for await (const commit of commitsOf(context, address, logged, wanted, new Seals(history))) {
     const copy = commit.copied(snapshotPosition, { last: commit.hash === history.at(-1)?.hash });
     await context.room.take('mending', copy.length);
     last = await append(context, address, copy, last);
@@ -47,8 +48,17 @@ export async function republish(
   return { first: first ?? last, last };
 }
 
-/** Each from Postgres, which gives many at a time, or else from where the log has it. */
-async function* commitsOf(context: Republishing, address: SessionAddress, logged: LoggedSession, wanted: Placed[]) {
+/**
+ * Each from Postgres, which gives many at a time, or else from where the log has it. Either may be the older copy, so
+ * what the history redacts is taken out here.
+ */
+async function* commitsOf(
+  context: Republishing,
+  address: SessionAddress,
+  logged: LoggedSession,
+  wanted: Placed[],
+  seals: Seals,
+) {
   if (!wanted[0]) return;
   const positions = new Map(logged.commits.map(({ hash, position }) => [hash, position]));
   const rows = context.storedBytes(address, wanted[0])[Symbol.asyncIterator]();
@@ -59,10 +69,13 @@ async function* commitsOf(context: Republishing, address: SessionAddress, logged
       if (row.done) break;
       stored = Commit.tryDecode(row.value);
     }
-    const position = positions.get(hash);
-    const commit: Commit | null =
-      stored?.hash === hash ? stored : position ? await context.log.commitAt(address, position) : null;
-    if (commit?.hash !== hash) throw new Overtaken();
+    const asRecorded = (found: Commit | null) => {
+      const commit = found?.hash === hash ? found.redacted(seals.redactedSeqs) : null;
+      return commit?.seal === seals.latest(number) ? commit : null;
+    };
+    const [position, key] = [positions.get(hash), { ...address, incarnation: '*', commit: number }];
+    const commit = asRecorded(stored) ?? (position && asRecorded(await context.log.commitOrStandIn(key, position)));
+    if (!commit) throw new Overtaken();
     yield commit;
   }
 }

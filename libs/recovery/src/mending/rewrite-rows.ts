@@ -68,17 +68,18 @@ async function projectSpan(
   let projected: Projected = { chain: emptyChain(), bytes: 0 };
   let [batch, bytes, dueAtMs] = [new Batch(shard), 0, performance.now() + BATCH_MS];
 
-  for await (const message of stream.walk(subject, first - 1)) {
+  for await (const message of log.standIns.fill(address, stream.walk(subject, first - 1), 0)) {
     batch.add(message, address, projected);
     if (batch.setAside.size > 0 || message.position > last) break;
     bytes += message.bytes.length;
-    if (message.position < last && bytes < BATCH_BYTES && performance.now() < dueAtMs) continue;
+    const isLast = message.position === last && !message.fillsHole;
+    if (!isLast && bytes < BATCH_BYTES && performance.now() < dueAtMs) continue;
 
     const commits = batch.sessions.get(address.sessionHash)?.added.map((added) => ({ ...added, address })) ?? [];
     for (const projector of pluggedIn) await projector.project(client, commits);
     projected = (await storeRows(client, batch, null)).get(address.sessionHash) ?? projected;
     [batch, bytes, dueAtMs] = [new Batch(shard), 0, performance.now() + BATCH_MS];
-    if (message.position === last) break;
+    if (isLast) break;
   }
   if (projected.chain.position !== last || !projected.chain.session || !isIntact(projected.chain))
     throw new Overtaken();

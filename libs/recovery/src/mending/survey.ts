@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import type { ClientBase } from 'pg';
-import { addressOfSubject, type Shards, shardSubjects } from '#broker';
+import { addressOfSubject, type Shards, shardSubjects, standInOfSubject, standInSubjects } from '#broker';
 import type { SessionAddress } from '#domain';
 import { addressOf, type Database, keyColumns } from '#projections';
 
@@ -26,6 +26,10 @@ const CHOOSE = `
     OR (c.log_kept_through IS NOT NULL AND (s.position > c.log_kept_through OR l.messages > s.retained))
   UNION ALL SELECT session_hash, tenant_hash, owner_hash FROM divergences WHERE shard = $1
   ON CONFLICT DO NOTHING`;
+
+const ADD_STAND_INS = `
+  UPDATE logged SET messages = messages + counted.count
+  FROM (SELECT hash, count(*) FROM unnest($1::text[]) hash GROUP BY hash) counted WHERE session_hash = counted.hash`;
 
 type KeyColumns = ReturnType<typeof keyColumns>;
 
@@ -66,5 +70,8 @@ async function countLogged(client: ClientBase, shards: Shards, shard: number): P
       const insert = 'INSERT INTO logged SELECT * FROM json_populate_recordset(NULL::logged, $1)';
       await client.query(insert, [JSON.stringify(rows)]);
     }
+  }
+  for await (const subjects of shards.standIns.subjectPages(standInSubjects())) {
+    await client.query(ADD_STAND_INS, [subjects.map(([subject]) => standInOfSubject(subject)?.sessionHash)]);
   }
 }

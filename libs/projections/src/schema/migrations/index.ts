@@ -3,6 +3,7 @@ import { AddTenantShares1798300000000 } from './add-tenant-shares';
 import { CreateCommitFunctions1798100000000 } from './create-commit-functions';
 import { CreateMendingTables1798200000000 } from './create-mending-tables';
 import { CreateProjections1798000000000 } from './create-projections';
+import { IndexStandIns1798500000000 } from './index-stand-ins';
 
 /** The `migrations` table lists those that have run, and so is the tables' format version. */
 export const migrations = [
@@ -11,4 +12,5 @@ export const migrations = [
   CreateMendingTables1798200000000,
   AddTenantShares1798300000000,
   AddChats1798400000000,
+  IndexStandIns1798500000000,
 ];
