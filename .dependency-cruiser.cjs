@@ -1,7 +1,6 @@
 /** From the top. A library imports only those after it. */
-const LAYERS = 'live runtime recovery projections wire log governance contracts auth broker json domain shares'.split(
-  ' ',
-);
+const LAYERS =
+  'live runtime recovery blobs projections wire log governance contracts auth broker json domain shares'.split(' ');
 
 const anyOf = (libraries) => `^libs/(${libraries.join('|')})/`;
 
@@ -61,7 +60,7 @@ module.exports = {
       name: 'the-gateway-has-no-database',
       severity: 'error',
       from: { path: '^apps/gateway/' },
-      to: { path: [anyOf(['projections', 'recovery']), 'node_modules/(pg|typeorm)/'] },
+      to: { path: [anyOf(['projections', 'blobs', 'recovery']), 'node_modules/(pg|typeorm)/'] },
     },
   ],
   options: {

@@ -7,6 +7,6 @@ file=${1:-"$(dirname "$0")/../.env"}
 touch "$file"
 [ -z "$(tail -c 1 "$file")" ] || echo >>"$file"
 
-for name in POSTGRES_PASSWORD DATABASE_PASSWORD NATS_SERVICES_PASSWORD NATS_APP_PASSWORD NATS_ROUTE_PASSWORD; do
+for name in POSTGRES_PASSWORD DATABASE_PASSWORD NATS_SERVICES_PASSWORD NATS_APP_PASSWORD NATS_ROUTE_PASSWORD S3_SECRET; do
   grep -q "^$name=" "$file" || echo "$name=$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')" >>"$file"
 done

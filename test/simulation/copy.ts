@@ -16,6 +16,8 @@ import type { World } from './world';
 
 export type Copy = ReturnType<typeof newCopy>;
 
+const noBlobs = { afterPrune: async () => true, destroyGarbage: async () => true, async abandon() {} } as never;
+
 /** One process's worth of the services' real classes, with its own caches. To crash is to be replaced by a new one. */
 export function newCopy(world: World) {
   const { log, projection, watermarks } = world;
@@ -40,7 +42,7 @@ export function newCopy(world: World) {
   );
   const [histories, housekeeping] = [projection.histories as never, projection.housekeeping as never];
   const vault = { entries: () => [] } as never;
-  const erasures = new Erasures(writer, heads, log, null, null, { async write() {} } as never, null);
+  const erasures = new Erasures(writer, heads, log, null, null, { async write() {} } as never, null, noBlobs);
   const lag = { requireCaughtUp: async () => projection.project(Infinity) };
   const cascades = new Cascades(erasures, writer, projection.lists as never, lag as never);
   const [replacements, drafts] = [new Replacements(log, housekeeping), world.draftStore as never];
@@ -49,11 +51,22 @@ export function newCopy(world: World) {
     redactions: new Redactions(writer, histories),
     cascades,
     unfinished: new UnfinishedSweep(null, null, writer, cascades),
-    forks: new Forks(writer, histories, policies),
+    forks: new Forks(writer, histories, policies, null),
     /** What one remembers goes stale by the real clock, which a seed does not repeat. */
     newDraftWriter: () => new DraftWriter(log, heads, guard, drafts, { take() {} } as never),
-    appends: new Appends(writer, new RecentKeys(log, guard, histories), log, heads, guard, null),
+    appends: new Appends(writer, new RecentKeys(log, guard, histories), log, heads, guard, null, null),
     pages: new Pages(histories, policies),
-    deletions: new Deletions(bus, log, watermarks as never, heads, writer, vault, housekeeping, replacements, drafts),
+    deletions: new Deletions(
+      bus,
+      log,
+      watermarks as never,
+      heads,
+      writer,
+      vault,
+      housekeeping,
+      replacements,
+      drafts,
+      noBlobs,
+    ),
   };
 }

@@ -49,7 +49,9 @@ export const append: Step = (world, copy, subject) => {
 export const repeat: Step = async (world, copy, subject) => {
   const { random } = world;
   const request = random.pick(subject.requests.slice(random.chance(0.7) ? -2 : -30));
-  const changed = random.chance(0.1) && { data: ['{"content":"other"}'] };
+  // Other data for a redacted event is told apart until its bytes are destroyed, which the model does not know of.
+  const redacted = subject.model?.events.some((event) => event.redacted && event.key === request?.['key']);
+  const changed = random.chance(0.1) && !redacted && { data: ['{"content":"other"}'] };
   return request && send(world, copy, subject, { ...request, ...changed });
 };
 

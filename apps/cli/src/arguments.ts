@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { InvalidArgumentError } from 'commander';
-import { isName, isRef, isTag } from '#domain';
+import { isBlobId, isName, isRef, isTag, limits } from '#domain';
 import { codeOf } from './output';
 
 export const REF_RULE = '1 to 255 characters without control characters, and not "." or ".."';
@@ -16,6 +16,7 @@ const checked = (accepts: (text: string) => boolean, rule: string) => (text: str
 export const parseRef = checked(isRef, `be ${REF_RULE}`);
 export const parseName = checked(isName, 'be 1 to 255 characters without control characters');
 export const parseTag = checked(isTag, 'be 1 to 255 characters');
+export const parseBlobId = checked(isBlobId, "be a blob's SHA-256, as 64 lower-case hex digits");
 
 /** An empty name, as from an unset shell variable, would stand for the working folder. */
 export const parseFolder = checked((path) => path !== '' && canBeFolder(path), 'name a folder');
@@ -25,6 +26,22 @@ export const parseWholeNumber = (least: number, most?: number) => (text: string)
   if (/^\d{1,15}$/.test(text) && value >= least && value <= (most ?? Infinity)) return value;
   throw new InvalidArgumentError(`It must be a whole number from ${least} ${most ? `to ${most}` : 'up'}.`);
 };
+
+/** Gathers arguments such as `3`, `5-9` and `3,4`. */
+export function parseSeqs(text: string, earlier: number[] = []): number[] {
+  const seqs = [...earlier];
+  for (const part of text.split(',')) {
+    const [, first, last = first] = /^(\d{1,15})(?:-(\d{1,15}))?$/.exec(part.trim()) ?? [];
+    const [from, to] = [Number(first), Number(last)];
+    if (!(from >= 1 && to >= from))
+      throw new InvalidArgumentError('It must be a seq such as 3, or a range such as 5-9.');
+    for (let seq = from; seq <= to; seq++) {
+      if (seqs.push(seq) > limits.seqsPerRedaction)
+        throw new InvalidArgumentError(`Give at most ${limits.seqsPerRedaction} at a time.`);
+    }
+  }
+  return seqs;
+}
 
 /** In seconds. */
 export function parseTtl(text: string): number {

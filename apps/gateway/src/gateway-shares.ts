@@ -16,4 +16,6 @@ export class GatewayShares {
   readonly bodies = sharesOf('request buffers', 128 * MIB);
   /** Pages that are being fetched, or that their readers have not taken yet. */
   readonly answers = sharesOf('answer buffers', 64 * MIB);
+  /** A part for each upload and download. They take long, so they have room of their own and hold up nothing else. */
+  readonly transfers = sharesOf('buffers for blobs', 128 * MIB);
 }

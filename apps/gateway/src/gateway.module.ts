@@ -6,6 +6,7 @@ import { RuntimeModule } from '#runtime';
 import { GatewayShares } from './gateway-shares';
 import { IntakeGuard } from './http/intake.guard';
 import { ProblemFilter } from './http/problems';
+import { BlobsController } from './routes/blobs.controller';
 import { DashboardController } from './routes/dashboard.controller';
 import { EventsController } from './routes/events.controller';
 import { ExportController } from './routes/export.controller';
@@ -16,7 +17,14 @@ import { WriteBatcher } from './write-batcher';
 
 @Module({
   imports: [BrokerModule, AuthModule, LiveModule, RuntimeModule],
-  controllers: [EventsController, ExportController, OperationsController, HealthController, DashboardController],
+  controllers: [
+    EventsController,
+    BlobsController,
+    ExportController,
+    OperationsController,
+    HealthController,
+    DashboardController,
+  ],
   providers: [Services, GatewayShares, WriteBatcher, IntakeGuard, ProblemFilter],
 })
 export class GatewayModule {}

@@ -7,7 +7,7 @@ import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fa
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { Logger } from '#broker';
 import { problemOf } from '#contracts';
-import { invalid } from '#domain';
+import { HOUR_MS, invalid } from '#domain';
 import { LiveStreams } from '#live';
 import { type HttpServer, requestIdOf, ServiceSettings } from '#runtime';
 import { addHooks, logAnswers } from './http/hooks';
@@ -20,7 +20,8 @@ import { DASHBOARD_ROOT } from './routes/dashboard.controller';
 /** Room for a long token, and for filters of 255 emoji each. */
 const MOST_HEADER_BYTES = 64 * 1024;
 const HEADERS_TIMEOUT_MS = 20_000;
-const REQUEST_TIMEOUT_MS = 120_000;
+/** For the largest upload on a slow link. Any other body has far less time: see `readBody`. */
+const REQUEST_TIMEOUT_MS = HOUR_MS;
 const DRAIN_MS = 10_000;
 
 const fastifyOf = (app: INestApplication) => app.getHttpAdapter().getInstance() as FastifyInstance;
@@ -40,7 +41,7 @@ export const httpServer: HttpServer = {
       app.enableCors({
         origin: corsOrigins.includes('*') ? '*' : [...corsOrigins],
         methods: ['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE'],
-        exposedHeaders: ['Retry-After', 'X-Request-Id'],
+        exposedHeaders: ['Retry-After', 'X-Request-Id', 'Accept-Ranges', 'Content-Range', 'ETag', 'X-Blob-Bytes'],
         maxAge: 600,
       });
     }

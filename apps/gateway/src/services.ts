@@ -4,7 +4,15 @@ import { asBuffer, Bus } from '#broker';
 import { operationSubject, problemFor, specOf } from '#contracts';
 import { Refused } from '#domain';
 import { Authenticator } from '#runtime';
-import { answerIn, decodeReply, gatewayEnvelope, SERVICE_TIMEOUT_MS } from '#wire';
+import {
+  answerIn,
+  decodeReply,
+  gatewayEnvelope,
+  internal,
+  pack,
+  SERVICE_TIMEOUT_MS,
+  type TransferRequest,
+} from '#wire';
 import type { Credentials } from './http/exchange';
 import type { HttpCall } from './http/http-call';
 import { sendProblem } from './http/problems';
@@ -22,6 +30,16 @@ export class Services {
     const options = { timeoutMs, tenant: call.shareKey };
     return answerIn(
       asBuffer((await this.bus.request(operationSubject(call.operation), envelopeOf(call), options)).data),
+    );
+  }
+
+  /** `ask` for one piece of an upload or a download. */
+  async transfer(call: HttpCall & { operation: `blob.${string}` }, piece: number, data?: Buffer): Promise<Buffer> {
+    const { operation, token, requestId, fields, shareKey: tenant } = call;
+    const { timeoutMs = SERVICE_TIMEOUT_MS } = specOf(operation);
+    const message = pack({ token, requestId, piece, fields } satisfies TransferRequest, data ? [data] : []);
+    return answerIn(
+      asBuffer((await this.bus.request(internal.transfer(operation), message, { timeoutMs, tenant })).data),
     );
   }
 

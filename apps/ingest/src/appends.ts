@@ -4,6 +4,7 @@ import type { AppendReceipt, AppendRequest } from '#contracts';
 import { limits, Outage, Refused, type SessionKey } from '#domain';
 import { hashIdempotencyKey, Heads, Log, SessionWriter, type Write, WriteGuard, type Written } from '#log';
 import { ProjectionLag } from '#projections';
+import { NamedBlobs, namesBlobs } from './named-blobs';
 import { type AppendOutcome, planCommit, type Waiting } from './plan-commit';
 import { RecentKeys } from './recent-keys';
 
@@ -22,6 +23,7 @@ interface Group {
 const JOINED_BYTES = 512 * 1024;
 /** The longest JSON escape. */
 const LABEL_BYTES_PER_CHAR = 6;
+const BLOB_NAME_BYTES = 80;
 const PROJECTED_TIMEOUT_MS = 8000;
 
 /** Joins the appends that arrive while their session is being written. */
@@ -37,6 +39,7 @@ export class Appends {
     private readonly heads: Heads,
     private readonly guard: WriteGuard,
     private readonly lag: ProjectionLag,
+    private readonly blobs: NamedBlobs,
   ) {}
 
   append(key: SessionKey, request: AppendRequest): Promise<AppendReceipt> {
@@ -77,6 +80,7 @@ export class Appends {
         const written = await write((head, context) =>
           planCommit(key, head, context, appends, {
             earlier: (waiting) => this.keys.find(key, head, waiting),
+            admit: ({ request }) => this.blobs.admit(key, head.position, request.events),
             parent: ({ request }) => this.writer.parentFor(key, head.session, request.create),
           }),
         );
@@ -104,9 +108,11 @@ export class Appends {
     written: Written<unknown>,
   ) {
     if ('error' in outcome) return reject(outcome.error);
-    if (request.durability !== 'projected') return resolve(outcome.receipt);
-    const position = outcome.position ?? written.after.position;
-    resolve(this.projected(key, position, written.connectionEpoch).then(() => outcome.receipt));
+    const { receipt, position = written.after.position } = outcome;
+    const dropping =
+      receipt.replayed && request.events.some(namesBlobs) && this.blobs.dropRepeated(key, request.events);
+    const projecting = request.durability === 'projected' && this.projected(key, position, written.connectionEpoch);
+    resolve(dropping || projecting ? Promise.all([dropping, projecting]).then(() => receipt) : receipt);
   }
 
   private async projected(key: SessionKey, position: number, connectionEpoch: number): Promise<void> {
@@ -121,7 +127,8 @@ export class Appends {
 
 function mostBytesOf({ events }: AppendRequest): number {
   let bytes = 0;
-  for (const { type, role = '', id = '', time = '', data } of events) {
+  for (const { type, role = '', id = '', time = '', blobs, data_blob, data } of events) {
+    bytes += ((blobs?.length ?? 0) + (data_blob ? 1 : 0)) * BLOB_NAME_BYTES;
     bytes += data.length + time.length + (type.length + role.length + id.length) * LABEL_BYTES_PER_CHAR;
   }
   return bytes;

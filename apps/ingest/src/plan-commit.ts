@@ -18,6 +18,7 @@ import {
 } from '#domain';
 import { outline, sameEvents } from '#json';
 import { type Commit, type Context, type Head, newNonce, type Plan, type Receipt } from '#log';
+import { namesBlobs } from './named-blobs';
 
 export interface Waiting {
   readonly request: AppendRequest;
@@ -38,6 +39,8 @@ export type AppendOutcome =
 /** What an append may need to know beyond its session's head. */
 interface Lookups {
   earlier(waiting: Waiting): Promise<EarlierAppend[]>;
+  /** For events that name blobs. */
+  admit(waiting: Waiting): Promise<readonly NewEvent[]>;
   parent(waiting: Waiting): Promise<Session | null>;
 }
 
@@ -79,8 +82,16 @@ export async function planCommit(
       }
     }
 
+    const admitted = request.events.some(namesBlobs)
+      ? await find.admit(waiting).catch((error: unknown) => ({ error }))
+      : request.events;
+    if ('error' in admitted) {
+      outcomes.push(admitted);
+      continue;
+    }
+
     const { lease, expected_seq: expectedSeq, expected_generation: expectedGeneration } = request;
-    const command = { events: request.events, outline, lease, expectedSeq, expectedGeneration };
+    const command = { events: admitted, outline, lease, expectedSeq, expectedGeneration };
     const origin: Context =
       !change && request.create?.parent ? { ...context, parent: await find.parent(waiting) } : context;
     const opened: ReturnType<typeof open> = change ?? open(head.session, origin, request.create);

@@ -7,7 +7,7 @@ import { ListCursor } from './list-cursor';
 export interface ExportPlace {
   /** The session that the last page ended in. */
   readonly ref: string;
-  /** The cursor of that session's last exported event, or '' if it was exported to its end. */
+  /** The cursor of that session's last exported event, the place of its next blob, or '' if it was exported to its end. */
   readonly event: string;
 }
 

@@ -1,5 +1,16 @@
 import type { ReadGrant } from '#auth';
-import { denied, findShareLink, frozenAt, Refused, type Session, shareEnded, type ShareLink, type Span } from '#domain';
+import {
+  denied,
+  type EventRange,
+  findShareLink,
+  frozenAt,
+  Refused,
+  type RetentionWindow,
+  type Session,
+  shareEnded,
+  type ShareLink,
+  type Span,
+} from '#domain';
 import type { History } from '#projections';
 
 /** One generation, all from one on, or as much of one as a share has. */
@@ -27,6 +38,16 @@ export async function spanOf(history: History, generations: Generations): Promis
   if (ended?.generation === asked) return { ...common, fromSeq: ended.firstSeq, toSeq: ended.lastSeq };
   // Its bounds went with its events. All that is known is that it lay before the earliest generation that is.
   return { ...common, fromSeq: 1, toSeq: (ended?.firstSeq ?? attributes.generationStart.firstSeq) - 1 };
+}
+
+/** The events of these generations that a read gives. */
+export async function readableOf(
+  history: History,
+  generations: Generations,
+  window: RetentionWindow,
+): Promise<EventRange> {
+  const { fromSeq, toSeq } = await spanOf(history, generations);
+  return { fromSeq: Math.max(fromSeq, (await history.goneThroughSeq(window)) + 1), toSeq };
 }
 
 /** The generations that a read token confines a read to, or null if it does not. */

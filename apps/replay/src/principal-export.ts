@@ -1,11 +1,12 @@
 import { Injectable } from '@nestjs/common';
 import { Keys, sessionOf } from '#auth';
 import { sessionView } from '#contracts';
-import { limits, type OwnerKey, parseCursor } from '#domain';
+import { type Cursor, limits, type OwnerKey, parseCursor, type Policy, type SessionKey } from '#domain';
 import { Policies } from '#governance';
 import { Histories, ProjectionLag, SessionLists } from '#projections';
 import type { AuditedCall } from '#runtime';
 import { type Piece, RecordPage } from '#wire';
+import { BlobExport, firstBlobPlace, isBlobPlace } from './blob-export';
 import { ExportCursors, type ExportPlace } from './export-cursors';
 import { ALL_GENERATIONS } from './generation-span';
 import { readPage } from './pages';
@@ -15,7 +16,7 @@ const MOST_SESSIONS = 500;
 const FULL_BYTES = 512 * 1024;
 const MOST_EVENTS = 10_000;
 
-/** A principal's sessions in the order of their refs: each one's view, and then its retained events. */
+/** A principal's sessions in the order of their refs: each one's view, its retained events, and their blobs. */
 @Injectable()
 export class PrincipalExport {
   constructor(
@@ -24,6 +25,7 @@ export class PrincipalExport {
     private readonly lag: ProjectionLag,
     private readonly policies: Policies,
     private readonly keys: Keys,
+    private readonly blobs: BlobExport,
   ) {}
 
   async page({ grant: { caller, owner }, request, audit }: AuditedCall<'admin.principal.export'>): Promise<RecordPage> {
@@ -34,9 +36,9 @@ export class PrincipalExport {
       .note({ ...counts, complete: false })
       .begin(entry ? { id: entry.id, atMs: entry.atMs, itemsDone: entry.sessions + entry.events } : {});
 
-    const { records, sessions, next } = await this.read(owner, place);
+    const { records, sessions, events, next } = await this.read(owner, place);
     counts.sessions += sessions;
-    counts.events += records.length - sessions;
+    counts.events += events;
     audit.note({ ...counts, complete: next === null });
     return new RecordPage(records, next && cursors.encode(next, { id: audit.id, atMs: audit.atMs, ...counts }));
   }
@@ -47,27 +49,45 @@ export class PrincipalExport {
     const following = await this.lists.refsOf(owner, after?.ref ?? '', MOST_SESSIONS);
 
     const records: Piece[] = [];
-    let [bytes, sessions] = [0, 0];
+    const counts = { sessions: 0, events: 0 };
+    let bytes = 0;
+    const add = (record: Piece) => {
+      records.push(record);
+      bytes += record.length;
+    };
+
     for (const ref of after?.event ? [after.ref, ...following] : following) {
-      const from = ref === after?.ref ? parseCursor(after.event) : null;
-      const unfinished = await this.histories.read(sessionOf(owner, ref), async (history) => {
-        if (!history || (from && from.incarnation !== history.session.attributes.incarnation)) return '';
-        const reading = { purpose: 'look_back', generations: ALL_GENERATIONS, mostBytes: limits.pageBytes } as const;
-        const { events, tail } = await readPage(history, policy, { limit: MOST_EVENTS }, from, reading);
-        const view = from
-          ? []
-          : [Buffer.from(JSON.stringify(sessionView(history.session, policy, history.nowMs, true)))];
-        sessions += view.length;
-        for (const record of [...view, ...events]) {
-          records.push(record);
-          bytes += record.length;
-        }
-        return (tail.has_more && tail.next_cursor) || '';
-      });
+      const key = sessionOf(owner, ref);
+      let place = ref === after?.ref ? after.event : '';
+      if (!isBlobPlace(place)) {
+        const page = await this.readEvents(key, policy, parseCursor(place));
+        [...page.views, ...page.events].forEach(add);
+        counts.sessions += page.views.length;
+        counts.events += page.events.length;
+        place = page.place;
+      }
+      while (isBlobPlace(place) && bytes < FULL_BYTES) {
+        const next = await this.blobs.next(key, policy.retention, place);
+        if (next.record) add(Buffer.from(JSON.stringify(next.record)));
+        place = next.place;
+      }
       const endOfBatch = following.length === MOST_SESSIONS && ref === following.at(-1);
-      if (unfinished || bytes >= FULL_BYTES || endOfBatch)
-        return { records, sessions, next: { ref, event: unfinished } };
+      if (place || bytes >= FULL_BYTES || endOfBatch) return { records, ...counts, next: { ref, event: place } };
     }
-    return { records, sessions, next: null };
+    return { records, ...counts, next: null };
+  }
+
+  private readEvents(key: SessionKey, policy: Policy, from: Cursor | null) {
+    return this.histories.read(key, async (history) => {
+      if (!history || (from && from.incarnation !== history.session.attributes.incarnation))
+        return { views: [], events: [], place: '' };
+      const reading = { purpose: 'look_back', generations: ALL_GENERATIONS, mostBytes: limits.pageBytes } as const;
+      const { events, tail } = await readPage(history, policy, { limit: MOST_EVENTS }, from, reading);
+      const views = from
+        ? []
+        : [Buffer.from(JSON.stringify(sessionView(history.session, policy, history.nowMs, true)))];
+      const place = (tail.has_more && tail.next_cursor) || (await firstBlobPlace(history, policy.retention));
+      return { views, events, place };
+    });
   }
 }

@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { AuthModule } from '#auth';
+import { BlobsModule } from '#blobs';
 import { BrokerModule } from '#broker';
 import { GovernanceModule, QuotasModule } from '#governance';
 import { LiveModule } from '#live';
@@ -8,6 +9,8 @@ import { ProjectionsModule } from '#projections';
 import { RecoveryModule } from '#recovery';
 import { AdminController } from './admin.controller';
 import { AuditController } from './audit.controller';
+import { BlobExport } from './blob-export';
+import { BlobsController } from './blobs.controller';
 import { CanRead } from './can-read';
 import { DraftsController } from './drafts.controller';
 import { EventsController } from './events.controller';
@@ -27,6 +30,7 @@ import { TenantStats } from './tenant-stats';
     QuotasModule,
     LogModule,
     ProjectionsModule,
+    BlobsModule,
     RecoveryModule,
     LiveModule,
   ],
@@ -34,10 +38,11 @@ import { TenantStats } from './tenant-stats';
     EventsController,
     NatsStreamsController,
     DraftsController,
+    BlobsController,
     SessionsController,
     AdminController,
     AuditController,
   ],
-  providers: [Projecting, CanRead, Pages, SessionListing, PrincipalExport, TenantStats],
+  providers: [Projecting, CanRead, Pages, SessionListing, PrincipalExport, BlobExport, TenantStats],
 })
 export class ReplayModule {}

@@ -37,7 +37,7 @@ export class TenantStats {
     return {
       sessions,
       usage: {
-        bytes: stored.reduce((sum, { bytes }) => sum + bytes, 0),
+        bytes: (await this.statistics.usageOf(tenant)).bytes,
         max_bytes: await this.byteQuota.limitOf(tenant),
       },
       activity: {

@@ -7,6 +7,7 @@ import { BindingVault } from '#governance';
 import { DraftStore, Heads, Log, RemovalWatermarks, SessionWriter } from '#log';
 import { addressOf, type DeletionRow, FIRST_DUE_AT, Housekeeping, TOMBSTONE_STAYS_MS } from '#projections';
 import type { Leave } from '#runtime';
+import { BlobDestruction } from './blob-destruction';
 import { Replacements } from './replacements';
 
 /** Overwriting takes up to 30 ms a message, so a long session takes turns with the others. */
@@ -32,6 +33,7 @@ export class Deletions {
     private readonly housekeeping: Housekeeping,
     private readonly replacements: Replacements,
     private readonly drafts: DraftStore,
+    private readonly blobs: BlobDestruction,
   ) {}
 
   async anyDue(): Promise<boolean> {
@@ -100,7 +102,8 @@ export class Deletions {
     if (first?.commit !== session.attributes.removed.firstCommit) return 'finished';
     if (((await stream.next(subject, 0))?.position ?? Infinity) < first.position)
       await stream.purgeBefore(subject, first.position);
-    return !session.attributes.redaction || (await this.destroyUnkept(address)) ? 'finished' : 'more';
+    if (session.attributes.redaction && !(await this.destroyStandIns(address))) return 'more';
+    return (await this.blobs.afterPrune(address)) ? 'finished' : 'more';
   }
 
   private async redact(address: SessionAddress, deletion: DeletionRow, session: Session | null): Promise<Outcome> {
@@ -126,7 +129,11 @@ export class Deletions {
   }
 
   /** What a session has outside its own subject, and no longer retains. False if there is more. */
-  private destroyUnkept(address: SessionAddress): Promise<boolean> {
+  private async destroyUnkept(address: SessionAddress): Promise<boolean> {
+    return (await this.destroyStandIns(address)) && this.blobs.destroyGarbage(address);
+  }
+
+  private destroyStandIns(address: SessionAddress): Promise<boolean> {
     const load = async () => (await this.heads.load(address)).session;
     return this.replacements.destroyRemoved(address, load, performance.now() + TURN_MS);
   }

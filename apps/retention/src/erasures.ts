@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import pMap from 'p-map';
 import { type Caller, sessionOf, type Target } from '#auth';
+import { BlobIndex } from '#blobs';
 import { problemFor } from '#contracts';
 import {
   abandonFork,
@@ -41,6 +42,7 @@ export class Erasures {
     private readonly forced: ForcedErasure,
     private readonly trail: AuditTrail,
     private readonly drafts: DraftStore,
+    private readonly blobs: BlobIndex,
   ) {}
 
   async erase(audit: AuditRecord, key: SessionKey, forget: boolean): Promise<void> {
@@ -92,6 +94,7 @@ export class Erasures {
   async eraseAll(audit: AuditRecord, caller: Caller, owner: OwnerKey, force: boolean) {
     // Postgres may lag, and would then miss the newest. The log may have lost some.
     const found = await Promise.all([this.log.sessionsOf(owner), this.lists.addressesOf(owner)]);
+    await this.blobs.abandonAllOf(owner);
     const addresses = new Map(found.flat().map((address) => [address.sessionHash, address])).values();
     const counts: Record<Fate, number> = { erased: 0, held: 0, damaged: 0, gone: 0 };
     const failures: unknown[] = [];
@@ -118,6 +121,8 @@ export class Erasures {
   ): Promise<Session> {
     const erased = await this.writer.decide(key, async (session, { nowMs }) => {
       const decision = rule(session, nowMs);
+      // An upload neither creates a session nor writes to one, so there may be uploads and nothing to record.
+      if (!session || (!isRefusal(decision) && decision.facts.length === 0)) await this.dropUploads(key);
       if (!session || isRefusal(decision)) return decision;
       audit.note({ forget, events: session.counters.lastSeq - session.attributes.removed.throughSeq });
       if (decision.facts.length > 0) await audit.begin();
@@ -126,6 +131,11 @@ export class Erasures {
     // The erasure hides them already, and their sweep drops what this leaves.
     if (erased.attributes.leaseEpoch > 0) await this.drafts.dropAllOf(key).catch(() => undefined);
     return erased;
+  }
+
+  /** With Postgres down, they go at the end of their day. */
+  private async dropUploads(key: SessionKey): Promise<void> {
+    await this.blobs.abandon(key).catch(() => undefined);
   }
 
   private async eraseOne(caller: Caller, owner: OwnerKey, address: SessionAddress, force: boolean): Promise<Fate> {

@@ -1,10 +1,13 @@
 import { Module } from '@nestjs/common';
+import { BlobsModule } from '#blobs';
 import { BrokerModule } from '#broker';
 import { GovernanceModule, VaultModule } from '#governance';
 import { LogModule } from '#log';
 import { ProjectionsModule } from '#projections';
 import { RecoveryModule } from '#recovery';
 import { RuntimeModule, WritingModule } from '#runtime';
+import { BlobDestruction } from './blob-destruction';
+import { BlobSweep } from './blob-sweep';
 import { Cascades } from './cascades';
 import { DeletionSweep } from './deletion-sweep';
 import { Deletions } from './deletions';
@@ -22,12 +25,13 @@ import { UnfinishedSweep } from './unfinished-sweep';
 @Module({
   imports: [
     ...[BrokerModule, GovernanceModule, VaultModule, LogModule],
-    ...[ProjectionsModule, RecoveryModule, RuntimeModule, WritingModule],
+    ...[ProjectionsModule, BlobsModule, RecoveryModule, RuntimeModule, WritingModule],
   ],
   controllers: [PolicyController, ErasureController],
   providers: [
     Pruning,
     Deletions,
+    BlobDestruction,
     Erasures,
     Cascades,
     Redactions,
@@ -37,6 +41,7 @@ import { UnfinishedSweep } from './unfinished-sweep';
     DeletionSweep,
     UnfinishedSweep,
     DraftSweep,
+    BlobSweep,
   ],
 })
 export class RetentionModule {}

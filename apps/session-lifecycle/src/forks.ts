@@ -1,7 +1,9 @@
 import { Injectable } from '@nestjs/common';
+import { Uploads } from '#blobs';
 import {
   abandonFork,
   beginFork,
+  blobsOf,
   canFinishFrom,
   copyIntoFork,
   type Decision,
@@ -43,6 +45,7 @@ export class Forks {
     private readonly writer: SessionWriter,
     private readonly histories: Histories,
     private readonly policies: Policies,
+    private readonly uploads: Uploads,
   ) {}
 
   fork(source: SessionKey, target: SessionKey, request: ForkRequest): Promise<Session> {
@@ -86,11 +89,20 @@ export class Forks {
   /** Null if the source has lost what is still to be copied, or if the fork has been given up meanwhile. */
   private async copy(source: SessionKey, target: SessionKey, begun: Session): Promise<Session | null> {
     let fork: Session | null = begun;
+    const copiedBlobs = new Set<string>();
     while (fork && !visible(fork)) {
       const commits = await this.nextCommits(source, fork);
       if (!commits) return null;
       if (commits.length === 0) fork = await this.step(target, begun, finishing);
-      for (const commit of commits) fork &&= await this.step(target, begun, copying(commit));
+      for (const commit of commits) {
+        if (!fork) break;
+        const { fromSeq, toSeq } = rangeToCopy(fork);
+        for (const { id } of commit.blobNames().filter(({ seq }) => seq >= fromSeq && seq <= toSeq)) {
+          if (!copiedBlobs.has(id)) await this.uploads.copy(source, target, id);
+          copiedBlobs.add(id);
+        }
+        fork = await this.step(target, begun, copying(commit));
+      }
     }
     return fork;
   }
@@ -111,9 +123,12 @@ export class Forks {
 
   /** Another request may be copying the same fork, so each step looks at how far that has come. */
   private async step(target: SessionKey, begun: Session, plan: Step): Promise<Session | null> {
-    const { after } = await this.writer.write(target, ({ session }, moment) => {
+    const { after } = await this.writer.write(target, async ({ session, position }, moment) => {
       const copying = session && isSameSession(session, begun) && !visible(session);
-      return { newCommit: copying ? plan(session, moment) : null, result: null };
+      const newCommit = copying ? plan(session, moment) : null;
+      const blobs = newCommit?.events?.flatMap(blobsOf) ?? [];
+      if (blobs.length > 0) await this.uploads.claim(target, position, blobs);
+      return { newCommit, result: null };
     });
     return after.session && isSameSession(after.session, begun) ? after.session : null;
   }

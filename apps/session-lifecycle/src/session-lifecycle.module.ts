@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { AuthModule } from '#auth';
+import { UploadsModule } from '#blobs';
 import { GovernanceModule, VaultModule } from '#governance';
 import { ProjectionsModule } from '#projections';
 import { RuntimeModule, WritingModule } from '#runtime';
@@ -13,7 +14,7 @@ import { TokensController } from './tokens.controller';
 import { UnnamedBindings } from './unnamed-bindings';
 
 @Module({
-  imports: [AuthModule, GovernanceModule, VaultModule, ProjectionsModule, RuntimeModule, WritingModule],
+  imports: [AuthModule, GovernanceModule, VaultModule, ProjectionsModule, UploadsModule, RuntimeModule, WritingModule],
   controllers: [SessionsController, LeasesController, BindingsController, TokensController, ShareLinksController],
   providers: [Forks, LifecycleSweeps, UnnamedBindings],
 })

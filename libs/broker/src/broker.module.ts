@@ -2,6 +2,7 @@ import { Module } from '@nestjs/common';
 import { required } from '#domain';
 import { Bus } from './bus';
 import { BrokerSettings, Host, Logger } from './host';
+import { ObjectStore } from './object-store';
 import { provision, refuseOldServices } from './provision';
 import { Room } from './room';
 import { Shards } from './shards';
@@ -23,7 +24,12 @@ function connectBus(settings: BrokerSettings, host: Host, logger: Logger): Promi
 }
 
 @Module({
-  providers: [{ provide: Bus, inject: [BrokerSettings, Host, Logger], useFactory: connectBus }, Shards, Room],
-  exports: [Bus, Shards, Room],
+  providers: [
+    { provide: Bus, inject: [BrokerSettings, Host, Logger], useFactory: connectBus },
+    Shards,
+    Room,
+    ObjectStore,
+  ],
+  exports: [Bus, Shards, Room, ObjectStore],
 })
 export class BrokerModule {}

@@ -5,6 +5,7 @@ export * from './bus';
 export * from './host';
 export * from './in-flight';
 export * from './layout';
+export * from './object-store';
 export * from './ordered-reader';
 export * from './provision';
 export * from './room';

@@ -8,6 +8,8 @@ import { STREAM_NOT_FOUND } from './stream';
 import {
   AUDIT_STREAM,
   AUDIT_SUBJECTS,
+  BLOB_STREAM,
+  blobSubject,
   buckets,
   DRAFT_STREAM,
   draftSubjects,
@@ -55,6 +57,8 @@ export async function provision(
   await ensureStream(manager, bindings, { num_replicas: replicas });
   await ensureStream(manager, { name: AUDIT_STREAM, subjects: [AUDIT_SUBJECTS] }, { num_replicas: replicas });
   await ensureStream(manager, { name: STAND_IN_STREAM, subjects: [standInSubjects()] }, { num_replicas: replicas });
+  const blobs = { name: BLOB_STREAM, subjects: [blobSubject('C', '>'), blobSubject('M', '>')], allow_direct: true };
+  await ensureStream(manager, blobs, { num_replicas: replicas });
   for (let shard = 0; shard < (shards ?? 0); shard++) {
     const subjects = shardSubjects(shard);
     await ensureStream(
@@ -79,7 +83,13 @@ export async function isProvisioned(bus: Bus, shards: number): Promise<boolean> 
   }>();
   if (error) throw new Error(`NATS does not list its streams: ${error.description}.`);
   const logs = Array.from({ length: shards }, (_, shard) => logStreamName(shard));
-  const needed = [...logs, ...Object.values(buckets).map((bucket) => `KV_${bucket}`), AUDIT_STREAM, STAND_IN_STREAM];
+  const needed = [
+    ...logs,
+    ...Object.values(buckets).map((bucket) => `KV_${bucket}`),
+    AUDIT_STREAM,
+    STAND_IN_STREAM,
+    BLOB_STREAM,
+  ];
   return needed.every((name) => streams?.includes(name)) && (await readLayout(bus)).layout?.format === LAYOUT_FORMAT;
 }
 

@@ -28,6 +28,10 @@ export function standInOfSubject(subject: string) {
   return { tenantHash, ownerHash, sessionHash, incarnation, commit: Number(commit) };
 }
 
+export const BLOB_BUCKET = 'sessionlog_blobs';
+export const BLOB_STREAM = `OBJ_${BLOB_BUCKET}`;
+export const blobSubject = (kind: 'C' | 'M', rest: string) => `$O.${BLOB_BUCKET}.${kind}.${rest}`;
+
 export const DRAFT_STREAM = 'SESSIONLOG_DRAFTS';
 
 /** All that begin with these parts: tenant, owner, session. The stream republishes to `drafted`. */

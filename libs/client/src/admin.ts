@@ -12,12 +12,13 @@ import type {
   PrincipalStatus,
   Stats,
 } from './types/admin';
+import type { ExportedBlob } from './types/blobs';
 import type { CallOptions, RawEvent } from './types/events';
 import type { SessionList, SessionView } from './types/sessions';
 
 /** `line` is the record's NDJSON line, without its line break. */
 export type ExportRecord = { line: string } & (
-  { kind: 'session'; session: SessionView } | { kind: 'event'; event: RawEvent }
+  { kind: 'session'; session: SessionView } | { kind: 'event'; event: RawEvent } | { kind: 'blob'; part: ExportedBlob }
 );
 
 /** Operations of the `admin` scope, on the token's tenant. */
@@ -63,13 +64,14 @@ export class AdminClient {
     return this.caller.json('admin.principal.erase', { ...options, principal });
   }
 
-  /** Each session's view, then its retained events. An export that is cut short throws. */
+  /** Each session's view, then its retained events, then their blobs. An export that is cut short throws. */
   async *exportPrincipal(principal: string, options: CallOptions = {}): AsyncGenerator<ExportRecord, void> {
     const fields = { ...options, principal };
     for await (const text of this.caller.canStream ? this.streamRecords(fields) : this.pageRecords(fields)) {
       const record = decodeObject(text);
       const line = text.replace(/[\r\n]/g, ' ');
       if ('seq' in record) yield { kind: 'event', event: decodeEvent(text, true) as RawEvent, line };
+      else if ('blob' in record) yield { kind: 'blob', part: record as ExportedBlob, line };
       else if ('ref' in record) yield { kind: 'session', session: record as unknown as SessionView, line };
       else throw refusal(record);
     }

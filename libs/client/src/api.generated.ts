@@ -260,6 +260,16 @@ export interface LiveStream {
   subject: string;
 }
 
+export interface BlobUpload {
+  upload: string;
+}
+
+export interface BlobInfo {
+  id: string;
+  bytes: number;
+  content_type: string;
+}
+
 export interface Draft {
   epoch: number;
   /** Null once the record of the lease has been removed. */
@@ -431,6 +441,7 @@ export interface Problem {
     | 'DATA_LOSS'
     | 'TOO_LARGE'
     | 'UNSUPPORTED_MEDIA_TYPE'
+    | 'RANGE_NOT_SATISFIABLE'
     | 'QUOTA_EXCEEDED'
     | 'RATE_LIMITED'
     | 'INTERNAL'
@@ -483,8 +494,17 @@ export interface Requests {
       system?: boolean;
       /** The caller's own time, returned as given. Order and retention go by `at`. */
       time?: string;
-      /** Any JSON value. It comes back byte for byte. */
-      data: unknown;
+      /**
+       * Blobs of this session that belong to the event.
+       *
+       * @minItems 0
+       * @maxItems 100
+       */
+      blobs?: string[];
+      /** In place of `data`: a blob of this session that holds it, as a JSON text of up to 64 MiB. */
+      data_blob?: string;
+      /** Any JSON value. It comes back byte for byte. Required, unless there is a `data_blob`. */
+      data?: unknown;
     }[];
     /** A retry with the same key and events stores nothing, and gets the first answer. */
     idempotency_key?: string;
@@ -764,6 +784,52 @@ export interface Requests {
     force?: boolean;
     /** With `force`: even if the damaged session was last known to be under a hold. */
     despite_hold?: boolean;
+  };
+  'blob.part': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** What the answer to the first part gave. Without it, this part is the first. */
+    upload?: string;
+    /** The part's place, from 0. */
+    index?: number;
+    /** Every part but the last has 1048576 bytes, and the last up to that. */
+    data: string;
+  };
+  'blob.upload': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** What the answer to the first part gave. Without it, this part is the first. */
+    upload?: string;
+    /** The part's place, from 0. */
+    index?: number;
+    /** Every part but the last has 1048576 bytes, and the last up to that. */
+    data: string;
+    /** By default application/octet-stream. */
+    content_type?: string;
+  };
+  'blob.abort': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** The upload that will not be finished. */
+    upload: string;
+  };
+  'blob.read': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** The session's name. */
+    ref: string;
+    /** The blob's id. */
+    id: string;
+    /** Start at this byte; 0 by default. */
+    offset?: number;
+    /** At most this many bytes are wanted. An answer has no more than the rest of one part. */
+    length?: number;
   };
   'session.redact': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
@@ -1107,6 +1173,17 @@ export interface Answers {
   'session.fork': Session;
   'session.reset': Session;
   'session.erase': Erasure;
+  'blob.part': BlobUpload;
+  'blob.upload': BlobInfo;
+  'blob.abort': Empty;
+  'blob.read': {
+    id: string;
+    bytes: number;
+    content_type: string;
+    offset: number;
+    /** In base64. */
+    data: string;
+  };
   'session.redact': Redaction;
   'lease.acquire': LeaseGrant;
   'lease.renew': LeaseGrant;
@@ -1146,7 +1223,7 @@ export interface Answers {
   'admin.principal.get': Principal;
   'admin.principal.erase': PrincipalErasure;
   'admin.principal.export': {
-    /** Each session's view, then all its retained events. */
+    /** Each session's view, then all its retained events, then their blobs. */
     records: unknown[];
     next_cursor: string | null;
     has_more: boolean;
@@ -1169,6 +1246,10 @@ export const SENDING = {
   'session.fork': { route: 'POST /v1/sessions/{ref}/fork', query: ['principal'], minTimeoutMs: 300000 },
   'session.reset': { route: 'POST /v1/sessions/{ref}/reset', query: ['principal'], once: true },
   'session.erase': { route: 'DELETE /v1/sessions/{ref}', once: true },
+  'blob.part': {},
+  'blob.upload': { route: 'POST /v1/sessions/{ref}/blobs', query: ['principal'], minTimeoutMs: 120000 },
+  'blob.abort': {},
+  'blob.read': { route: 'GET /v1/sessions/{ref}/blobs/{id}' },
   'session.redact': { route: 'POST /v1/sessions/{ref}/redact', query: ['principal'] },
   'lease.acquire': { route: 'POST /v1/sessions/{ref}/lease', query: ['principal'], once: true },
   'lease.renew': { route: 'POST /v1/sessions/{ref}/lease/renew', query: ['principal'] },

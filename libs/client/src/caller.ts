@@ -1,10 +1,11 @@
 import type { Answers } from './api.generated';
+import { type Body, chunksOf, sizeOf, streamOf } from './bytes';
 import { invalidRequest, isSessionlogError, unavailable, type SessionlogError } from './errors';
 import { decodeObject } from './event-codec';
 import { HttpTransport, type Fetch } from './transport/http';
 import { NatsTransport, type NatsRequester } from './transport/nats';
 import { OPERATIONS, type Operation } from './transport/operations';
-import type { FrameText, RawList, Request, Transport } from './transport/transport';
+import type { BlobPiece, FrameText, RawList, Request, Transport } from './transport/transport';
 import type { CallOptions } from './types/events';
 import { abortable, Scope, sleep } from './waiting';
 
@@ -44,6 +45,8 @@ export type Fields = CallOptions & { getToken?: GetToken } & Record<string, unkn
 
 /** Three of the server's heartbeats. */
 const STREAM_SILENCE_MS = 45_000;
+/** At this rate the largest blob takes the hour that the gateway allows. */
+const SLOWEST_BYTES_PER_MS = 75;
 const MAX_RETRY_AFTER_MS = 60_000;
 
 /** What every call shares: the token, the deadline and the retries. */
@@ -76,13 +79,34 @@ export class Caller {
       try {
         return await this.tryOnce(operation, fields, list);
       } catch (error) {
-        if (!isSessionlogError(error) || attempt >= this.retry.attempts) throw error;
-        const tokenRanOut = error.code === 'UNAUTHENTICATED' && attempt === 1 && this.options.getToken;
-        const repeatable = error.code === 'RATE_LIMITED' || (error.retryable && !OPERATIONS[operation].once);
-        if (!tokenRanOut && !repeatable) throw error;
-        await this.backOff(attempt, error, fields.signal);
+        await this.beforeRetry(operation, attempt, error, fields.signal);
       }
     }
+  }
+
+  /** Waits until the next try is due, or throws `error` if there is to be none. */
+  async beforeRetry(operation: Operation, attempt: number, error: unknown, signal?: AbortSignal): Promise<void> {
+    if (!isSessionlogError(error) || attempt >= this.retry.attempts) throw error;
+    const tokenRanOut = error.code === 'UNAUTHENTICATED' && attempt === 1 && this.options.getToken;
+    const repeatable = error.code === 'RATE_LIMITED' || (error.retryable && !OPERATIONS[operation].once);
+    if (!tokenRanOut && !repeatable) throw error;
+    await this.backOff(attempt, error, signal);
+  }
+
+  /** A stream can be read only once, so it gets only one try. */
+  async upload(fields: Fields, body: Body): Promise<string> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.uploadOnce(fields, body);
+      } catch (error) {
+        if (sizeOf(body) === undefined) throw error;
+        await this.beforeRetry('blob.upload', attempt, error, fields.signal);
+      }
+    }
+  }
+
+  download(fields: Fields): AsyncGenerator<BlobPiece> {
+    return this.receive('blob.read', fields, (request) => this.streaming.download(request));
   }
 
   follow(fields: Fields): AsyncGenerator<FrameText[]> {
@@ -90,10 +114,7 @@ export class Caller {
   }
 
   stream(operation: Operation, fields: Fields, accept: string): AsyncGenerator<string> {
-    return this.receive(operation, fields, (request) => {
-      if (!this.transport.stream) throw new TypeError('This transport cannot stream');
-      return this.transport.stream(request, accept);
-    });
+    return this.receive(operation, fields, (request) => this.streaming.stream(request, accept));
   }
 
   backOff(attempt: number, error: SessionlogError, signal?: AbortSignal): Promise<void> {
@@ -122,7 +143,44 @@ export class Caller {
     }
   }
 
-  private async tryOnce(operation: Operation, fields: Fields, list?: RawList): Promise<string> {
+  private get streaming(): Required<Transport> {
+    if (!this.canStream) throw new TypeError('This transport cannot stream');
+    return this.transport as Required<Transport>;
+  }
+
+  private async uploadOnce(fields: Fields, body: Body): Promise<string> {
+    const scope = new Scope(fields.signal);
+    const waitMs = Math.max(this.timeoutMs, OPERATIONS['blob.upload'].minTimeoutMs ?? 0);
+    const allow = (bytes: number) =>
+      scope.setDeadline(waitMs + bytes / SLOWEST_BYTES_PER_MS, () => unavailable('The upload got no answer in time'));
+    async function* watched() {
+      try {
+        for await (const chunk of chunksOf(body)) {
+          if (scope.signal.aborted) return;
+          allow(chunk.length);
+          yield chunk;
+        }
+      } catch (error) {
+        // Left to fetch, a file that cannot be read would look like a network error.
+        scope.abort(error);
+        throw error;
+      }
+    }
+
+    const size = sizeOf(body);
+    allow(size ?? 0);
+    try {
+      const request = await this.prepare('blob.upload', fields, scope);
+      return await this.streaming.upload(
+        request,
+        size === undefined ? streamOf(watched()) : (body as Uint8Array | Blob),
+      );
+    } finally {
+      scope.close();
+    }
+  }
+
+  async tryOnce(operation: Operation, fields: Fields, list?: RawList): Promise<string> {
     const scope = new Scope(fields.signal);
     const timeoutMs = Math.max(this.timeoutMs, OPERATIONS[operation].minTimeoutMs ?? 0);
     scope.setDeadline(timeoutMs, () => unavailable(`${operation} got no answer in ${timeoutMs} ms`));

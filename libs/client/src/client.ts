@@ -1,12 +1,15 @@
 import { AdminClient } from './admin';
+import { Blobs } from './blobs';
 import { Caller, type ClientOptions } from './caller';
 import { badResponse } from './errors';
 import { decodeChunks, decodeObject, decodePage, encodeChunk, encodeEvents } from './event-codec';
 import { followFrames, type FollowOptions, type FrameOptions } from './follow';
 import { readHistory, type History, type HistoryOptions } from './history';
+import { LargeData } from './large-data';
 import type { LeaseCalls } from './lease-keeper';
 import { limits } from './limits';
 import { afterPage } from './position';
+import type { BlobInfo, BlobSource, Download, DownloadOptions, UploadOptions } from './types/blobs';
 import type {
   AppendOptions,
   AppendResult,
@@ -20,7 +23,9 @@ import type {
   Frame,
   MessagePage,
   NewEvent,
+  PageInfo,
   ReadQuery,
+  SessionEvent,
   SessionOptions,
 } from './types/events';
 import type {
@@ -58,13 +63,17 @@ const NO_EVENTS = { type: 'sessionlog.none' };
 export class SessionlogClient {
   readonly admin: AdminClient;
   private readonly caller: Caller;
+  private readonly blobs: Blobs;
+  private readonly largeData: LargeData;
 
   constructor(options: ClientOptions) {
     this.caller = new Caller(options);
     this.admin = new AdminClient(this.caller);
+    this.blobs = new Blobs(this.caller);
+    this.largeData = new LargeData(this.blobs);
   }
 
-  /** Stores the events whole or not at all, and once, however often the request has to be repeated. */
+  /** Stores the events whole or not at all, and once, however often it has to ask. Data may have up to 64 MiB. */
   async append(
     ref: string,
     events: NewEvent | readonly NewEvent[],
@@ -78,12 +87,8 @@ export class SessionlogClient {
   }
 
   /** One page of events. Without a position, of the current generation. */
-  async read<Raw extends boolean = false>(
-    ref: string,
-    { raw, ...query }: ReadQuery<Raw> = {},
-  ): Promise<EventPage<EventOf<Raw>>> {
-    const text = await this.caller.text('events.read', { ...query, ref });
-    return decodePage<EventPage<EventOf<Raw>>>(text, 'events', raw);
+  read<Raw extends boolean = false>(ref: string, query: ReadQuery<Raw> = {}): Promise<EventPage<EventOf<Raw>>> {
+    return this.page('events', ref, query) as Promise<EventPage<EventOf<Raw>>>;
   }
 
   /** Every page of events up to the present end. There is always at least one. */
@@ -104,12 +109,8 @@ export class SessionlogClient {
   }
 
   /** One page of messages, from all generations. `history` is the safer way to read them. */
-  async messages<Raw extends boolean = false>(
-    ref: string,
-    { raw, ...query }: ReadQuery<Raw> = {},
-  ): Promise<MessagePage<EventOf<Raw>>> {
-    const text = await this.caller.text('messages.read', { ...query, ref });
-    return decodePage<MessagePage<EventOf<Raw>>>(text, 'messages', raw);
+  messages<Raw extends boolean = false>(ref: string, query: ReadQuery<Raw> = {}): Promise<MessagePage<EventOf<Raw>>> {
+    return this.page('messages', ref, query) as Promise<MessagePage<EventOf<Raw>>>;
   }
 
   /** All messages. It fails closed: whatever cannot be vouched for comes back as `availability: "unknown"`. */
@@ -122,7 +123,7 @@ export class SessionlogClient {
     ref: string,
     options: FollowOptions<Raw> = {},
   ): AsyncGenerator<EventOf<Raw>, void> {
-    for await (const frame of followFrames(this.caller, ref, options)) {
+    for await (const frame of followFrames(this.caller, this.largeData, ref, options)) {
       if (frame.kind === 'event') yield frame.event as EventOf<Raw>;
     }
   }
@@ -132,7 +133,22 @@ export class SessionlogClient {
     ref: string,
     options: FrameOptions<Raw> = {},
   ): AsyncGenerator<Frame<EventOf<Raw>>, void> {
-    return followFrames(this.caller, ref, options) as AsyncGenerator<Frame<EventOf<Raw>>, void>;
+    return followFrames(this.caller, this.largeData, ref, options) as AsyncGenerator<Frame<EventOf<Raw>>, void>;
+  }
+
+  /** Stores up to 256 MiB in the session, without creating it. Name the `id` in an event's `blobs` within a day. */
+  uploadBlob(ref: string, source: BlobSource, options: UploadOptions = {}): Promise<BlobInfo> {
+    return this.blobs.upload(ref, source, options);
+  }
+
+  /** A blob, or a range of it, as a stream. */
+  downloadBlob(ref: string, id: string, options: DownloadOptions = {}): Promise<Download> {
+    return this.blobs.download({ ...options, ref, id });
+  }
+
+  /** `downloadBlob`, into memory. */
+  readBlob(ref: string, id: string, options: DownloadOptions = {}): Promise<Uint8Array> {
+    return this.blobs.read({ ...options, ref, id });
   }
 
   /** One page of the latest run's draft. */
@@ -272,9 +288,24 @@ export class SessionlogClient {
     await this.caller.json('binding.clear', { ...options, ref, provider });
   }
 
+  private async page<List extends 'events' | 'messages'>(
+    list: List,
+    ref: string,
+    { raw, largeData = true, ...query }: ReadQuery,
+  ) {
+    type Page = PageInfo & Record<List, SessionEvent[]>;
+    const read = async (): Promise<[Page, SessionEvent[]]> => {
+      const page = decodePage<Page>(await this.caller.text(`${list}.read`, { ...query, ref }), list, raw);
+      return [page, page[list]];
+    };
+    const { principal, signal } = query;
+    return largeData ? this.largeData.page(read, { ref, principal, signal, raw }) : (await read())[0];
+  }
+
   private async send(ref: string, events: string[], options: AppendOptions): Promise<AppendResult> {
     const fields = { ...options, ref, idempotency_key: options.idempotency_key ?? randomKey() };
-    const answer = decodeObject(await this.caller.text('events.append', fields, { name: 'events', items: events }));
+    const append = (items: readonly string[]) => this.caller.text('events.append', fields, { name: 'events', items });
+    const answer = decodeObject(await this.largeData.fitting(ref, events, options, append));
     if (typeof answer.last_seq !== 'number') throw badResponse('The answer does not acknowledge the append');
     return answer as unknown as AppendResult;
   }

@@ -11,6 +11,8 @@ interface ProblemMembers extends Record<api.Problem['code'], unknown> {
   SESSION_TAKEN_OVER: { reason: TakeoverReason };
   DATA_LOSS: { missing: SeqRange | null; resume_cursor: string | null };
   TOO_LARGE: { limit?: number };
+  /** `limit` is the blob's size. */
+  RANGE_NOT_SATISFIABLE: { limit: number };
   /** A bug in the server. Trying again will not help. */
   INTERNAL: unknown;
   /** Also stands for a network error or a timeout, which is then the `cause`. */

@@ -2,6 +2,7 @@ import type { Caller, GetToken } from './caller';
 import { DraftPlace } from './draft-place';
 import { isSessionlogError, refusal, unavailable, type SessionlogError } from './errors';
 import { decodeChunks, decodeEvent, decodeObject } from './event-codec';
+import { type LargeData, overtaken } from './large-data';
 import { followingAfter } from './position';
 import type { FrameText } from './transport/transport';
 import type { DraftFrame, EventQuery, Frame, PageInfo } from './types/events';
@@ -20,8 +21,13 @@ export interface FrameOptions<Raw extends boolean = boolean> extends FollowOptio
   draft?: boolean;
 }
 
-export async function* followFrames(caller: Caller, ref: string, options: FrameOptions): AsyncGenerator<Frame, void> {
-  const { onRetry, pollMs: _, raw, ...first } = options;
+export async function* followFrames(
+  caller: Caller,
+  large: LargeData,
+  ref: string,
+  options: FrameOptions,
+): AsyncGenerator<Frame, void> {
+  const { onRetry, pollMs: _, raw, largeData = true, ...first } = options;
   const { principal, signal, getToken } = first;
   const place = first.draft ? new DraftPlace(caller, { ref, principal, signal, getToken }, raw) : undefined;
   let query = first;
@@ -33,6 +39,10 @@ export async function* followFrames(caller: Caller, ref: string, options: FrameO
       for await (const frame of place?.goOnWith(frames) ?? frames) {
         signal?.throwIfAborted();
         accepted = true;
+        if (largeData && frame.kind === 'event' && frame.event.data_blob !== undefined) {
+          const outcome = await large.bringBack(frame.event, { ref, principal, signal, getToken, raw });
+          if (outcome === overtaken) throw unavailable('An event was removed while it was being read');
+        }
         if (frame.kind === 'event' || frame.kind === 'caught_up') {
           query = followingAfter(query, frame.kind === 'event' ? frame.event.cursor : frame.page.next_cursor);
           failures = 0;

@@ -9,6 +9,7 @@ export { memberText } from './json-text';
 export type { Fetch } from './transport/http';
 export type { NatsRequester } from './transport/nats';
 export type * from './types/admin';
+export type * from './types/blobs';
 export type * from './types/events';
 export type * from './types/sessions';
 export type { LeasedRun, LeaseOptions } from './with-lease';

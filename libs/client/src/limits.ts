@@ -1,6 +1,12 @@
+const MIB = 1024 * 1024;
+
 /** The server's limits that the SDK stays within. */
 export const limits = {
+  requestBytes: 7 * MIB,
   eventsPerRequest: 1_000,
-  draftBytes: 32 * 1024 * 1024,
+  draftBytes: 32 * MIB,
   pageItems: 500,
+  blobBytes: 256 * MIB,
+  blobPartBytes: MIB,
+  dataBlobBytes: 64 * MIB,
 } as const;

@@ -16,8 +16,12 @@ export const routes: readonly RouteSpec[] = OPERATION_NAMES.flatMap((operation) 
 });
 
 /** Where a field of the operation travels. */
-export function placeOf({ method, path, inBody }: RouteSpec, name: string): 'path' | 'query' | 'header' | 'body' {
+export function placeOf(
+  { method, path, inBody, bytes }: RouteSpec,
+  name: string,
+): 'path' | 'query' | 'header' | 'body' | 'nowhere' {
   if (path.includes(`:${name}`)) return 'path';
+  if (bytes && name !== 'principal') return 'nowhere';
   if (method === 'GET' || method === 'DELETE') return 'query';
   if (name === inBody || !Object.hasOwn(OUTSIDE_THE_BODY, name)) return 'body';
   return OUTSIDE_THE_BODY[name as keyof typeof OUTSIDE_THE_BODY];

@@ -46,8 +46,11 @@ export const limits = {
   blobBytes: 256 * MIB,
   /** A blob travels and is stored in parts of this size. Stored blobs depend on it. */
   blobPartBytes: MIB,
+  /** What even an empty one counts for in a quota, since it takes a row and a manifest. */
+  leastBlobBytes: KIB,
   blobsPerEvent: 100,
   dataBlobBytes: 64 * MIB,
+  dataBlobBytesPerRequest: 256 * MIB,
   contentTypeChars: 255,
   unnamedBlobMs: DAY_MS,
 

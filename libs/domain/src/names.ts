@@ -41,3 +41,7 @@ export function haveSameMembers(a: object, b: object): boolean {
   const [first, second] = [membersOf(a), membersOf(b)];
   return first.size === second.size && [...first].every(([name, value]) => second.get(name) === value);
 }
+
+export const BLOB_ID = /^[0-9a-f]{64}$/;
+
+export const isBlobId = (value: unknown): value is string => typeof value === 'string' && BLOB_ID.test(value);

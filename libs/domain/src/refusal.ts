@@ -31,7 +31,7 @@ export type Refusal = { readonly detail: string } & (
   | { readonly code: 'SESSION_TAKEN_OVER'; readonly reason: TakeoverReason }
   | { readonly code: 'DRAFT_GAP'; readonly next_index: number }
   | { readonly code: 'DATA_LOSS'; readonly missing: SeqRange | null; readonly resume_cursor: string | null }
-  | { readonly code: 'TOO_LARGE'; readonly limit: number }
+  | { readonly code: 'TOO_LARGE' | 'RANGE_NOT_SATISFIABLE'; readonly limit: number }
   | { readonly code: 'UNAVAILABLE'; readonly availability?: 'unknown'; readonly reason?: UnknownReason }
 );
 
@@ -68,6 +68,9 @@ export const denied = (detail: string): Refusal => ({ code: 'PERMISSION_DENIED',
 export const noSuchSession: Refusal = { code: 'NOT_FOUND', detail: 'There is no session with this ref.' };
 
 export const tooLarge = (detail: string, limit: number) => new Refused({ code: 'TOO_LARGE', detail, limit });
+
+export const pastTheEnd = (bytes: number) =>
+  new Refused({ code: 'RANGE_NOT_SATISFIABLE', detail: `The blob has ${bytes} bytes.`, limit: bytes });
 
 /** For a tenant that has used up its share of `what`, or finds that other tenants have all of it. */
 export function noShare(what: string, overShare = true): Error {

@@ -68,6 +68,11 @@ export interface NewCommit {
   readonly awaited?: boolean;
 }
 
+export interface BlobName {
+  readonly id: string;
+  readonly seq: number;
+}
+
 interface Predecessor {
   readonly hash: string;
   readonly snapshotPosition: number;
@@ -90,6 +95,8 @@ export class Commit {
   private readonly receiptsAt: number;
   private readonly eventsAt: number;
   private previous: string | undefined;
+
+  private knownBlobNames: readonly BlobName[] | undefined;
 
   private constructor(
     readonly bytes: Buffer,
@@ -209,9 +216,11 @@ export class Commit {
     return bytes;
   }
 
-  /** All that a chain needs of it, in little memory. Its events and receipts cannot be read. */
+  /** All that a chain needs of it, and its blobs' names, in little memory. Its events and receipts cannot be read. */
   withoutEvents(): Commit {
-    return new Commit(Buffer.from(this.bytes.subarray(0, this.receiptsAt)), this.hash, this.seal);
+    const rest = new Commit(Buffer.from(this.bytes.subarray(0, this.receiptsAt)), this.hash, this.seal);
+    rest.knownBlobNames = this.blobNames();
+    return rest;
   }
 
   /** Its stand-in without these events' data and blobs, or itself if that changes nothing. */
@@ -260,8 +269,9 @@ export class Commit {
   }
 
   /** Each blob that one of its events names. */
-  blobNames(): { id: string; seq: number }[] {
-    const names: { id: string; seq: number }[] = [];
+  blobNames(): readonly BlobName[] {
+    if (this.knownBlobNames) return this.knownBlobNames;
+    const names: BlobName[] = [];
     this.eventSpans().forEach((span, index) => {
       for (const id of readBlobs(this.bytes, span)) names.push({ id, seq: this.firstSeq + index });
     });

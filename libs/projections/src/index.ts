@@ -20,6 +20,7 @@ export * from './reads/histories';
 export * from './reads/history';
 export * from './reads/session-lists';
 export * from './reads/statistics';
+export * from './schema/blob-entities';
 export * from './schema/entities';
 export * from './session-row';
 export * from './tags';

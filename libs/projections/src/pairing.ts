@@ -77,8 +77,13 @@ export class Pairing {
     }
   }
 
+  /** Names the deployment. It outlasts the loss of either store. */
+  async id(): Promise<string> {
+    return (await this.database.dataSource.manager.findOneByOrFail(PairingRow, { single: true })).id;
+  }
+
   /** Drops all that Postgres has of another log, but for its audit entries. */
   async unpair(): Promise<void> {
-    await this.database.dataSource.query(`TRUNCATE ${this.projectors.tables.join()}, bucket_entries, pairing`);
+    await this.database.dataSource.query(`TRUNCATE ${this.projectors.tables.join()}, blobs, bucket_entries, pairing`);
   }
 }

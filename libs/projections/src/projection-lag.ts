@@ -63,14 +63,19 @@ export class ProjectionLag {
     return (this.noticed.get(shard) ?? 0) >= position ? Promise.resolve(true) : this.wait(shard, position, timeoutMs);
   }
 
+  /** `reached`, for a request that has found Postgres behind: the projector is told not to wait for more. */
+  hurry(shard: number, position: number): Promise<boolean> {
+    this.bus.notify(notices.awaited(shard));
+    return this.wait(shard, position, CATCH_UP_MS);
+  }
+
   /** Waits briefly for all that these have written. What others have written holds nobody up. */
   async caughtUp(writers: Writers): Promise<boolean> {
     const lags = await this.lags();
     if (lags.some(({ mending }) => mending)) return false;
     const reached = lags.map(async ({ shard, position, log_position, lag }) => {
       if (lag === 0 || !(await this.log.hasAfter(writers, shard, position))) return true;
-      this.bus.notify(notices.awaited(shard));
-      return this.wait(shard, log_position, CATCH_UP_MS);
+      return this.hurry(shard, log_position);
     });
     return (await Promise.all(reached)).every(Boolean);
   }

@@ -1,5 +1,7 @@
+export * from './backup/blobs';
 export * from './backup/dump';
 export * from './backup/load';
+export * from './blob-verification';
 export * from './mending/forced-erasure';
 export * from './mending/mender';
 export * from './on-progress';

@@ -1,8 +1,10 @@
 import { Module } from '@nestjs/common';
+import { BlobsModule } from '#blobs';
 import { BrokerModule } from '#broker';
 import { GovernanceModule } from '#governance';
 import { LogModule } from '#log';
 import { ProjectionsModule } from '#projections';
+import { BlobVerification } from './blob-verification';
 import { CatchUp } from './catch-up';
 import { Comparer } from './mending/comparer';
 import { DamageSearch } from './mending/damage-search';
@@ -14,10 +16,10 @@ import { ShardOwner } from './shard-owner';
 import { Upkeep } from './upkeep';
 import { Verification } from './verification';
 
-const shared = [ShardOwner, ForcedErasure, Upkeep, Verification, Repair, Rebuild];
+const shared = [ShardOwner, ForcedErasure, Upkeep, Verification, BlobVerification, Repair, Rebuild];
 
 @Module({
-  imports: [BrokerModule, LogModule, GovernanceModule, ProjectionsModule],
+  imports: [BrokerModule, LogModule, GovernanceModule, ProjectionsModule, BlobsModule],
   providers: [Comparer, Mender, DamageSearch, CatchUp, ...shared],
   exports: shared,
 })

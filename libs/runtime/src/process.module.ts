@@ -1,5 +1,6 @@
 import { type DynamicModule, Module, type Type } from '@nestjs/common';
 import { AuthSettings } from '#auth';
+import { BlobSettings } from '#blobs';
 import { BrokerSettings, Host, Logger } from '#broker';
 import { GovernanceSettings } from '#governance';
 import { WriteObserver } from '#log';
@@ -15,7 +16,14 @@ export const QUIET_START = { logger: false, abortOnError: false } as const;
 @Module({})
 export class ProcessModule {
   static of(modules: Type[], settings: Settings, host: Host, logger: Logger, metrics: Metrics): DynamicModule {
-    const kindsOfSettings = [ServiceSettings, BrokerSettings, DatabaseSettings, AuthSettings, GovernanceSettings];
+    const kindsOfSettings = [
+      ServiceSettings,
+      BrokerSettings,
+      DatabaseSettings,
+      AuthSettings,
+      GovernanceSettings,
+      BlobSettings,
+    ];
     const providers = [
       ...kindsOfSettings.map((provide) => ({ provide, useValue: settings })),
       ...[Metrics, WriteObserver, MendObserver].map((provide) => ({ provide, useValue: metrics })),

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import type { AuthSettings, OidcSettings } from '#auth';
+import type { BlobSettings, S3Settings } from '#blobs';
 import { type BrokerSettings, MOST_SHARDS } from '#broker';
 import { limits, Misconfigured } from '#domain';
 import type { GovernanceSettings } from '#governance';
@@ -55,6 +56,18 @@ const variables = z.object({
   DRAFTS_MAX_BYTES: whole(MIB, Number.MAX_SAFE_INTEGER).default(256 * MIB),
   DRAFT_TTL_SECONDS: positive(86_400).default(300),
   DISK_PATH: orNull(z.string().refine(existsSync, 'a folder that exists')),
+  S3_BUCKET: z
+    .string()
+    .regex(/^[\w.-]+$/, "a bucket's name, without s3:// or a path")
+    .optional(),
+  S3_PREFIX: z
+    .string()
+    .regex(/^[\w.-]+(\/[\w.-]+)*\/?$/, 'a path such as sessionlog/production')
+    .optional(),
+  S3_ENDPOINT: urls(['https', 'http']).optional(),
+  S3_REGION: z.string().default('us-east-1'),
+  S3_ACCESS_KEY_ID: z.string().optional(),
+  S3_SECRET_ACCESS_KEY: z.string().optional(),
   LOG_LEVEL: z.enum(LOG_LEVELS, `one of ${LOG_LEVELS.join(', ')}`).default('info'),
   MESSAGE_TTL_DAYS: orNull(positive(limits.durationDays)),
   AUDIT_TTL_DAYS: positive(36_500).default(400),
@@ -90,7 +103,12 @@ export abstract class ServiceSettings {
   abstract readonly maxTenantStreams: number;
 }
 
-export type Settings = ServiceSettings & BrokerSettings & DatabaseSettings & AuthSettings & GovernanceSettings;
+export type Settings = ServiceSettings &
+  BrokerSettings &
+  DatabaseSettings &
+  AuthSettings &
+  GovernanceSettings &
+  BlobSettings;
 
 /** Reads every setting once. A malformed one stops the start: no default ever stands in for a typo. */
 export function readSettings(env: Readonly<Record<string, string | undefined>>): Settings {
@@ -111,6 +129,7 @@ export function readSettings(env: Readonly<Record<string, string | undefined>>):
     draftsMaxBytes: set.DRAFTS_MAX_BYTES,
     draftTtlSeconds: set.DRAFT_TTL_SECONDS,
     diskPath: set.DISK_PATH,
+    s3: s3Of(set),
     logLevel: set.LOG_LEVEL,
     messageTtlDays: set.MESSAGE_TTL_DAYS,
     auditTtlDays: set.AUDIT_TTL_DAYS,
@@ -123,6 +142,17 @@ export function readSettings(env: Readonly<Record<string, string | undefined>>):
     maxTenantStreams: set.TENANT_MAX_STREAMS ?? Math.max(20_000, 2 * set.MAX_STREAMS),
     tenantMaxBytes: set.TENANT_MAX_BYTES,
   };
+}
+
+function s3Of(set: z.output<typeof variables>): S3Settings | null {
+  const { S3_BUCKET: bucket, S3_PREFIX: prefix, S3_ENDPOINT: endpoint = null, S3_REGION: region } = set;
+  const { S3_ACCESS_KEY_ID: accessKeyId, S3_SECRET_ACCESS_KEY: secretAccessKey } = set;
+  if (!bucket && !prefix && !endpoint && !accessKeyId && !secretAccessKey) return null;
+  if (!bucket) throw bad('S3_BUCKET', 'set when another of the S3 settings is');
+  if (accessKeyId && !secretAccessKey) throw bad('S3_SECRET_ACCESS_KEY', 'set when SESSIONLOG_S3_ACCESS_KEY_ID is');
+  if (secretAccessKey && !accessKeyId) throw bad('S3_ACCESS_KEY_ID', 'set when SESSIONLOG_S3_SECRET_ACCESS_KEY is');
+  const credentials = accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : null;
+  return { bucket, prefix: prefix?.replace(/\/?$/, '/') ?? '', endpoint, region, credentials };
 }
 
 function oidcOf(set: z.output<typeof variables>): OidcSettings | null {

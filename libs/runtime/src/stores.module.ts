@@ -1,15 +1,17 @@
 import { Module, type OnModuleInit } from '@nestjs/common';
+import { BlobsModule, BlobStore } from '#blobs';
 import { BrokerModule, Host, Room } from '#broker';
 import { Pairing, ProjectionsModule, WitnessModule } from '#projections';
 import { RecoveryModule, Upkeep } from '#recovery';
 import { Metrics } from './metrics';
 
 /** For a process that uses Postgres: ties the two stores together before anything else starts, and keeps them up. */
-@Module({ imports: [BrokerModule, ProjectionsModule, WitnessModule, RecoveryModule] })
+@Module({ imports: [BrokerModule, ProjectionsModule, BlobsModule, WitnessModule, RecoveryModule] })
 export class StoresModule implements OnModuleInit {
   constructor(
     private readonly host: Host,
     private readonly pairing: Pairing,
+    private readonly blobs: BlobStore,
     private readonly upkeep: Upkeep,
     room: Room,
     metrics: Metrics,
@@ -20,7 +22,7 @@ export class StoresModule implements OnModuleInit {
   }
 
   async onModuleInit(): Promise<void> {
-    await this.host.reach('NATS and Postgres', () => this.pairing.join());
+    await this.host.reach('NATS and Postgres', () => this.pairing.join().then(() => this.blobs.refuseWrongStore()));
     const stopping = new AbortController();
     void this.upkeep.run(stopping.signal);
     this.host.onEnd(() => stopping.abort());

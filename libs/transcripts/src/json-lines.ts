@@ -1,8 +1,8 @@
 import { limits } from '#domain';
 import { splitLines, type RawLine } from './text-lines';
 
-/** Leaves room in a request for the event's other fields, at their longest. */
-export const MAX_LINE_BYTES = limits.requestBytes - 8 * 1024;
+export const MAX_LINE_BYTES = limits.dataBlobBytes;
+const WHITE_SPACE_BYTES = 8 * 1024;
 
 export interface JsonLine {
   /** As an editor shows it: counted from 1, blank lines included. */
@@ -27,7 +27,7 @@ export class UnfinishedLine extends LineError {}
 /** Yields each non-blank line, and throws a `LineError` at the first that cannot be stored. */
 export async function* readJsonLines(source: AsyncIterable<Buffer>): AsyncGenerator<JsonLine> {
   // The limit of the splitter only bounds memory. The exact one applies to the trimmed text.
-  for await (const line of splitLines(source, limits.requestBytes)) {
+  for await (const line of splitLines(source, MAX_LINE_BYTES + WHITE_SPACE_BYTES)) {
     const { number } = line;
     // This also drops a carriage return, and the byte-order marks of files that were joined.
     const text = decode(line).trim();

@@ -20,6 +20,8 @@ export interface Arrival {
   readonly refusal?: Refused;
   /** For a page of a live stream. */
   readonly stream?: StreamPosition;
+  /** Counts the requests that the gateway makes of one upload or download. Only 0 is audited, or counts against the rate. */
+  readonly piece?: number;
   /** Costly to read, so it is called only for a caller who is known, and whose turn it is. */
   fields(): Record<string, unknown>;
   /** Sends the handler's result, or a `Failure`. If that throws, it is called again with the `Failure` for it. */

@@ -5,4 +5,5 @@ export * from './internal';
 export * from './pieces';
 export * from './rendering';
 export * from './replies';
+export * from './transfer';
 export * from './write-batch';

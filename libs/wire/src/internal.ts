@@ -6,6 +6,8 @@ export const internal = {
   writeBatch: { 'events.append': 'sessionlog.internal.append', 'draft.write': 'sessionlog.internal.draft' },
   /** One page of a live stream's backlog. It takes the fields of `events.read`, and needs the same access. */
   follow: 'sessionlog.internal.follow',
+  /** The pieces of an upload or a download, whose bytes travel as they are. */
+  transfer: (operation: `blob.${string}`) => `sessionlog.internal.${operation}`,
 } as const;
 
 /** Longer than any service waits for a dependency, so that the caller hears which one failed. */

@@ -79,10 +79,11 @@ it('describes real requests and answers of every route', async () => {
     for (const [name, value] of Object.entries(query)) {
       expectToFit(route.parameters.find((each) => each.name === name && each.in === 'query').schema, value);
     }
-    if (body) expectToFit(route.requestBody.content['application/json'].schema, body);
+    const schemaIn = (content, type) => (content[type] ?? content['*/*']).schema;
+    if (body) expectToFit(schemaIn(route.requestBody.content, 'application/json'), body);
     const { content } = route.responses[expected === 'success' ? answer.status : 'default'];
     const type = answer.headers['content-type']?.split(';')[0];
-    if (answer.text) expectToFit(content[type].schema, answer.body ?? answer.text);
+    if (answer.text) expectToFit(schemaIn(content, type), content['*/*'] ? answer.text : (answer.body ?? answer.text));
     unseen.delete(operation);
     return answer.body;
   }
@@ -101,6 +102,9 @@ it('describes real requests and answers of every route', async () => {
   await call('events.append', { body: { events, lease, durability: 'projected' } });
   await call('events.append', { body: { events, expected_seq: 0 }, expected: 'SEQ_CONFLICT' });
   await call('events.read', { generation: 1, type: ['message', 'tick'], limit: 5 });
+  const blob = await call('blob.upload', { body: '"large"' });
+  await call('events.append', { body: { events: [{ type: 'result', data_blob: blob.id, blobs: [blob.id] }], lease } });
+  await call('blob.read', { id: blob.id });
   await call('session.patch', { body: { title: 'Trip', labels: { app: null }, reset: { idle_seconds: 900 } } });
   await call('draft.write', { body: { lease, first_index: 0, chunks: ['He', { delta: 'llo' }] } });
   await call('draft.write', { body: { lease, first_index: 3, chunks: [] }, expected: 'DRAFT_GAP' });

@@ -60,7 +60,7 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
     const conflict = { code: 'SEQ_CONFLICT', status: 409, retryable: false, problem: { last_seq: 1, generation: 1 } };
     await expect(client.append('main', turn('b'), { expected_seq: 0 })).rejects.toMatchObject(conflict);
     await expect(client.getSession('other')).rejects.toMatchObject({ code: 'NOT_FOUND', status: 404 });
-    await expect(client.append('main', turn('x'.repeat(9 << 20)))).rejects.toMatchObject({ code: 'TOO_LARGE' });
+    await expect(client.append('main', turn('x'.repeat(64 << 20)))).rejects.toMatchObject({ code: 'TOO_LARGE' });
     await expect(clientWith({ token: 'forged' }).history('main')).rejects.toMatchObject({ code: 'UNAUTHENTICATED' });
   });
 

@@ -1,5 +1,5 @@
 import { isSessionlogError, memberText, type BatchWriter, type NewEvent } from '#client';
-import { isRecord, isTag } from '#domain';
+import { isBlobId, isRecord, isTag } from '#domain';
 import { describeLine, LineError, readJsonLines, type JsonLine } from '#transcripts';
 import { codeOf, count, messageOf, printProgress, printResult } from '../output';
 import { connect, type ClientCommandOptions } from './connect';
@@ -59,10 +59,18 @@ async function* pacedInput(writer: BatchWriter): AsyncGenerator<Buffer> {
   }
 }
 
+/** A line whose `blobs` are anything but ids is somebody's own data. */
+function isEventField([name, value]: [string, unknown]): boolean {
+  return (
+    EVENT_FIELDS.includes(name) ||
+    (name === 'blobs' && Array.isArray(value) && value.length > 0 && value.every(isBlobId))
+  );
+}
+
 /** A line is an event if it has `type`, `data` and nothing that an event cannot have. Any other line is data. */
 function toEvent({ number, text, value }: JsonLine, { type, role }: AppendOptions): NewEvent {
   if (type !== undefined || role !== undefined) return { type: type ?? 'message', role, raw: text };
-  const isEvent = isRecord(value) && 'type' in value && Object.keys(value).every((key) => EVENT_FIELDS.includes(key));
+  const isEvent = isRecord(value) && 'type' in value && Object.entries(value).every(isEventField);
   const raw = isEvent ? memberText(text, 'data') : undefined;
   if (!isEvent || raw === undefined) return { ...describeLine('jsonl', value), raw: text };
 

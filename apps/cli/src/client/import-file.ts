@@ -6,7 +6,7 @@ import { retainedPages } from './retained-pages';
 interface Comparison {
   /** The session's last seq. The lines after that many are new. */
   lastSeq: number;
-  /** How many lines were found to equal their events. The other old ones are no longer retained. */
+  /** How many lines were found to equal their events. The other old ones are redacted, or no longer retained. */
   matched: number;
 }
 
@@ -30,7 +30,7 @@ export async function compareWithSession(
         );
       }
       lastSeq = Math.max(lastSeq, missing?.to_seq ?? 0, events.at(-1)?.seq ?? 0);
-      yield* events.map(({ seq, raw }) => ({ seq, text: toOneLine(raw) }));
+      yield* events.filter(({ redacted }) => !redacted).map(({ seq, raw }) => ({ seq, text: toOneLine(raw) }));
     }
   }
   const matched = await compare(transcript, stored(), progress);

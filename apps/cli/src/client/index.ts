@@ -1,10 +1,12 @@
 import { Option, type Command } from 'commander';
-import { parseRef, parseTag, parseWholeNumber } from '../arguments';
+import { parseBlobId, parseRef, parseSeqs, parseTag, parseWholeNumber } from '../arguments';
 import { appendCommand } from './append';
+import { getBlob, putBlob } from './blobs';
 import { addShare, forkCommand, listShares, removeShare, stopCommand, titleCommand } from './chats';
 import { exportCommand } from './export';
 import { importCommand } from './import';
 import { lsCommand } from './ls';
+import { redactCommand } from './redact';
 import { tailCommand } from './tail';
 
 const THROUGH_SEQ = [
@@ -66,6 +68,20 @@ export function addClientCommands(program: Command): void {
     .option(...THROUGH_SEQ)
     .option('--title <title>', "in place of the original's")
     .action((ref: string, to: string, _, self: Command) => forkCommand(ref, to, self.optsWithGlobals()));
+
+  command('redact <ref>', 'destroy the data and the blobs of some events, for good')
+    .argument('<seqs...>', 'the events, such as 3 or 5-9', parseSeqs)
+    .option('--wait', 'until the bytes are destroyed')
+    .action((ref: string, seqs: number[], _, self: Command) => redactCommand(ref, seqs, self.optsWithGlobals()));
+
+  const blobs = program.command('blobs').description("store and fetch a session's files");
+  command('put <ref> <file>', 'upload a file, or standard input for "-", and print its id', blobs)
+    .option('--content-type <type>', "in place of the one that the file's name suggests")
+    .action((ref: string, file: string, _, self: Command) => putBlob(ref, file, self.optsWithGlobals()));
+  command('get <ref>', 'write a blob to standard output', blobs)
+    .argument('<id>', "the blob's id", parseBlobId)
+    .option('-o, --output <file>', 'to this file instead')
+    .action((ref: string, id: string, _, self: Command) => getBlob(ref, id, self.optsWithGlobals()));
 
   const shares = program.command('shares').description('manage the tokens of links to a session');
   command('add <ref>', 'print a token that reads the session as it is now', shares)

@@ -13,6 +13,8 @@ export async function* retainedPages(
     yield* client.pages(ref, { ...query, raw: true });
   } catch (error) {
     if (!isSessionlogError(error, 'DATA_LOSS') || !error.problem.resume_cursor) throw error;
+    // No page would tell of an event whose large data is lost.
+    if (isSessionlogError(error.cause, 'DATA_LOSS')) throw error;
     yield* retainedPages(client, ref, { generation: query.generation, after: error.problem.resume_cursor });
   }
 }

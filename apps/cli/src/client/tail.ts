@@ -43,13 +43,14 @@ export async function tailCommand(ref: string, options: TailOptions): Promise<vo
     if (inDraft !== wasInDraft) await print(inDraft ? DRAFT_MARGIN : '\n');
     if (frame.kind === 'draft') await print(options.json ? draftAsJson(frame) : draftAsText(frame));
     if (frame.kind === 'event') await printLines([format(frame.event)]);
+    if (frame.kind === 'redacted') printProgress(`Redacted: seq ${frame.seqs.join(', ')}`);
     if (frame.kind === 'rolled') printProgress(`Generation ${frame.generation} began (${frame.reason})`);
   }
 }
 
 /** It names the generation, or else the pages after the first would report on archived ones too. */
 async function startOf(client: SessionlogClient, ref: string, lines: number | undefined) {
-  const { events, generation } = await client.read(ref, { order: 'desc', limit: 1 });
+  const { events, generation } = await client.read(ref, { order: 'desc', limit: 1, largeData: false });
   const [newest] = events;
   if (generation === null) return {};
   if (!newest || lines === undefined) return { generation };
@@ -62,8 +63,12 @@ function asJson({ raw, data, ...fields }: RawEvent): string {
   return `${JSON.stringify(fields).slice(0, -1)},"data":${toOneLine(raw)}}`;
 }
 
-function asText({ seq, at, type, role, raw }: RawEvent): string {
-  return printable(`${seq}  ${at}  ${role ? `${type}/${role}` : type}  ${raw.replace(/[\t\r\n]+/g, ' ')}`);
+function asText({ seq, at, type, role, raw, blobs, redacted }: RawEvent): string {
+  const content = [
+    redacted ? '(redacted)' : raw.replace(/[\t\r\n]+/g, ' '),
+    ...(blobs ?? []).map((id) => `blob ${id}`),
+  ];
+  return printable([seq, at, role ? `${type}/${role}` : type, ...content].join('  '));
 }
 
 function draftAsJson({ epoch, first_index, raw = [] }: DraftFrame): string {

@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { type Key, type Keyring, parseKeyring } from '#auth';
+import { BlobStore, Reindexing } from '#blobs';
 import { BrokerSettings, Bus, Shards } from '#broker';
 import { isBeyondMending } from '#log';
 import { Database, hasSessions, holding, Pairing, pausingDeletions } from '#projections';
-import { checkDump, clearForRestore, type Dump, dumpLog, loadDump, Rebuild, Repair } from '#recovery';
+import { checkDump, clearForRestore, type Dump, dumpBlobs, dumpLog, loadDump, Rebuild, Repair } from '#recovery';
 import { readJsonFile, writeJsonFile } from '../data-dir/json-file';
 import { ensureKeysFile, hasInlineKeys, keysFile, readKeyring } from '../data-dir/keys';
 import { layoutOf } from '../data-dir/layout';
@@ -39,7 +40,10 @@ export async function backup(target: string, options: GlobalOptions): Promise<vo
     const createdAt = new Date().toISOString();
     await mkdir(folder, { recursive: true, mode: 0o700 });
     const dump = await withProgress((onProgress) =>
-      pausingDeletions(stores.get(Database), () => dumpLog(stores.get(Bus), stores.get(Shards), folder, onProgress)),
+      pausingDeletions(stores.get(Database), async () => {
+        const { shards, streams } = await dumpLog(stores.get(Bus), stores.get(Shards), folder, onProgress);
+        return { shards, streams: [...streams, await dumpBlobs(stores.get(BlobStore), folder, onProgress)] };
+      }),
     );
     // Keys may have been rotated or retired meanwhile, and the bindings sealed with either set.
     const keys = merge(await readKeyring(options.dataDir, env), keysBefore);
@@ -95,17 +99,19 @@ async function load(stores: Stores, manifest: Manifest, folder: string, restoreS
   if ((settings.shards ?? manifest.shards) !== manifest.shards) {
     throw new Error(`SESSIONLOG_SHARDS is ${settings.shards}, but the backup has ${manifest.shards}.`);
   }
+  await stores.get(BlobStore).refuseIfOwned();
   await withProgress(async (onProgress) => {
     // A running projector holds the lock of shard 0.
     const loaded = await holding(database, 0, { wait: false }, async () => {
       await clearForRestore(bus);
       await stores.get(Pairing).unpair();
       await restoreSecrets();
-      await loadDump(bus, settings, manifest, folder, onProgress);
+      await loadDump(bus, settings, stores.get(BlobStore), manifest, folder, onProgress);
     });
     if (loaded === null) throw new Error('The services are running. Stop them, then restore.');
     await stores.get(Pairing).join();
     await stores.get(Rebuild).run(onProgress);
+    await stores.get(Reindexing).all();
   });
 }
 

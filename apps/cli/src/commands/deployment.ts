@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { INestApplicationContext } from '@nestjs/common';
+import { BlobStore } from '#blobs';
 import { Pairing } from '#projections';
 import { RecoveryModule } from '#recovery';
 import { readSettings, runCommand } from '#runtime';
@@ -60,6 +61,7 @@ export function withDeployment<T>(dataDir: string, work: (stores: Stores, env: E
   return withServers(dataDir, { create: false }, (env) =>
     withConnections(env, async (stores) => {
       await stores.get(Pairing).join();
+      await stores.get(BlobStore).refuseWrongStore();
       return work(stores, env);
     }),
   );

@@ -1,5 +1,16 @@
+import { Reindexing } from '#blobs';
+import type { SessionNames } from '#domain';
 import { Database, Pairing, projectedShards, Unpaired } from '#projections';
-import { type Finding, type OnProgress, Rebuild, Repair, type Repaired, Verification } from '#recovery';
+import {
+  type BlobFinding,
+  BlobVerification,
+  type Finding,
+  type OnProgress,
+  Rebuild,
+  Repair,
+  type Repaired,
+  Verification,
+} from '#recovery';
 import { count, type GlobalOptions, printResult } from '../output';
 import { withConnections, withDeployment, withServers } from './deployment';
 import { withProgress } from './progress';
@@ -13,12 +24,18 @@ const REMEDIES = {
   broken: 'Only a backup has what is missing. An admin can erase the session with force=true.',
 } satisfies Record<Finding['kind'], string>;
 
-export function describe({ session, subject, kind, problem }: Finding): string {
-  const [ref, principal, tenant] = [session?.ref, session?.principal, session?.tenant].map((name) =>
-    JSON.stringify(name),
-  );
-  return `Session ${session ? `${ref} of ${principal} in ${tenant}` : subject}: ${problem}. ${REMEDIES[kind]}`;
+function nameOf(session: SessionNames): string {
+  const [ref, principal, tenant] = [session.ref, session.principal, session.tenant].map((name) => JSON.stringify(name));
+  return `${ref} of ${principal} in ${tenant}`;
 }
+
+export function describe({ session, subject, kind, problem }: Finding): string {
+  return `Session ${session ? nameOf(session) : subject}: ${problem}. ${REMEDIES[kind]}`;
+}
+
+const describeBlob = ({ session, id, problem }: BlobFinding) =>
+  `Session ${session ? nameOf(session) : 'without a name'}: the blob ${id} is ${problem}. ` +
+  'Upload the same bytes to it again, or redact the events that name it.';
 
 const describeBehind = (shard: number) => `Shard ${shard} of the log is behind Postgres. ${MENDED}`;
 
@@ -32,19 +49,23 @@ const describeUnsaved = ({ bucket, entries }: { bucket: string; entries: number 
   `Postgres lacks ${entries} of the entries of the bucket ${bucket}. ${MENDED}`;
 
 export async function verifyCommand(options: GlobalOptions): Promise<void> {
-  const { sessions, findings, shardsBehind, bucketsBehind, unprojected, unsaved } = await withDeployment(
-    options.dataDir,
-    (stores) => withProgress((onProgress) => stores.get(Verification).run(onProgress)),
+  const [log, blobs] = await withDeployment(options.dataDir, (stores) =>
+    withProgress(
+      async (onProgress) =>
+        [await stores.get(Verification).run(onProgress), await stores.get(BlobVerification).run(onProgress)] as const,
+    ),
   );
+  const { sessions, findings, shardsBehind, bucketsBehind, unprojected, unsaved } = log;
   const faults = [
     ...shardsBehind.map(describeBehind),
     ...bucketsBehind.map(describeBucket),
     ...unprojected.map(describeUnprojected),
     ...unsaved.map(describeUnsaved),
     ...findings.map(describe),
+    ...blobs.findings.map(describeBlob),
   ];
   const ok = faults.length === 0;
-  const verdict = `Checked ${count(sessions, 'session')}: ${ok ? 'the log and Postgres agree' : count(faults.length, 'fault')}.`;
+  const verdict = `Checked ${count(sessions, 'session')}${blobs.blobs > 0 ? ` and ${count(blobs.blobs, 'blob')}` : ''}: ${ok ? 'the log and Postgres agree' : count(faults.length, 'fault')}.`;
   const result = {
     ok,
     sessions,
@@ -53,6 +74,8 @@ export async function verifyCommand(options: GlobalOptions): Promise<void> {
     shards_unprojected: unprojected,
     buckets_unsaved: unsaved,
     findings,
+    blobs: blobs.blobs,
+    blob_findings: blobs.findings,
   };
   printResult(options, result, [...faults, verdict].join('\n'));
   if (!ok) process.exitCode = 1;
@@ -88,9 +111,11 @@ async function refuseLoss(verification: Verification, onProgress: OnProgress): P
 }
 
 export async function repairCommand(options: GlobalOptions): Promise<void> {
-  const repaired = await withDeployment(options.dataDir, (stores) =>
-    withProgress((onProgress) => stores.get(Repair).run('all', onProgress)),
-  );
+  const repaired = await withDeployment(options.dataDir, async (stores) => {
+    const outcome = await withProgress((onProgress) => stores.get(Repair).run('all', onProgress));
+    await stores.get(Reindexing).all();
+    return outcome;
+  });
   printResult(options, { ...repaired, rebuilt: false }, summary(repaired));
   if (repaired.findings.length > 0) process.exitCode = 1;
 }

@@ -64,7 +64,7 @@ describe('pi', () => {
     expect(line({ role: 'assistant', model: 'm1', content })).toEqual({
       kind: 'turn',
       role: 'assistant',
-      model: 'm1',
+      note: 'm1',
       parts: [
         { kind: 'thinking', text: 'Hm.' },
         { kind: 'call', callId: 'c1', name: 'bash', text: '{\n  "command": "ls"\n}' },

@@ -3,7 +3,7 @@ import { activityOf, partsOf, resultOf, textOf, type Part } from './parts';
 
 /** What one event means to a reader. */
 export type Entry =
-  | { kind: 'turn'; role: string; model?: string; parts: Part[] }
+  | { kind: 'turn'; role: string; note?: string; parts: Part[] }
   /** A piece of an answer that is being streamed. */
   | { kind: 'delta'; text: string }
   | { kind: 'compaction'; summary: string }
@@ -14,6 +14,9 @@ interface EventContent {
   type: string;
   role?: string | null;
   data: unknown;
+  blobs?: readonly string[] | null;
+  data_blob?: string;
+  redacted?: boolean;
 }
 
 const TOOL_ROLES = new Set(['tool', 'toolResult', 'function']);
@@ -38,11 +41,21 @@ function messageEntry(event: EventContent, message: JsonObject): Entry {
   const failure = firstString(message.errorMessage);
   if (failure) parts.push({ kind: 'result', name: 'error', text: failure, failed: true });
   if (parts.length === 0) parts.push({ kind: 'attachment', name: 'data', text: textOf(message) });
-  return { kind: 'turn', role, model: firstString(message.model), parts };
+  return { kind: 'turn', role, note: firstString(message.model), parts };
+}
+
+export function entryOf(event: EventContent): Entry {
+  const speaker = event.role ?? event.type;
+  if (event.redacted) return { kind: 'turn', role: speaker, note: 'redacted', parts: [] };
+  const attachment = (name: string, text: string): Part => ({ kind: 'attachment', name, text });
+  const blobs = (event.blobs ?? []).map((id) => attachment('blob', id));
+  if (event.data_blob) return turn(speaker, [attachment('large data, in the blob', event.data_blob), ...blobs]);
+  const entry = entryOfData(event);
+  return entry.kind === 'turn' ? { ...entry, parts: [...entry.parts, ...blobs] } : entry;
 }
 
 /** Understands plain `{ content }` messages and the lines of pi, OpenClaw, Claude Code and Codex transcripts. */
-export function entryOf(event: EventContent): Entry {
+function entryOfData(event: EventContent): Entry {
   const line = asObject(event.data) ?? { content: textOf(event.data) };
   // pi and Claude Code wrap the item in `message`, and Codex in `payload`.
   const item = asObject(line.message) ?? asObject(line.payload) ?? line;

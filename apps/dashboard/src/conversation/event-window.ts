@@ -49,6 +49,15 @@ export function withVerdict(
   };
 }
 
+export function withRedacted(window: EventWindow, seqs: readonly number[]): EventWindow {
+  const redacted = new Set(seqs);
+  const content = { data: null, raw: 'null', blobs: undefined, data_blob: undefined, redacted: true };
+  return {
+    ...window,
+    events: window.events.map((event) => (redacted.has(event.seq) ? { ...event, ...content } : event)),
+  };
+}
+
 /** Adds the events before the window, and lets go of the newest if it is full. */
 export function withEarlier(window: EventWindow, earlier: readonly RawEvent[]): EventWindow {
   const first = window.events[0]?.seq ?? Infinity;

@@ -22,8 +22,8 @@ export function Stamp({ event }: { event: RawEvent }) {
 
 /** The whole event, with the tokens of `data` exactly as they were appended. */
 export function RawJson({ event }: { event: RawEvent }) {
-  const { seq, generation, at, type, role, id, system } = event;
-  const envelope = JSON.stringify({ seq, generation, at, type, role, id, system });
+  const { seq, generation, at, type, role, id, system, blobs, data_blob, redacted } = event;
+  const envelope = JSON.stringify({ seq, generation, at, type, role, id, system, blobs, data_blob, redacted });
   return <LongText id={`json ${seq}`} code text={indentJson(`${envelope.slice(0, -1)},"data":${event.raw}}`)} />;
 }
 

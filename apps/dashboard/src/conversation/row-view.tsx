@@ -44,7 +44,7 @@ export const RowView = memo(function RowView({ row, window, callNames, generatio
   switch (row.kind) {
     case 'turn':
       return (
-        <Turn role={row.entry.role} note={row.entry.model} events={row.events}>
+        <Turn role={row.entry.role} note={row.entry.note} events={row.events}>
           {row.entry.parts.map((part, index) => (
             <PartView key={index} id={`${row.key}.${index}`} part={part} callNames={callNames} />
           ))}

@@ -10,6 +10,7 @@ import {
   PAGE_EVENTS,
   withEarlier,
   withLater,
+  withRedacted,
   withVerdict,
   type EventWindow,
 } from './event-window';
@@ -40,6 +41,8 @@ export class WindowLoader {
   private cursor: string | undefined;
   private arrived: RawEvent[] = [];
   private paging = false;
+  /** How many of the session's redactions the window shows. */
+  private redactions = 0;
 
   constructor(
     private readonly api: SessionlogClient,
@@ -115,7 +118,7 @@ export class WindowLoader {
       if ((around.events.at(-1)?.seq ?? 0) < seq) around = await from(seq);
       window = withVerdict({ ...window, events: around.events }, around);
     }
-    this.cursor = newest?.cursor;
+    [this.cursor, this.redactions] = [newest?.cursor, tail.redactions];
     this.set({ window, target: { seq } });
     if (!document.hidden) this.follow(false);
   }
@@ -141,6 +144,7 @@ export class WindowLoader {
       limit: PAGE_EVENTS,
       ...query,
       raw: true,
+      largeData: false,
       signal,
     });
     signal.throwIfAborted();
@@ -160,13 +164,20 @@ export class WindowLoader {
       generation: 'all',
       after: this.cursor,
       raw: true,
+      largeData: false,
       signal,
       onRetry,
     })) {
       if (frame.kind === 'event') {
         this.cursor = frame.event.cursor;
         if (this.arrived.push(frame.event) === 1) setTimeout(() => this.flush(), FLUSH_MS);
+      } else if (frame.kind === 'redacted') {
+        this.flush();
+        this.redactions += frame.seqs.length;
+        this.set({ window: withRedacted(this.state.window, frame.seqs) });
       } else if (frame.kind === 'caught_up') {
+        // No frame tells of a redaction from while the stream was down.
+        if (frame.page.redactions !== this.redactions) return this.open(this.state.target?.seq);
         this.flush();
         this.set({ window: withVerdict(this.state.window, frame.page), connection: 'live' });
         if (resumed) this.onSignal({ kind: 'resumed' });

@@ -6,7 +6,10 @@ import type { Holding } from '#shares';
 
 /** A smaller body is bounded by the number of requests, and does not wait behind large ones. */
 const COUNTED_FROM_BYTES = 16 * 1024;
-const STALLED_MS = 10_000;
+export const STALLED_MS = 10_000;
+const MOST_READING_MS = 120_000;
+
+export const stalled = () => new Outage('The body of the request stalled. Nothing was done.');
 
 /**
  * Reads a body of up to `mostBytes`, unpacked. A large one is left on its socket until `reserve` has given it room.
@@ -35,9 +38,10 @@ export function readBody(
     let size = 0;
     let room: Promise<Holding> | undefined;
     let stall: NodeJS.Timeout | undefined;
+    const endAtMs = performance.now() + MOST_READING_MS;
 
     const watch = () => {
-      stall = setTimeout(() => fail(new Outage('The body of the request stalled. Nothing was done.')), STALLED_MS);
+      stall = setTimeout(() => fail(stalled()), STALLED_MS);
     };
     const fail = (error: Error) => {
       clearTimeout(stall);
@@ -50,6 +54,7 @@ export function readBody(
     const take = (chunk: Buffer) => {
       size += chunk.length;
       if (size > mostBytes) return fail(tooLong());
+      if (performance.now() > endAtMs) return fail(stalled());
       chunks.push(chunk);
       if (room || size < COUNTED_FROM_BYTES) return void stall?.refresh();
 
@@ -84,7 +89,7 @@ export function hasBody({ headers }: IncomingMessage): boolean {
   return headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0;
 }
 
-function isGzipped({ headers }: IncomingMessage): boolean {
+export function isGzipped({ headers }: IncomingMessage): boolean {
   const encoding = headers['content-encoding']?.trim().toLowerCase() || 'identity';
   if (['identity', 'gzip', 'x-gzip'].includes(encoding)) return encoding !== 'identity';
   throw new Refused({ code: 'UNSUPPORTED_MEDIA_TYPE', detail: 'Content-Encoding must be gzip, or absent.' });

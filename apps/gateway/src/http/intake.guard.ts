@@ -48,14 +48,14 @@ export class IntakeGuard implements CanActivate {
     }
   }
 
-  private async takeRoom({ operation, method }: RouteSpec, request: FastifyRequest): Promise<void> {
+  private async takeRoom({ operation, method, bytes }: RouteSpec, request: FastifyRequest): Promise<void> {
     const { exchange, raw } = request;
     const { shareKey } = exchange.caller;
     // Streams have limits of their own.
     if (operation === 'events.read' && wantsStream(request)) return;
     exchange.hold(this.shares.requests.takeNow(shareKey));
 
-    if (method !== 'GET' && hasBody(raw)) {
+    if (method !== 'GET' && hasBody(raw) && !bytes) {
       const mostBytes = specOf(operation).rawPath ? limits.requestBytes : limits.fieldsBytes;
       const reserve = async (bytes: number) => exchange.hold(await this.shares.bodies.take(shareKey, bytes));
       request.body = await readBody(raw, mostBytes, reserve);

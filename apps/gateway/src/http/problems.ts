@@ -14,6 +14,7 @@ const RECONNECT_MS = 1000;
 export function sendProblem(reply: FastifyReply, problem: Problem, text = JSON.stringify(problem)): void {
   if (problem.retryable && isEventSource(reply.request)) return askToReconnect(reply, problem);
   if (problem.status === 415) void reply.header('accept-encoding', 'gzip');
+  if (problem.code === 'RANGE_NOT_SATISFIABLE') void reply.header('content-range', `bytes */${problem.limit}`);
   if (problem.retryable) void reply.header('retry-after', '1');
   if (problem.status === 401) void reply.header('www-authenticate', 'Bearer');
   // As bytes, or Fastify would add a charset to a type that has none.

@@ -1,6 +1,7 @@
 import {
   ApiBearerAuth,
   ApiBody,
+  ApiConsumes,
   ApiHeader,
   ApiOperation,
   ApiParam,
@@ -10,6 +11,9 @@ import {
   getSchemaPath,
 } from '@nestjs/swagger';
 import { fieldsOf, type FieldSpec, nameOf, placeOf, type RouteSpec, schemaOf, specOf } from '#contracts';
+
+const BYTES = { type: 'string', format: 'binary' };
+const ANY_BYTES = { '*/*': { schema: BYTES } };
 
 /** A route's OpenAPI entry, made from the same fields that validate its requests. */
 export function describeRoute(route: RouteSpec): MethodDecorator[] {
@@ -26,6 +30,7 @@ export function describeRoute(route: RouteSpec): MethodDecorator[] {
   ];
   const content = {
     ...(answerName && { 'application/json': { schema: { $ref: getSchemaPath(answerName) } } }),
+    ...(route.bytes === 'answer' && ANY_BYTES),
     ...(route.alternative && {
       [route.alternative[0]]: { schema: { type: 'string', description: route.alternative[1] } },
     }),
@@ -47,6 +52,13 @@ export function describeRoute(route: RouteSpec): MethodDecorator[] {
     ...(inBody.length > 0
       ? [ApiBody({ schema: schemaOf(inBody), required: inBody.some(([, field]) => field.required) })]
       : []),
+    ...(route.bytes === 'request' ? [ApiConsumes('*/*'), ApiBody({ schema: BYTES, required: true })] : []),
+    ...(route.bytes === 'answer'
+      ? [
+          ApiHeader(optionalText('Range', 'One range of bytes, such as `bytes=0-1023`.')),
+          ApiResponse({ status: 206, description: 'The range.', content }),
+        ]
+      : []),
     ApiResponse({ status: route.status ?? 200, description: 'Done.', content }),
     ApiResponse({
       status: 'default',
@@ -58,7 +70,7 @@ export function describeRoute(route: RouteSpec): MethodDecorator[] {
 
 function tagOf({ operation }: RouteSpec): string {
   if (operation.startsWith('admin.')) return 'Admin';
-  return /^(events|messages|draft|read-token)\./.test(operation) ? 'Events' : 'Sessions';
+  return /^(events|messages|draft|blob|read-token)\./.test(operation) ? 'Events' : 'Sessions';
 }
 
 function optionalText(name: string, description: string) {
@@ -78,6 +90,7 @@ function describeParameter(route: RouteSpec, name: string, field: FieldSpec): Me
         name: name.replace(/(^|_)(.)/g, (_, gap: string, letter: string) => (gap && '-') + letter.toUpperCase()),
       });
     case 'body':
+    case 'nowhere':
       return [];
   }
 }

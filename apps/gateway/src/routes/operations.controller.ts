@@ -11,6 +11,8 @@ const WITH_OWN_HANDLER: OperationName[] = [
   'messages.read',
   'draft.write',
   'draft.read',
+  'blob.upload',
+  'blob.read',
   'admin.principal.export',
 ];
 

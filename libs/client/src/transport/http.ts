@@ -1,8 +1,9 @@
 import { createParser } from 'eventsource-parser';
+import { chunksIn } from '../bytes';
 import { badResponse, invalidRequest, isSessionlogError, refusal, unavailable } from '../errors';
 import { tryParse } from '../json-text';
 import { OPERATIONS } from './operations';
-import { encodeFields, type FrameText, type Request, type Transport } from './transport';
+import { type BlobPiece, encodeFields, type FrameText, type Request, type Transport } from './transport';
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
@@ -44,17 +45,49 @@ export class HttpTransport implements Transport {
       if (!response.body || response.headers.get('content-type')?.includes('html')) {
         throw badResponse(`The answer is not ${accept}`);
       }
-      const reader = response.body.getReader();
       const decoder = new TextDecoder();
-      for (let read = await reader.read(); !read.done; read = await reader.read()) {
-        yield decoder.decode(read.value, { stream: true });
-      }
+      for await (const chunk of chunksIn(response.body)) yield decoder.decode(chunk, { stream: true });
     } catch (error) {
       throw this.explain(error, request.signal);
     }
   }
 
-  private async send(request: Request, accept: string): Promise<Response> {
+  async upload(request: Request, body: Uint8Array | Blob | ReadableStream<Uint8Array>): Promise<string> {
+    const { content_type: type = 'application/octet-stream', ...fields } = request.fields;
+    if (typeof type !== 'string' || !/^[ -~]+$/.test(type))
+      throw invalidRequest('content_type must be ASCII, and not empty');
+    // To be able to follow a redirect, fetch would keep a copy of all that it sends.
+    const init = { body, duplex: 'half', redirect: 'error', window: null } as RequestInit;
+    try {
+      return await (await this.send({ ...request, fields }, 'application/json', { 'content-type': type }, init)).text();
+    } catch (error) {
+      throw this.explain(error, request.signal);
+    }
+  }
+
+  async *download(request: Request): AsyncGenerator<BlobPiece> {
+    const { offset, length, ...fields } = request.fields as { offset: number; length?: number };
+    const range = offset > 0 || length ? { range: `bytes=${offset}-${length ? offset + length - 1 : ''}` } : undefined;
+    try {
+      const { headers, status, body } = await this.send({ ...request, fields }, '*/*', range);
+      const about = {
+        bytes: Number(headers.get('x-blob-bytes') ?? NaN),
+        content_type: headers.get('content-type') ?? '',
+      };
+      if (Number.isNaN(about.bytes) || (range && status !== 206)) throw badResponse('The answer is not the blob');
+      yield { ...about, data: new Uint8Array() };
+      for await (const data of body ? chunksIn(body) : []) yield { ...about, data };
+    } catch (error) {
+      throw this.explain(error, request.signal);
+    }
+  }
+
+  private async send(
+    request: Request,
+    accept: string,
+    more?: Record<string, string>,
+    init?: RequestInit,
+  ): Promise<Response> {
     const { method, target, body } = locate(request);
     const headers: Record<string, string> = { accept, authorization: `Bearer ${headerValue('token', request.token)}` };
     const key = request.fields.idempotency_key;
@@ -63,7 +96,13 @@ export class HttpTransport implements Transport {
 
     // Called on its own, because a browser's fetch refuses any other `this`.
     const { fetch } = this;
-    const response = await fetch(this.base + target, { method, headers, body, signal: request.signal });
+    const response = await fetch(this.base + target, {
+      method,
+      headers: { ...headers, ...more },
+      body,
+      signal: request.signal,
+      ...init,
+    });
     if (response.ok) return response;
     throw refusal(tryParse(await response.text()), response.status, retryAfterMs(response));
   }

@@ -20,10 +20,17 @@ export interface EventFields {
   system?: boolean | null;
   /** The caller's own RFC 3339 time, which comes back as given. Order and retention go by `at`. */
   time?: string | null;
+  /** The ids of up to 100 blobs of the session, which then last as long as the event does. */
+  blobs?: readonly string[] | null;
 }
 
-/** Give `data` as a value, or `raw` as JSON text that is stored exactly as written. */
-export type NewEvent = EventFields & ({ data: unknown; raw?: undefined } | { raw: string; data?: unknown });
+/** Give `data` as a value, or `raw` as JSON text that is stored exactly as written, or the blob that holds that text. */
+export type NewEvent = EventFields &
+  (
+    | { data: unknown; raw?: undefined }
+    | { raw: string; data?: unknown }
+    | { data_blob: string; data?: null; raw?: undefined }
+  );
 
 export type SessionEvent = EventFields & Omit<api.Event, keyof EventFields>;
 
@@ -48,6 +55,8 @@ export interface EventQuery<Raw extends boolean = boolean>
   id?: string | readonly string[];
   /** Adds `raw` to each event, for numbers that JavaScript would round. */
   raw?: Raw;
+  /** False leaves an event whose data is in a blob as it is stored: with `data_blob`, and null for `data`. */
+  largeData?: boolean;
 }
 
 export type ReadQuery<Raw extends boolean = boolean> = EventQuery<Raw> &

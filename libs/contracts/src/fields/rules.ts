@@ -1,5 +1,16 @@
 import { isISO8601, isRFC3339 } from 'class-validator';
-import { fitsCodePoints, isName, isPlainText, isRecord, isRef, isTag, isTimeZone, isTitle, limits } from '#domain';
+import {
+  BLOB_ID,
+  fitsCodePoints,
+  isName,
+  isPlainText,
+  isRecord,
+  isRef,
+  isTag,
+  isTimeZone,
+  isTitle,
+  limits,
+} from '#domain';
 import { type Dto, fieldsOf, type Rule, schemaOf } from './field';
 
 const NAME = `1 to ${limits.nameCodePoints} characters without control characters`;
@@ -51,6 +62,21 @@ export const idempotencyKey: Rule = {
   expected: `1 to ${limits.idempotencyKeyChars} visible ASCII characters`,
   schema: { type: 'string', minLength: 1, maxLength: limits.idempotencyKeyChars },
 };
+
+function matching(pattern: RegExp, expected: string): Rule {
+  return {
+    accepts: (value) => typeof value === 'string' && pattern.test(value),
+    expected,
+    schema: { type: 'string', pattern: pattern.source },
+  };
+}
+
+export const blobId = matching(BLOB_ID, "a blob's id, which is its SHA-256 in lower-case hex");
+
+export const contentType = matching(
+  new RegExp(`^(?=.{0,${limits.contentTypeChars}}$)[\\w!#$&^.+-]+/[\\w!#$&^.+-]+( *;[ -~]*)?$`),
+  `a media type such as image/png, of up to ${limits.contentTypeChars} ASCII characters`,
+);
 
 export const labels: Rule = {
   accepts: (value) =>

@@ -8,6 +8,8 @@ import { Create } from '../fields/settings';
 import { count, named, stopRequested } from '../shapes';
 import { type Operations, WRITE } from './spec';
 
+const NULL = Buffer.from('null');
+
 const anyJson: Rule = {
   accepts: (value) => Buffer.isBuffer(value),
   expected: 'a JSON value',
@@ -30,14 +32,27 @@ class EventFields implements NewEvent {
   @Field(rules.eventTime, "The caller's own time, returned as given. Order and retention go by `at`.")
   time?: string;
 
-  @Field(anyJson, 'Any JSON value. It comes back byte for byte.', { required: true })
+  @Field(rules.list(rules.blobId, 0, limits.blobsPerEvent), 'Blobs of this session that belong to the event.')
+  blobs?: string[];
+
+  @Field(rules.blobId, 'In place of `data`: a blob of this session that holds it, as a JSON text of up to 64 MiB.')
+  data_blob?: string;
+
+  @Field(anyJson, 'Any JSON value. It comes back byte for byte. Required, unless there is a `data_blob`.', {
+    required: true,
+  })
   data!: Buffer;
 }
 
 const events: Rule = {
   accepts: (value) => Array.isArray(value) && value.length > 0,
   expected: 'an array of at least one event',
-  schema: { type: 'array', minItems: 1, maxItems: limits.eventsPerRequest, items: schemaOf(fieldsOf(EventFields)) },
+  schema: {
+    type: 'array',
+    minItems: 1,
+    maxItems: limits.eventsPerRequest,
+    items: { ...schemaOf(fieldsOf(EventFields)), required: ['type'] },
+  },
 };
 
 export class AppendRequest extends SessionRequest {
@@ -68,6 +83,8 @@ export function validateAppend(plain: Record<string, unknown>): AppendRequest {
   const request = validate(AppendRequest, plain);
   request.events = (request.events as unknown[]).map((event, index) => {
     if (!isRecord(event)) throw mustBe(`events[${index}]`, 'an object');
+    if (event.data_blob !== undefined && event.data_blob !== null && !NULL.equals((event.data ??= NULL) as Buffer))
+      throw mustBe(`events[${index}].data`, 'absent or null beside data_blob');
     return validate(EventFields, event, `events[${index}].`);
   });
   return request;

@@ -41,7 +41,7 @@ const erasure = named(
 );
 
 const exportPage = z.object({
-  records: z.array(z.unknown()).describe("Each session's view, then all its retained events."),
+  records: z.array(z.unknown()).describe("Each session's view, then all its retained events, then their blobs."),
   ...paging,
 });
 
@@ -97,7 +97,10 @@ export const principalOperations = {
     http: {
       route: 'GET /v1/admin/principals/:principal/export',
       summary: "Export a principal's sessions",
-      alternative: ['application/x-ndjson', "Each session's view, then all its retained events, a line each."],
+      alternative: [
+        'application/x-ndjson',
+        "Each session's view, then all its retained events, then their blobs, a line each.",
+      ],
     },
     paged: true,
     auditsItself: true,

@@ -13,6 +13,8 @@ export interface HttpSpec {
   readonly alternative?: readonly [mediaType: string, description: string];
   /** A field that travels in this operation's body, though it does elsewhere for the others. */
   readonly inBody?: string;
+  /** That body is a blob's bytes. The gateway moves them in parts, and sets the fields that concern those itself. */
+  readonly bytes?: 'request' | 'answer';
 }
 
 /** All that is known of an operation. The services, the gateway, OpenAPI and the SDK go by it. */

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { validate } from '../fields/field';
 import { appendOperations, validateAppend } from './append';
 import { bindingOperations } from './bindings';
+import { blobOperations } from './blobs';
 import { draftOperations } from './drafts';
 import { leaseOperations } from './leases';
 import { overviewOperations } from './overview';
@@ -19,6 +20,7 @@ export const operations = {
   ...appendOperations,
   ...readOperations,
   ...sessionOperations,
+  ...blobOperations,
   ...redactionOperations,
   ...leaseOperations,
   ...draftOperations,

@@ -1,6 +1,6 @@
 import type { StoredMessage } from '#broker';
 import { type Counters, MINUTE_MS, type RedactedFact, type SessionAddress } from '#domain';
-import { type Chain, Commit, extend, follows, replaces, storedNumber } from '#log';
+import { type BlobName, type Chain, Commit, extend, follows, replaces, storedNumber } from '#log';
 import {
   type ActivityRow,
   type DeletionRow,
@@ -23,6 +23,8 @@ export interface PlacedCommit {
   readonly commit: Commit;
 }
 
+export type RedactionAt = RedactedFact & { readonly atMs: number };
+
 /** All that one batch does to one session. */
 export interface SessionChanges {
   readonly address: SessionAddress;
@@ -34,7 +36,9 @@ export interface SessionChanges {
   replaced?: Counters;
   added: PlacedCommit[];
   /** What they redact in stored rows. Those that are added have had it done. */
-  redactions: RedactedFact[];
+  redactions: RedactionAt[];
+  /** Also of events that the batch goes on to remove. */
+  blobNames: BlobName[];
 }
 
 /** A session that was pruned before a rebuild begins in mid-chain. Any other jump may mean that one copy has lost. */
@@ -42,7 +46,7 @@ function continues(chain: Chain, commit: Commit): boolean {
   return commit.isTombstone || chain.commit === 0 || follows(chain, commit);
 }
 
-function redact(changes: SessionChanges, fact: RedactedFact): void {
+function redact(changes: SessionChanges, fact: RedactionAt): void {
   const seqs = new Set(fact.seqs);
   changes.added = changes.added.map(({ position, commit }) => ({ position, commit: commit.redacted(seqs) }));
   changes.redactions.push(fact);
@@ -80,23 +84,25 @@ export class Batch {
       dropBefore: 0,
       added: [],
       redactions: [],
+      blobNames: [],
     };
     this.sessions.set(sessionHash, changes);
     changes.chain = extend(previous, position, commit);
     const firstCommit = commit.attributes?.removed.firstCommit ?? 0;
     if (commit.isTombstone) {
-      [changes.dropBefore, changes.added, changes.redactions] = [Infinity, [], []];
+      [changes.dropBefore, changes.added, changes.redactions, changes.blobNames] = [Infinity, [], [], []];
     } else if (firstCommit > (previous.session?.attributes.removed.firstCommit ?? 1)) {
       changes.dropBefore = Math.max(changes.dropBefore, firstCommit);
       changes.added = changes.added.filter((added) => added.commit.counters.commit >= firstCommit);
     }
     if (replaces(previous, commit) && !changes.added.pop()) changes.replaced = previous.session?.counters;
     if (!commit.isTombstone) changes.added.push({ position, commit });
+    changes.blobNames.push(...commit.blobNames());
     // What a fork copies was counted when it was appended.
     if (commit.eventCount > 0 && !changes.chain.session?.attributes.forkingAtMs) this.count(address, commit);
     for (const each of commit.facts) {
       const { fact } = each;
-      if (fact === 'redacted') redact(changes, each);
+      if (fact === 'redacted') redact(changes, { ...each, atMs: commit.counters.atMs });
       if (fact === 'pruned' || fact === 'erased' || fact === 'forgotten' || fact === 'redacted')
         this.scheduleDeletion(fact, address, position, commit);
     }

@@ -6,6 +6,7 @@ import type { CheckpointRow } from '../schema/entities';
 import { attributeColumns, counterColumns, keyColumns } from '../session-row';
 import { tagsOf } from '../tags';
 import type { Batch, PlacedCommit, Projected, SessionChanges } from './batch';
+import { namingOf, storeBlobRows } from './blob-rows';
 import { redactRows } from './redact-rows';
 
 const REPLACED = [
@@ -89,7 +90,8 @@ export interface Advance {
  * long outlive the young generation, and the full garbage collections that follow took a fifth of a large append.
  */
 export async function storeBatch(client: ClientBase, batch: Batch, advance: Advance): Promise<Map<string, Projected>> {
-  const plain = batch.setAside.size === 0 && [droppingOf, replacingOf, extrasOf].every((of) => of(batch).length === 0);
+  const plain =
+    batch.setAside.size === 0 && [droppingOf, replacingOf, namingOf, extrasOf].every((of) => of(batch).length === 0);
   if (plain) return storeCommits(client, batch, advance, new Map());
 
   await client.query('BEGIN');
@@ -117,6 +119,7 @@ export async function storeRows(client: ClientBase, batch: Batch, advance: Advan
     if (changes.redactions.length > 0)
       freed.set(sessionHash, (freed.get(sessionHash) ?? 0) + (await redactRows(client, changes)));
   }
+  await storeBlobRows(client, batch);
   const stored = await storeCommits(client, batch, advance, freed);
   for (const [table, rows] of extras) await insertRows(client, table, rows);
   return stored;

@@ -4,6 +4,7 @@ import {
   type EndedGeneration,
   type EndedLease,
   endOfExcerpt,
+  type EventRange,
   type Excerpt,
   expiry,
   type Fact,
@@ -143,6 +144,17 @@ export class History {
       .flatMap(({ counters: { commit }, facts }) => facts.filter(isRedacted).map(({ seqs }) => ({ commit, seqs })))
       .filter(({ commit }) => commit > afterCommit)
       .slice(0, limit);
+  }
+
+  /** Of the blobs that these events name, the first in the order of their ids, from `fromId` on. */
+  async firstBlob(fromId: string, { fromSeq, toSeq }: EventRange): Promise<string | undefined> {
+    let first = await this.projected?.firstBlob(fromId, { fromSeq, toSeq }, [...this.recentlyRedacted]);
+    if (first === fromId) return first;
+    for (const { id, seq } of this.recent.flatMap(({ blobNames }) => blobNames())) {
+      const counts = seq >= fromSeq && seq <= toSeq && !this.recentlyRedacted.has(seq);
+      if (counts && id >= fromId && (first === undefined || id < first)) first = id;
+    }
+    return first;
   }
 
   /** Where a generation starts. Null if the record of that was removed, and all its events with it. */

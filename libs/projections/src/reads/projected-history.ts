@@ -51,6 +51,10 @@ const REDACTIONS = `
   SELECT bytes FROM commits WHERE session_hash = $1 AND commit > $2 AND events = 0 AND ${REDACTION_TAG} = ANY(tags)
   ORDER BY last_seq, commit LIMIT $3`;
 
+const FIRST_BLOB = `
+  SELECT id FROM blob_names WHERE session_hash = $1 AND id >= $2 AND seq BETWEEN $3 AND $4 AND seq <> ALL($5)
+  ORDER BY id LIMIT 1`;
+
 /** What Postgres has of one session's history. */
 export class ProjectedHistory {
   constructor(
@@ -86,6 +90,11 @@ export class ProjectedHistory {
   async redactions(afterCommit: number, limit: number): Promise<Buffer[]> {
     const values = [this.sessionHash, Math.max(afterCommit, this.firstCommit - 1), limit];
     return (await this.scope.client.query<{ bytes: Buffer }>(REDACTIONS, values)).rows.map(({ bytes }) => bytes);
+  }
+
+  async firstBlob(fromId: string, { fromSeq, toSeq }: EventRange, except: number[]): Promise<string | undefined> {
+    const values = [this.sessionHash, fromId, fromSeq, toSeq, except];
+    return (await this.scope.client.query<{ id: string }>(FIRST_BLOB, values)).rows[0]?.id;
   }
 
   async generations(after: number, take: number): Promise<EndedGeneration[]> {

@@ -15,7 +15,7 @@ import {
 import { decodeAttributes } from '#log';
 import { Database } from '../database';
 import { type LastMessage, lastMessageOf } from '../last-message';
-import { CheckpointRow, DeletionRow, SessionRow } from '../schema/entities';
+import { CheckpointRow, SessionRow } from '../schema/entities';
 import { addressOf, oldestColumn, stateOf } from '../session-row';
 
 export interface ListQuery {
@@ -69,6 +69,14 @@ export function availabilitySql(window: RetentionWindow, nowMs: number): string 
 /** The session that had the parent's ref was forgotten, and another has it now. */
 const PARENT_IS_ANOTHER = `EXISTS (
   SELECT FROM sessions p WHERE p.session_hash = s.parent_hash AND p.profile->>'life' <> s.profile->'parent'->>'incarnation')`;
+
+// An upload makes no session, so an erasure may find uploads alone.
+const PENDING_ERASURES = `
+  SELECT count(*) FROM (
+    SELECT session_hash FROM disposals WHERE owner_hash = $2 AND NOT done AND kind <> 'pruned'
+    UNION SELECT session_hash FROM blobs b WHERE tenant_hash = $1 AND owner_hash = $2 AND NOT fresh
+      AND NOT EXISTS (SELECT FROM sessions s WHERE s.session_hash = b.session_hash)
+  ) pending`;
 
 @Injectable()
 export class SessionLists {
@@ -125,16 +133,11 @@ export class SessionLists {
   summaryOf(owner: OwnerKey): Promise<{ sessions: number; held: number; erasures_pending: number }> {
     return this.database.asOwner(owner, async ({ manager }) => {
       const owned = { owner_hash: owner.ownerHash };
-      const pending = await manager
-        .createQueryBuilder(DeletionRow, 'd')
-        .select('count(DISTINCT d.session_hash)', 'count')
-        .where(owned)
-        .andWhere("NOT d.done AND d.kind <> 'pruned'")
-        .getRawOne<{ count: number }>();
+      const [pending] = await manager.query<[{ count: number }]>(PENDING_ERASURES, [owner.tenantHash, owner.ownerHash]);
       return {
         sessions: await manager.countBy(SessionRow, owned),
         held: await manager.countBy(SessionRow, { ...owned, hold: true }),
-        erasures_pending: pending?.count ?? 0,
+        erasures_pending: pending.count,
       };
     });
   }

@@ -1,6 +1,14 @@
 import { Injectable } from '@nestjs/common';
 import { In } from 'typeorm';
-import { cutoffMs, HOUR_MS, type RetentionWindow, SECOND_MS, type TenantAddress, type TenantKey } from '#domain';
+import {
+  cutoffMs,
+  HOUR_MS,
+  limits,
+  type RetentionWindow,
+  SECOND_MS,
+  type TenantAddress,
+  type TenantKey,
+} from '#domain';
 import type { Usage } from '#governance';
 import { Database, type Scope } from '../database';
 import { SweepRow } from '../schema/entities';
@@ -12,7 +20,8 @@ const MOST_POINTS = 170;
 const TOP_PRINCIPALS = 10;
 
 const USAGE = `
-  SELECT (SELECT coalesce(sum(bytes), 0)::bigint FROM sessions WHERE tenant_hash = $1) AS bytes,
+  SELECT (SELECT coalesce(sum(bytes), 0)::bigint FROM sessions WHERE tenant_hash = $1)
+      + (SELECT coalesce(sum(greatest(bytes, ${limits.leastBlobBytes})), 0)::bigint FROM blobs WHERE tenant_hash = $1) AS bytes,
     (SELECT json_agg(json_build_array(shard, position)) FROM checkpoints) AS checkpoints`;
 
 @Injectable()

@@ -1,5 +1,6 @@
 import type { Fact, Counters } from '#domain';
 import {
+  type BlobName,
   BeyondMending,
   type Chain,
   Diverged,
@@ -17,6 +18,7 @@ export interface UnprojectedCommit {
   readonly counters: Counters;
   readonly eventCount: number;
   readonly facts: readonly Fact[];
+  readonly blobNames: () => readonly BlobName[];
 }
 
 export interface Unprojected {
@@ -64,7 +66,7 @@ function fold(tail: LogTail, projected: Chain, afterPosition: number): Unproject
     if (commit?.isTombstone || isNew) cutShort = commit.isMidCopy;
     if (!isNew) continue;
     const { hash, counters, eventCount, facts } = commit;
-    commits.push({ position, hash, counters, eventCount, facts });
+    commits.push({ position, hash, counters, eventCount, facts, blobNames: () => commit.blobNames() });
   }
   // A mend is still putting back what follows.
   if (cutShort) throw new Diverged();

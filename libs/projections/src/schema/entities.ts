@@ -3,6 +3,7 @@ import type { LeaseEndReason, ResetReason } from '#domain';
 import type { AuditEntry } from '#governance';
 import type { DivergenceKind } from '#log';
 import { STAND_IN_TAG } from '../tags';
+import { BlobNameRow, BlobRow } from './blob-entities';
 
 // Times are milliseconds since 1970, as in the log. Properties are named as their columns are, because the hot paths
 // read the same rows with plain SQL. Some keep the names of 0.1.0: `whole` for intact, `vacant` for erased, `mark` for
@@ -227,9 +228,8 @@ export class AuditRow {
 }
 
 /** Those of the sessions' projector. */
-export const SESSION_TABLES = 'sessions checkpoints commits generations leases disposals divergences activity'.split(
-  ' ',
-);
+export const SESSION_TABLES =
+  'sessions checkpoints commits generations leases disposals divergences activity blob_names'.split(' ');
 
 export const entities = [
   CheckpointRow,
@@ -244,4 +244,6 @@ export const entities = [
   ActivityRow,
   SweepRow,
   AuditRow,
+  BlobNameRow,
+  BlobRow,
 ];

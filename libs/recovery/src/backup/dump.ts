@@ -6,7 +6,13 @@ import { checksumOf, writeStreamFile } from './stream-file';
 /** Messages without their positions, so that it loads into any NATS, with any number of replicas. */
 export interface Dump {
   readonly shards: number;
-  readonly streams: readonly { readonly name: string; readonly messages: number; readonly sha256: string }[];
+  readonly streams: readonly DumpedStream[];
+}
+
+export interface DumpedStream {
+  readonly name: string;
+  readonly messages: number;
+  readonly sha256: string;
 }
 
 export const SIDE_STREAMS = [...Object.values(buckets).map((bucket) => `KV_${bucket}`), AUDIT_STREAM, STAND_IN_STREAM];

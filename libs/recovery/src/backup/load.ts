@@ -1,4 +1,6 @@
+import type { BlobStore } from '#blobs';
 import {
+  BLOB_STREAM,
   type BrokerSettings,
   buckets,
   type Bus,
@@ -11,12 +13,13 @@ import {
 import { Outage } from '#domain';
 import { Commit } from '#log';
 import type { OnProgress } from '../on-progress';
+import { BLOBS, loadBlobs } from './blobs';
 import { type Dump, SIDE_STREAMS, streamFile } from './dump';
 import { checksumOf, readStreamFile } from './stream-file';
 
 export async function checkDump(dump: Dump, folder: string): Promise<void> {
   for (const { name, sha256 } of dump.streams) {
-    if (!isOurs(name)) throw new Error(`The backup names the unknown stream ${name}.`);
+    if (!isOurs(name) && name !== BLOBS) throw new Error(`The backup names the unknown stream ${name}.`);
     const file = streamFile(folder, name);
     if ((await checksumOf(file)) !== sha256) throw new Error(`${file} is damaged: it does not match its checksum.`);
   }
@@ -29,7 +32,8 @@ export async function clearForRestore(bus: Bus): Promise<void> {
   const manager = await bus.connection.jetstreamManager();
   const meta = `KV_${buckets.meta}`;
   const ours = [];
-  for await (const stream of manager.streams.list()) if (isOurs(stream.config.name)) ours.push(stream);
+  for await (const stream of manager.streams.list())
+    if (isOurs(stream.config.name) || stream.config.name === BLOB_STREAM) ours.push(stream);
 
   const hasMeta = ours.some(({ config }) => config.name === meta);
   const interrupted = hasMeta && (await readLayout(bus)).layout?.restoring;
@@ -48,6 +52,7 @@ export async function clearForRestore(bus: Bus): Promise<void> {
 export async function loadDump(
   bus: Bus,
   settings: BrokerSettings,
+  blobs: BlobStore,
   dump: Dump,
   folder: string,
   onProgress: OnProgress,
@@ -58,9 +63,10 @@ export async function loadDump(
     // It speaks of positions and of the Postgres that goes with them, and a restored log has others.
     if (name === `KV_${buckets.meta}`) continue;
     let done = 0;
-    await loadStream(new Stream(bus, name, false), streamFile(folder, name), (count) =>
-      onProgress(name, (done += count), messages),
-    );
+    const [file, onLoaded] = [streamFile(folder, name), (count = 1) => onProgress(name, (done += count), messages)];
+    await (name === BLOBS
+      ? loadBlobs(blobs, file, onLoaded)
+      : loadStream(new Stream(bus, name, false), file, onLoaded));
   }
   await setRestoring(bus, dump.shards, false);
 }

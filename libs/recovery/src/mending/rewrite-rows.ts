@@ -23,6 +23,7 @@ const CLEAR = `
   WITH old_commits AS (DELETE FROM commits WHERE session_hash = $1),
     old_generations AS (DELETE FROM generations WHERE session_hash = $1),
     old_leases AS (DELETE FROM leases WHERE session_hash = $1),
+    old_names AS (DELETE FROM blob_names WHERE session_hash = $1),
     old_disposals AS (DELETE FROM disposals WHERE session_hash = $1 AND kind <> 'forgotten')
   DELETE FROM sessions WHERE session_hash = $1`;
 

@@ -5,6 +5,7 @@ import { Commit, decodeAttributes, type DivergenceKind, emptyChain, isIntact } f
 import {
   attributeColumns,
   Batch,
+  type BlobNameRow,
   chainOf,
   type CheckpointRow,
   checkpointsOf,
@@ -36,7 +37,8 @@ const SUMMARY = `
     (SELECT coalesce(max(position), 0) FROM disposals WHERE session_hash = $1 AND kind = 'forgotten') AS "forgottenAt",
     (SELECT to_json(s) FROM sessions s WHERE session_hash = $1) AS row,
     (SELECT json_agg(g ORDER BY generation) FROM generations g WHERE session_hash = $1) AS generations,
-    (SELECT json_agg(l ORDER BY epoch) FROM leases l WHERE session_hash = $1) AS leases`;
+    (SELECT json_agg(l ORDER BY epoch) FROM leases l WHERE session_hash = $1) AS leases,
+    (SELECT json_agg(n ORDER BY seq, id) FROM blob_names n WHERE session_hash = $1) AS blob_names`;
 
 interface Summary {
   checkpoint: CheckpointRow | null;
@@ -46,6 +48,7 @@ interface Summary {
   row: SessionRow | null;
   generations: GenerationRow[] | null;
   leases: LeaseRow[] | null;
+  blob_names: BlobNameRow[] | null;
 }
 
 /** `watermark` is the shard's, read before. A projection behind it has missed removals, noticed or not. */
@@ -65,7 +68,7 @@ export function readStored(
     const edit =
       folded.edit ??
       editOfSession(row, folded, shard) ??
-      (['generations', 'leases'] as const)
+      (['generations', 'leases', 'blob_names'] as const)
         .filter((table) => !isDeepStrictEqual(summary[table] ?? [], folded[table]))
         .map((table) => `its rows in ${table} do not match its commits`)[0] ??
       (await editOfPluggedIn(manager, pluggedIn, shard, address, Math.max(row?.position ?? 0, forgottenAt)));
@@ -126,6 +129,7 @@ async function fold(manager: EntityManager, shard: number, address: SessionAddre
     commits: [] as Placed[],
     generations: [] as GenerationRow[],
     leases: [] as LeaseRow[],
+    blob_names: [] as BlobNameRow[],
     bytes: 0,
     lastMessage: undefined as LastMessage | undefined,
     edit: undefined as string | undefined,
@@ -149,8 +153,17 @@ async function fold(manager: EntityManager, shard: number, address: SessionAddre
     const { generations, leases } = batch.endings();
     folded.generations.push(...generations);
     folded.leases.push(...leases);
+    folded.blob_names.push(...blobNameRows(commit, address));
   }
   return folded;
+}
+
+/** In the order of `SUMMARY`. An event may name a blob twice. */
+function blobNameRows(commit: Commit, { sessionHash, ownerHash }: SessionAddress): BlobNameRow[] {
+  const names = new Map(commit.blobNames().map((name) => [name.id + name.seq, name]));
+  return [...names.values()]
+    .sort((a, b) => a.seq - b.seq || (a.id < b.id ? -1 : 1))
+    .map((name) => ({ session_hash: sessionHash, ...name, owner_hash: ownerHash }));
 }
 
 function commitColumns(commit: Commit, { ownerHash }: SessionAddress): Partial<CommitRow> {

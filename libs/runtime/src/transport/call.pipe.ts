@@ -21,6 +21,8 @@ export type AuditedCall<Name extends OperationName> = Call<Name> & { readonly au
 /** For a handler that opens a live stream, which goes on presenting the caller's token. */
 export type FollowCall = Call<'events.follow'> & { readonly arrival: Arrival };
 
+export type TransferCall<Name extends OperationName> = Call<Name> & { readonly arrival: { readonly piece: number } };
+
 export type StreamCall = Call<'events.read'> & { readonly arrival: { readonly stream: StreamPosition } };
 
 /** Validates a request. Only a valid one begins its audit entry, which may take from the reserve of a full log. */

@@ -19,12 +19,12 @@ export class CallerGuard implements CanActivate {
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
     const exchange = RpcExchange.of(context);
-    const { token, bytes, refusal, stream } = exchange.arrival;
+    const { token, bytes, refusal, stream, piece } = exchange.arrival;
     if (refusal) throw refusal;
     if (!this.authenticator.knows(token)) this.shares.place(UNIDENTIFIED, bytes, exchange.holdings);
     exchange.caller = await this.authenticator.identify(token);
     exchange.release();
-    if (stream?.fromGeneration === undefined) this.authenticator.charge(exchange.caller);
+    if (stream?.fromGeneration === undefined && !piece) this.authenticator.charge(exchange.caller);
     return true;
   }
 }
@@ -59,7 +59,7 @@ export class AccessGuard implements CanActivate {
     const { principal, ref } = fields;
     const target: Target = { principal: isName(principal) ? principal : undefined, ref: isName(ref) ? ref : undefined };
     const checked = Grant.check(caller, specOf(operation).access, target);
-    exchange.audited = this.audit.open(operation, caller, target, checked, fields);
+    if (!exchange.arrival.piece) exchange.audited = this.audit.open(operation, caller, target, checked, fields);
     exchange.grant = orThrow(checked);
     return true;
   }

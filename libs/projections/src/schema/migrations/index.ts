@@ -1,3 +1,4 @@
+import { AddBlobs1798500000100 } from './add-blobs';
 import { AddChats1798400000000 } from './add-chats';
 import { AddTenantShares1798300000000 } from './add-tenant-shares';
 import { CreateCommitFunctions1798100000000 } from './create-commit-functions';
@@ -13,4 +14,5 @@ export const migrations = [
   AddTenantShares1798300000000,
   AddChats1798400000000,
   IndexStandIns1798500000000,
+  AddBlobs1798500000100,
 ];

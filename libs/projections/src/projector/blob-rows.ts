@@ -1,0 +1,52 @@
+import type { ClientBase } from 'pg';
+import type { Batch, SessionChanges } from './batch';
+
+const DROP_NAMES = `
+  DELETE FROM blob_names n USING unnest($1::text[], $2::bigint[]) AS given(session_hash, through_seq)
+  WHERE n.session_hash = ANY($1) AND n.session_hash = given.session_hash AND n.seq <= given.through_seq`;
+
+// Only an upload that was claimed, since after a rebuild an old event may name the id of a new upload.
+const ADD_NAMES = `
+  WITH given AS (SELECT * FROM unnest($3::text[], $4::bigint[]) AS given(id, seq)), named AS (
+    INSERT INTO blob_names SELECT $1, id, seq, $2 FROM given WHERE seq > $5 ON CONFLICT DO NOTHING
+  )
+  UPDATE blobs SET fresh = false, claimed_until = NULL, due_at = CASE WHEN NOT fresh THEN due_at END
+  WHERE session_hash = $1 AND id = ANY($3) AND claimed_until IS NOT NULL`;
+
+const SPEND = 'UPDATE blobs b SET fresh = false, claimed_until = NULL';
+
+const REDACT_NAMES = `
+  WITH redacted AS (DELETE FROM blob_names WHERE session_hash = $1 AND seq = ANY($2) RETURNING id)
+  ${SPEND} WHERE session_hash = $1 AND id IN (SELECT id FROM redacted) AND begun_at <= $3`;
+
+const ERASE_UPLOADS = `
+  ${SPEND} FROM unnest($1::text[], $2::bigint[]) AS given(session_hash, at)
+  WHERE b.session_hash = ANY($1) AND b.session_hash = given.session_hash AND b.begun_at <= given.at`;
+
+const removedThrough = ({ chain }: SessionChanges) => chain.session?.attributes.removed.throughSeq ?? 0;
+
+export const namingOf = (batch: Batch) => [...batch.sessions.values()].filter(({ blobNames }) => blobNames.length > 0);
+
+/** Keeps the names of the retained events, and ends the wait of each upload that has been named or erased. */
+export async function storeBlobRows(client: ClientBase, batch: Batch): Promise<void> {
+  const dropping = [...batch.sessions].filter(([, { dropBefore }]) => dropBefore > 0);
+  if (dropping.length > 0) {
+    const bounds = dropping.map(([, each]) =>
+      each.dropBefore === Infinity ? Number.MAX_SAFE_INTEGER : removedThrough(each),
+    );
+    await client.query(DROP_NAMES, [dropping.map(([sessionHash]) => sessionHash), bounds]);
+  }
+
+  for (const [sessionHash, changes] of batch.sessions) {
+    const { address, blobNames, redactions } = changes;
+    if (blobNames.length > 0) {
+      const [ids, seqs] = [blobNames.map(({ id }) => id), blobNames.map(({ seq }) => seq)];
+      await client.query(ADD_NAMES, [sessionHash, address.ownerHash, ids, seqs, removedThrough(changes)]);
+    }
+    for (const { seqs, atMs } of redactions) await client.query(REDACT_NAMES, [sessionHash, seqs, atMs]);
+  }
+
+  const erasures = batch.deletions.filter(({ kind }) => kind === 'erased' || kind === 'forgotten');
+  if (erasures.length > 0)
+    await client.query(ERASE_UPLOADS, [erasures.map((each) => each.session_hash), erasures.map(({ at }) => at)]);
+}
