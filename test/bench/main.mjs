@@ -5,6 +5,7 @@ import { Command } from 'commander';
 import { chart } from './chart.mjs';
 import { describe, summarise } from './report.mjs';
 import { measureAlone } from './scenarios/alone.mjs';
+import { measureBlobs } from './scenarios/blobs.mjs';
 import { measureChats } from './scenarios/chats.mjs';
 import { compareSystems } from './scenarios/compared.mjs';
 import { measureNeighbours } from './scenarios/neighbours.mjs';
@@ -36,7 +37,10 @@ const options = new Command('npm run bench --')
   .option('--quick', 'fewer and shorter rounds without restarts, and fewer sessions and idle readers')
   .option('--out <file>', 'write the results as JSON')
   .option('--chart <file>', 'write a chart as SVG')
-  .option('--only <pattern>', 'only what matches: "workload/system", "sizes", "neighbours", "chats" or "alone"')
+  .option(
+    '--only <pattern>',
+    'only what matches: "workload/system", "sizes", "neighbours", "chats", "blobs" or "alone"',
+  )
   .parse()
   .opts();
 
@@ -55,6 +59,7 @@ await compareSystems({ ...plan, wanted, record });
 if (wanted('sizes')) await compareSizes({ ...plan, record });
 if (wanted('neighbours')) await measureNeighbours({ ...plan, rounds: plan.unratedRounds, record });
 if (wanted('chats')) await measureChats({ record });
+if (wanted('blobs')) await measureBlobs({ record });
 if (wanted('alone')) await measureAlone({ ...plan, rounds: plan.unratedRounds, record });
 
 const machine = {

@@ -4,8 +4,6 @@ import type { BlobSource } from './types/blobs';
 /** What can be sent again, and what can be read only once. */
 export type Body = Uint8Array | Blob | AsyncIterable<Uint8Array>;
 
-const CHARS_AT_ONCE = 8192;
-
 export function bodyOf(source: BlobSource): Body {
   if (typeof source === 'string') return new TextEncoder().encode(source);
   if (ArrayBuffer.isView(source)) return new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
@@ -70,16 +68,7 @@ export async function* partsOf(body: Body, size: number): AsyncGenerator<{ data:
   yield { data: part.subarray(0, filled), last: true };
 }
 
-export function toBase64(bytes: Uint8Array): string {
-  let binary = '';
-  for (let at = 0; at < bytes.length; at += CHARS_AT_ONCE)
-    binary += String.fromCharCode.apply(null, bytes.subarray(at, at + CHARS_AT_ONCE) as unknown as number[]);
-  return btoa(binary);
-}
-
-export function fromBase64(text: string): Uint8Array {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
-  return bytes;
-}
+// Only the NATS transport needs these, so a browser never gets to them. With `btoa` and `atob`, a transfer adds 80 MiB.
+export const toBase64 = ({ buffer, byteOffset, length }: Uint8Array) =>
+  Buffer.from(buffer, byteOffset, length).toString('base64');
+export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, 'base64');

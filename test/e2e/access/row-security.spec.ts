@@ -16,7 +16,8 @@ async function fill(tenant: Tenant, principal: string) {
   await ok(user.erase('erased'));
   await ok(user.post(sessionPath('main', '/lease'), { holder: 'runner' }));
   await ok(user.reset('main'));
-  await ok(user.append('main', ['a'], { durability: 'projected' }));
+  const { id } = await ok(user.post(sessionPath('main', '/blobs'), 'a'));
+  await ok(user.append('main', [{ type: 'file', data: 1, blobs: [id] }], { durability: 'projected' }));
   await eventually(() => ok(user.get('/v1/admin/audit')));
   return user;
 }
@@ -35,11 +36,14 @@ const distinct = (column: string, table: string) => async (scope) =>
   (await scope.client.query(`SELECT DISTINCT ${column} AS value FROM ${table}`)).rows.map(({ value }) => value);
 
 describe('a query without a WHERE', () => {
-  it.each(['sessions', 'commits', 'generations', 'leases', 'disposals'])("finds only the owner's %s", async (table) => {
-    const owners = distinct('owner_hash', table);
-    expect(await database.asOwner(grant.owner, owners)).toEqual([grant.owner.ownerHash]);
-    expect((await sql(stack, `SELECT DISTINCT owner_hash FROM ${table}`)).length).toBeGreaterThan(2);
-  });
+  it.each(['sessions', 'commits', 'generations', 'leases', 'disposals', 'blobs', 'blob_names'])(
+    "finds only the owner's %s",
+    async (table) => {
+      const owners = distinct('owner_hash', table);
+      expect(await database.asOwner(grant.owner, owners)).toEqual([grant.owner.ownerHash]);
+      expect((await sql(stack, `SELECT DISTINCT owner_hash FROM ${table}`)).length).toBeGreaterThan(2);
+    },
+  );
 
   it.each(['sessions', 'activity', 'audit_entries'])("finds only the tenant's %s", async (table) => {
     expect(await database.asTenant(grant.tenant, distinct('tenant_hash', table))).toEqual([grant.tenant.tenantHash]);

@@ -108,7 +108,10 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
     expect(await client.append('large', sized(2, 4, 3))).toMatchObject({ first_seq: 1, last_seq: 3 });
     const moved = async (ref) =>
       (await client.history(ref, { largeData: false })).messages.map(({ data_blob }) => Boolean(data_blob));
-    expect([await moved('fits'), await moved('large')]).toEqual([[false], [false, true, false]]);
+    expect([await moved('fits'), await moved('large')]).toEqual([
+      [false, false],
+      [false, true, false],
+    ]);
   });
 });
 

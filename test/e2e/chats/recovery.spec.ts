@@ -45,6 +45,8 @@ beforeAll(async () => {
   shares = [await client.createShare('main', { through_seq: 2 }), await client.createShare('main')];
   await client.deleteShare('main', shares[1].id);
   await client.fork('main', { to: 'copy', through_seq: 2 });
+  await client.redact('main', [1]);
+  await eventually(async () => (await client.getSession('main')).redaction === 'done');
   await client.patchSession('main', { title: 'Second', labels: { pinned: 'yes' } });
   for (const [ref, parent] of [
     ['child', 'main'],
@@ -67,7 +69,7 @@ beforeAll(async () => {
   expect(before.lists[3]).toMatchObject([{ title: 'First', last_message: { text: 'two' } }]);
   expect(before).toMatchObject({
     leases: { leases: [{ reason: 'stopped' }] },
-    shared: [{ title: 'First', events: [{ data: 'one' }, { data: 'two' }] }, 'PERMISSION_DENIED'],
+    shared: [{ title: 'First', events: [{ redacted: true }, { data: 'two' }] }, 'PERMISSION_DENIED'],
   });
 }, 240_000);
 afterAll(() => stack.stop());
@@ -101,7 +103,7 @@ it.each([
       await restartOn(dataDir);
     },
   ],
-])('gives the same titles, previews, children, forks and shares after %s', async (_, recover) => {
+])('gives the same titles, previews, children, forks, shares and redactions after %s', async (_, recover) => {
   await recover();
   expect(await look()).toEqual(before);
   await eventually(() => succeeds(stack.dataDir, 'verify'));

@@ -2,6 +2,7 @@ import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { eventually, freePort, natsServerPath, runCli, startCli, startPostgres, tempDir } from '../../support';
+import { newSeaweed } from '../../support/s3';
 
 const ROOT = join(__dirname, '../../..');
 
@@ -31,7 +32,7 @@ export async function runAsProcesses(services) {
   const [postgres, natsServer] = await Promise.all([startPostgres(), natsServerPath()]);
   const ports = {};
   for (const name of Object.keys(services)) {
-    for (const port of [4222, 6222, 7400, 8222, 9400]) ports[`${name}:${port}`] = await freePort();
+    for (const port of [4222, 6222, 7400, 8222, 8333, 9400]) ports[`${name}:${port}`] = await freePort();
   }
   const volumes = {};
 
@@ -63,13 +64,22 @@ export async function runAsProcesses(services) {
     return { child, exited: once(child, 'exit') };
   });
   const apps = [];
+  const { s3 } = services;
+  const seaweed =
+    s3 &&
+    (await newSeaweed({
+      args: s3.command.map((word) => word.replace('=/data', `=${tempDir()}`).replace('0.0.0.0', '127.0.0.1')),
+      env: s3.environment,
+      port: ports['s3:8333'],
+    }));
+  seaweed?.launch();
 
   return {
     url: `http://127.0.0.1:${ports['gateway:7400']}`,
     natsAddress: `127.0.0.1:${ports['nats:4222']}`,
     cli: (...args) => runCli(args, { env: envOf('cli'), cwd: tempDir() }),
     async untilHealthy() {
-      for (const name of running('nats-server')) await eventually(() => isHealthy(name));
+      for (const name of [...running('nats-server'), ...running('-s3')]) await eventually(() => isHealthy(name));
       expect(await runCli(commandOf('cli'), { env: envOf('cli') })).toMatchObject({ code: 0 });
       apps.push(...running('serve').map((name) => startCli(commandOf(name), { env: envOf(name) })));
       await Promise.all(apps.map((app) => app.printed(/is ready/)));
@@ -79,7 +89,7 @@ export async function runAsProcesses(services) {
     async stop() {
       const ended = await Promise.all(apps.map((app) => app.stop()));
       brokers.forEach(({ child }) => child.kill('SIGKILL'));
-      await Promise.all([postgres.stop(), ...brokers.map(({ exited }) => exited)]);
+      await Promise.all([postgres.stop(), seaweed?.kill(), ...brokers.map(({ exited }) => exited)]);
       return ended.map(({ code }) => code);
     },
   };

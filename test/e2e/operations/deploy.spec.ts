@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { connect } from 'nats';
+import { SessionlogClient } from '#client';
 import { eventually } from '../../support';
+import { hasS3 } from '../../support/s3';
 import { compose, composeConfig, makeEnvFile, runAsProcesses } from './compose';
 import { append, read } from './http';
 
@@ -14,6 +16,7 @@ if (!compose) {
 (compose ? describe : describe.skip).each([
   ['one NATS node', ['docker-compose.yml'], 1],
   ['three NATS nodes', ['docker-compose.yml', 'docker-compose.cluster.yml'], 3],
+  ...(hasS3 ? [['S3', ['docker-compose.yml', 'docker-compose.s3.yml'], 1] as const] : []),
 ])('the Compose deployment with %s', (_, files, replicas) => {
   it('has no default secret', () => {
     expect(() => composeConfig(files, '/dev/null')).toThrow(/run deploy\/make-env.sh/);
@@ -39,6 +42,10 @@ if (!compose) {
       const target = { url: deployment.url, connection: { token } };
       await append(target, 'main', ['one', 'two'], { durability: 'projected' });
       expect(await read(target, 'main')).toEqual(['one', 'two']);
+      const client = new SessionlogClient({ url: deployment.url, token });
+      const { id } = await client.uploadBlob('files', 'pixels');
+      await client.append('files', { type: 'file', data: null, blobs: [id] });
+      expect(Buffer.from(await client.readBlob('files', id)).toString()).toBe('pixels');
       expect(await deployment.cli('verify')).toMatchObject({ code: 0 });
 
       const caller = await connect({
@@ -56,6 +63,8 @@ if (!compose) {
       const service = await connect({ servers, user: 'sessionlog', pass: passwordOf('NATS_SERVICES_PASSWORD') });
       const streams = await (await service.jetstreamManager()).streams.list().next();
       await service.close();
+      const inNats = streams.find(({ config }) => config.name === 'OBJ_sessionlog_blobs').state.messages > 0;
+      expect(inNats).toBe(!files.includes('docker-compose.s3.yml'));
       expect(new Set(streams.map(({ config }) => config.num_replicas))).toEqual(new Set([replicas]));
     } finally {
       exitCodes = await deployment.stop();

@@ -16,11 +16,11 @@ const EVENT = { type: 'message', data: 'evidence' };
 const IN_FORCE_AFTER_MS = 1000;
 const RECENT = 8;
 
-/** Places holds, sets policies, revokes, erases, renames, forks and shares, and keeps looking whether each of those is still so. */
+/** Places holds, sets policies, revokes, erases, redacts, renames, forks and shares, and keeps looking whether each of those is still so. */
 export function keepPledges(pledger: Pledger) {
   const { random, clientOf, pledges, stopping } = pledger;
   const looks = new Map<Pledge, () => Promise<string>>();
-  /** Sessions that wait to be held or erased, so that an older store has them as they were before. */
+  /** Sessions that wait to be held, erased or redacted, so that an older store has them as they were before. */
   const ripening: string[] = [];
   let serial = 0;
   let turn = 0;
@@ -89,6 +89,16 @@ export function keepPledges(pledger: Pledger) {
         return `${events.length} events, listed ${sessions.filter((each) => each.ref === ref).length} times`;
       });
     },
+    async redaction() {
+      const [ref, owner] = [ripening.shift(), await clientOf('keeps', 'cy')];
+      if (!ref) return;
+      await insist(pledger, () => owner.redact(ref, [1]));
+      add('redaction', ref, 'null, replayed', async () => {
+        const { replayed } = await insist(pledger, () => owner.append(ref, [EVENT], { idempotency_key: 'k' }));
+        const { events } = await insist(pledger, () => owner.read(ref));
+        return `${events.map(({ data }) => String(data))}, ${replayed ? 'replayed' : 'stored again'}`;
+      });
+    },
   };
 
   /** These need room in the log. Each takes a session of its own, so that no other pledge changes what it finds. */
@@ -136,7 +146,7 @@ export function keepPledges(pledger: Pledger) {
 
   return {
     running: Promise.all([
-      until(1000, async () => ripening.length < 6 && plant()),
+      until(1000, async () => ripening.length < 8 && plant()),
       until(1000, () => random.pick(Object.values(kinds))()),
       until(1000, pledgeOfChats),
       ...[1, 2].map(() => until(300, async () => lookAtOne())),

@@ -1,10 +1,12 @@
 import { buckets, logStreamName } from '#broker';
+import { STAND_IN_TAG } from '#projections';
 import { eventually } from '../../support';
 import { sql } from '../../support/api';
 import type { Deployment } from './deployment';
 import { withNats } from './nats';
 
-const TABLES = ['sessions', 'commits', 'generations', 'leases'];
+const TABLES = ['sessions', 'commits', 'generations', 'leases', 'blob_names'];
+const IS_STAND_IN = `${STAND_IN_TAG} = ANY(tags)`;
 
 /** Whether Postgres has all that the log has. */
 export async function isProjected({ natsUrl, databaseUrl, shape }: Deployment): Promise<boolean> {
@@ -28,7 +30,8 @@ export function settled(deployment: Deployment): Promise<unknown> {
       deployment,
       `
       SELECT 'sessionlog.log.' || concat_ws('.', shard, tenant_hash, owner_hash, session_hash) AS subject, shard,
-        commit - (profile->'removed'->>'firstCommit')::integer + 1 AS retained FROM sessions`,
+        commit - (profile->'removed'->>'firstCommit')::integer + 1
+          - (SELECT count(*) FROM commits c WHERE c.session_hash = s.session_hash AND ${IS_STAND_IN}) AS retained FROM sessions s`,
     );
     const checkpoints = await sql(deployment, 'SELECT shard, position FROM checkpoints');
     expect(checkpoints).toHaveLength(deployment.shape.shards);
@@ -58,8 +61,11 @@ export function settled(deployment: Deployment): Promise<unknown> {
 async function rowsOf(deployment: Deployment): Promise<Set<string>> {
   await eventually(() => isProjected(deployment));
   // A rebuild starts a pruned session in mid-chain, and notes that in `broken_through`. `whole` says if it matters.
+  // Nor does the log know any more where a redacted commit lay.
+  const ignored = (table) =>
+    table === 'commits' ? `CASE WHEN ${IS_STAND_IN} THEN 'position' ELSE '' END` : "'broken_through'";
   const query = TABLES.map(
-    (table) => `SELECT '${table} ' || (to_jsonb(t) - 'broken_through')::text AS row FROM ${table} t`,
+    (table) => `SELECT '${table} ' || (to_jsonb(t) - ${ignored(table)})::text AS row FROM ${table} t`,
   );
   return new Set((await sql(deployment, query.join(' UNION ALL '))).map(({ row }) => row));
 }

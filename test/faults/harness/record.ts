@@ -42,7 +42,7 @@ export interface Reading {
 
 /** A hold, a revocation, an erasure or the like that was acknowledged, and so must stay in force. */
 export interface Pledge {
-  kind: 'hold' | 'policy' | 'revocation' | 'erasure' | 'title' | 'fork' | 'share' | 'cascade';
+  kind: 'hold' | 'policy' | 'revocation' | 'erasure' | 'redaction' | 'title' | 'fork' | 'share' | 'cascade';
   name: string;
   /** What each later look must find, and what they did. */
   expected: string;
