@@ -31,6 +31,6 @@ export function expectDestroyed(world: World, { key, model: state }: Subject): v
     expect(kept).toEqual(kept.map((_, index) => state?.events[commit.firstSeq + index - 1].data));
   }
   for (const { counters } of standIns) expect(counters.lastSeq).toBeGreaterThan(state.removedThrough);
-  expect(session?.attributes.redaction?.done).not.toBe(false);
+  expect([session?.attributes.redaction?.done, session?.attributes.erasure?.done]).not.toContain(false);
   if (standIns.length > 0) world.count('stood in');
 }

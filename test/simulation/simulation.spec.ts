@@ -23,6 +23,10 @@ it('agrees with the model through lost replies, duplicates, crashes, lag, clock 
   expect(Object.keys(seen)).toEqual(expect.arrayContaining(SITUATIONS));
 });
 
+it('finishes an erasure whose commit is pruned before a mend', async () => {
+  await expect(simulate(84, STEPS)).resolves.toHaveProperty('pruned');
+});
+
 it('repeats a run from its seed', async () => {
   expect(await simulate(7, STEPS)).toEqual(await simulate(7, STEPS));
 });

@@ -78,7 +78,7 @@ export class Deletions {
     // Nothing is destroyed of a session whose two copies differ.
     const { session } = await this.heads.load(address);
     if (deletion.kind === 'redacted') return this.redact(address, deletion, session);
-    return deletion.kind === 'pruned' ? this.purge(address, session) : this.erase(address, deletion);
+    return deletion.kind === 'pruned' ? this.purge(address, deletion, session) : this.erase(address, deletion);
   }
 
   /** False if the shard's watermark covers the tombstone already. */
@@ -89,17 +89,26 @@ export class Deletions {
     return true;
   }
 
-  private async purge(address: SessionAddress, session: Session | null): Promise<Outcome> {
+  private async purge(address: SessionAddress, deletion: DeletionRow, session: Session | null): Promise<Outcome> {
     const { log } = this;
     if (!session) return 'finished';
     // A purge would take messages away from an erasure before that had overwritten them.
-    if (session.attributes.erasure?.done === false || (await this.housekeeping.hasPendingErasure(address.sessionHash)))
-      return 'later';
+    if (await this.housekeeping.hasPendingErasure(address.sessionHash)) return 'later';
+    const { erasure, removed, incarnation } = session.attributes;
+    if (erasure?.done === false && erasure.commit >= removed.firstCommit) return 'later';
 
     // If the two differ, a later removal is on its way, with a deletion of its own.
     const first = await this.housekeeping.firstProjectedCommit(address.sessionHash);
     const { stream, subject } = log.locate(address);
-    if (first?.commit !== session.attributes.removed.firstCommit) return 'finished';
+    if (first?.commit !== removed.firstCommit) return 'finished';
+    if (erasure?.done === false) {
+      // The erasure's own commit is pruned, so a mend has had nothing to make its deletion from again.
+      const outcome = await this.erase(address, { ...deletion, kind: 'superseded', position: first.position - 1 });
+      if (outcome !== 'finished') return outcome;
+      await this.writer.maintain(housekeepingKey(session.attributes), (current, nowMs) =>
+        finishErasure(current, { nowMs, incarnation, commit: erasure.commit }),
+      );
+    }
     if (((await stream.next(subject, 0))?.position ?? Infinity) < first.position)
       await stream.purgeBefore(subject, first.position);
     if (session.attributes.redaction && !(await this.destroyStandIns(address))) return 'more';
