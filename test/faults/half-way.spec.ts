@@ -47,8 +47,13 @@ async function interrupt(service: string, signal: string, commits: number, reque
   const answer = request({ signal: testEnd.signal }).catch((error) => error);
   await eventually(() => !existsSync(planFile));
   const member = deployment.member(`${service}-1`);
-  if (signal === 'SIGKILL') await eventually(() => !member.running);
-  else member.pause();
+  if (signal === 'SIGKILL') {
+    await eventually(() => !member.running);
+  } else {
+    // Stopped from here before it has stopped itself, it would do so once resumed, and for good.
+    await eventually(() => /^State:\s+T/m.test(readFileSync(`/proc/${member.pid}/status`, 'utf8')));
+    member.pause();
+  }
   return { answer, member };
 }
 
