@@ -18,6 +18,8 @@ export async function buildRelease(commit: string): Promise<{ cli: string; sdk: 
   const archive = join(tempDir(), 'release.tar');
   await run('git', ['archive', '--output', archive, commit], { cwd: ROOT });
   await run('tar', ['-xf', archive, '-C', folder]);
-  await run(process.execPath, ['scripts/setup.mjs'], { cwd: folder, maxBuffer: 2 ** 26 });
+  // Its lock file fixes every version, so what npm has cached needs no second look at the registry.
+  const env = { ...process.env, npm_config_prefer_offline: 'true' };
+  await run(process.execPath, ['scripts/setup.mjs'], { cwd: folder, env, maxBuffer: 2 ** 26 });
   return { cli: join(folder, 'dist/apps/cli/src/main.js'), sdk: join(folder, 'libs/client/dist/cjs/index.js') };
 }
