@@ -2,6 +2,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { identify } from '../../apps/cli/src/data-dir/process-identity';
+import { codeCache } from './code-cache';
 import { eventually } from './eventually';
 import { scratchRoot } from './scratch';
 
@@ -31,7 +32,9 @@ export interface CliProcess {
 /** A developer's own settings must not point a test at a real deployment. Those that find programs still apply. */
 function inheritedEnv() {
   const applies = (name: string) => !name.startsWith('SESSIONLOG_') || /_(CACHE_DIR|SERVER_PATH)$/.test(name);
-  return Object.fromEntries(Object.entries(process.env).filter(([name]) => applies(name)));
+  // Node would parse all its certificates at every start, for processes that talk only to the tests' own servers.
+  const { NODE_EXTRA_CA_CERTS, ...env } = process.env;
+  return Object.fromEntries(Object.entries(env).filter(([name]) => applies(name)));
 }
 
 export const startedProcessesFile = () => join(scratchRoot(), 'processes.jsonl');
@@ -41,7 +44,8 @@ export function startCli(
   args: string[],
   { env, stdin, dataDir, cwd, logFile, cli = CLI }: CliOptions = {},
 ): CliProcess {
-  const child = spawn(process.execPath, [cli, ...(dataDir ? ['--data-dir', dataDir] : []), ...args], {
+  const flags = cli === CLI ? codeCache().flags : [];
+  const child = spawn(process.execPath, [...flags, cli, ...(dataDir ? ['--data-dir', dataDir] : []), ...args], {
     env: { ...inheritedEnv(), ...env },
     cwd,
   });

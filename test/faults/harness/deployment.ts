@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { generateKeyring, signToken } from '#auth';
 import { logStreamName } from '#broker';
 import { CLI, eventually, freePort, runCli, tempDir } from '../../support';
+import { codeCache } from '../../support/code-cache';
 import { Link } from './link';
 import { Member } from './member';
 import { withNats } from './nats';
@@ -46,6 +47,7 @@ export async function newDeployment(shape: Shape) {
     ...shape.env,
   };
 
+  const cache = codeCache();
   const services: Member[] = [];
   const urls: string[] = [];
   const links: Record<string, { nats: Link; postgres: Link }> = {};
@@ -69,8 +71,8 @@ export async function newDeployment(shape: Shape) {
           role,
           logFile: join(logs, `${name}.log`),
           launch: (log) =>
-            spawn(process.execPath, [CLI, 'serve', role], {
-              env: { ...env, ...ports, ...through },
+            spawn(process.execPath, [...cache.flags, CLI, 'serve', role], {
+              env: { ...cache.env, ...env, ...ports, ...through },
               stdio: ['ignore', log, log],
             }),
           isReady: async () => (await fetch(`${operatorUrls[name]}/readyz`)).ok,
