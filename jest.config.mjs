@@ -16,6 +16,7 @@ const shared = {
 export default {
   testTimeout: 60_000,
   // Most of the time a test waits for its servers, so two cores have room for two.
+  // With four, the services of the fault tests can be starved past their deadlines.
   maxWorkers: Math.max(2, availableParallelism() - 1),
   projects: [
     { ...shared, displayName: 'unit', testMatch: ['<rootDir>/{apps,libs}/**/*.spec.ts'] },

@@ -31,8 +31,11 @@ function run(cwd, command, ...args) {
   return execFileSync(command, args, { cwd, env, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
 }
 
+/** At low priority, because CI runs this script beside the tests. */
+const npm = (cwd, ...args) => run(cwd, 'nice', 'npm', ...args);
+
 function pack(folder, expected) {
-  const [{ filename, files }] = JSON.parse(run(folder, 'npm', 'pack', '--json', '--pack-destination', scratch));
+  const [{ filename, files }] = JSON.parse(npm(folder, 'pack', '--json', '--pack-destination', scratch));
   const paths = files.map(({ path }) => path);
   assert.deepEqual(
     expected.filter((path) => !paths.includes(path)),
@@ -52,7 +55,7 @@ function install(name, source) {
   const project = join(scratch, name);
   mkdirSync(project);
   writeFileSync(join(project, 'package.json'), '{ "private": true }');
-  run(project, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error', source);
+  npm(project, 'install', '--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error', source);
   return project;
 }
 
