@@ -1,4 +1,5 @@
 import * as rules from '#domain';
+import { Diverged } from '#log';
 import type { Copy } from './copy';
 import * as model from './model';
 import type { Subject, World } from './world';
@@ -142,9 +143,11 @@ export const prune: Step = async (world, copy, subject) => {
 export const recordReset: Step = (world, copy, { key }) =>
   world.maintain(copy, () => copy.writer.maintain(key, rules.recordDueReset));
 
-export const dispose: Step = (world, copy) =>
-  world.maintain(copy, () => copy.deletions.deleteDue(new AbortController().signal, unlessTimedOut));
-
-function unlessTimedOut(error) {
-  if (!/no answer in time/.test(error.message)) throw error;
-}
+export const dispose: Step = (world, copy) => {
+  const leave = (error) => {
+    // A redaction that finds its commit lost asks for a mend, and waits for that.
+    const awaitsMend = error instanceof Diverged && world.guard.connectionEpoch > 1;
+    if (!awaitsMend && !/no answer in time/.test(error.message)) throw error;
+  };
+  return world.maintain(copy, () => copy.deletions.deleteDue(new AbortController().signal, leave));
+};

@@ -42,7 +42,11 @@ export class ObjectStore {
   }
 
   async get(key: string): Promise<Buffer | null> {
-    return (await this.stream.last(chunkSubjectOf(key)))?.bytes ?? null;
+    const chunk = await this.stream.last(chunkSubjectOf(key));
+    // NATS keeps each block that it has read in memory for some seconds, unless a reader gets to the block's end by
+    // position. The end is nearly always a chunk's record. Without this, reading 256 MiB adds 180 MiB or more to NATS.
+    if (chunk) await this.stream.at(chunk.position + 1);
+    return chunk?.bytes ?? null;
   }
 
   async *list(prefix: string): AsyncGenerator<string[]> {

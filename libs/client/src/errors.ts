@@ -80,6 +80,7 @@ export function badResponse(detail: string, cause?: unknown): SessionlogError {
 const CODE_OF_STATUS: Partial<Record<number, ErrorCode>> = {
   401: 'UNAUTHENTICATED',
   403: 'PERMISSION_DENIED',
+  408: 'UNAVAILABLE',
   413: 'TOO_LARGE',
   429: 'RATE_LIMITED',
 };

@@ -75,6 +75,17 @@ describeInBrowser("the dashboard's session view", () => {
     expect(await log(page).getByText('Stop counting').count()).toBe(0);
   });
 
+  it('takes a redacted message off the screen', async () => {
+    const { agent, link } = await tenant();
+    await agent.append('main', [say('user', 'hunter2'), say('assistant', 'Noted')]);
+    const page = await visit(link(sessionPath('agent', 'main')));
+    await see(log(page), 'hunter2');
+    await see(page, /^\s*Live$/);
+    await agent.redact('main', [1]);
+    await see(log(page), 'redacted');
+    expect([await log(page).getByText('hunter2').count(), await log(page).getByText('Noted').count()]).toEqual([0, 1]);
+  });
+
   it('keeps a long result in place when it is unfolded at the end', async () => {
     const { agent, link } = await tenant();
     await agent.append('main', [...Array(30).fill(say('user', 'Hi')), say('toolResult', 'A line\n'.repeat(200))]);

@@ -151,3 +151,10 @@ describe('Codex', () => {
     });
   });
 });
+
+it('says of an event without its data why that is, and lists its blobs', () => {
+  const event = { type: 'message', role: 'user', data: null };
+  expect(entryOf({ ...event, redacted: true })).toEqual({ kind: 'turn', role: 'user', note: 'redacted', parts: [] });
+  expect(entryOf({ ...event, data_blob: 'a', blobs: ['b'] })).toMatchObject({ parts: [{ text: 'a' }, { text: 'b' }] });
+  expect(entryOf({ ...event, data: 'Hi', blobs: ['b'] })).toMatchObject({ parts: [{ text: 'Hi' }, { name: 'blob' }] });
+});
