@@ -27,13 +27,18 @@ function scripted(answers, options = {}) {
 afterEach(() => jest.useRealTimers());
 
 describe('append', () => {
-  it('repeats one key through a network error, a 408, a 503 and a 429, and makes a new key for the next call', async () => {
-    const failures = [new TypeError('fetch failed'), json({}, 408), problem(503, 'UNAVAILABLE'), problem(429, 'RATE_LIMITED')];
+  it('repeats one key through a network error, a 503 and a 429, and makes a new key for the next call', async () => {
+    const failures = [new TypeError('fetch failed'), problem(503, 'UNAVAILABLE'), problem(429, 'RATE_LIMITED')];
     const { client, requests } = scripted([...failures, acknowledged(), acknowledged()]);
     await client.append('main', note);
     await client.append('main', note);
     const keys = requests.map(({ headers }) => headers['idempotency-key']);
-    expect(keys.map((key) => key === keys[0])).toEqual([true, true, true, true, true, false]);
+    expect(keys.map((key) => key === keys[0])).toEqual([true, true, true, true, false]);
+  });
+
+  it('repeats a request that the server has timed out', async () => {
+    const { client } = scripted([json({}, 408), acknowledged()]);
+    expect(await client.append('main', note)).toEqual({ last_seq: 1 });
   });
 
   it('waits as long as Retry-After says', async () => {

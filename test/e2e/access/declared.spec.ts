@@ -28,9 +28,11 @@ const names = Object.keys(operations).toSorted();
 describe('every HTTP route', () => {
   const routes = handlersOf(PATH_METADATA, GatewayModule);
 
-  it('is under the access rule of an operation, and only bindings and following over NATS have no route', () => {
+  it('is under the access rule of an operation, and only bindings, and following and uploading in parts over NATS, have no route', () => {
     const guarded = routes.filter(({ operation }) => operation !== 'public').map(({ operation }) => operation);
-    expect(guarded.toSorted()).toEqual(names.filter((name) => !/^(binding\.|events\.follow)/.test(name)));
+    expect(guarded.toSorted()).toEqual(
+      names.filter((name) => !/^(binding\.|events\.follow|blob\.(part|abort))/.test(name)),
+    );
   });
 
   it('is public only if it serves health or the dashboard', () => {
@@ -53,7 +55,10 @@ describe('every NATS handler', () => {
     expect(handlers.filter(({ address }) => !address.startsWith('sessionlog.v1.'))).toMatchObject([
       { address: internal.writeBatch['events.append'], operation: 'events.append' },
       { address: internal.writeBatch['draft.write'], operation: 'draft.write' },
+      { address: internal.transfer('blob.part'), operation: 'blob.part' },
+      { address: internal.transfer('blob.upload'), operation: 'blob.upload' },
       { address: internal.follow, operation: 'events.read' },
+      { address: internal.transfer('blob.read'), operation: 'blob.read' },
     ]);
   });
 });
