@@ -77,3 +77,15 @@ export async function resetByTimer(client, ref) {
   await eventually(async () => (await client.getSession(ref)).generation > generation);
   await client.putSession(ref, { reset: { mode: 'none' } });
 }
+
+/** Redacts the events whose data has `text`, of which there must be some. */
+export async function redactText(client, ref, text, query = {}) {
+  const events = await eventsOf(client, ref, query);
+  const seqs = events.filter(({ data }) => JSON.stringify(data).includes(text)).map(({ seq }) => seq);
+  expect(seqs).not.toEqual([]);
+  await client.redact(ref, seqs);
+}
+
+export async function redactType(client, ref, type) {
+  await redactText(client, ref, '', { type });
+}

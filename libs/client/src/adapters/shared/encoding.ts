@@ -1,14 +1,19 @@
 import { isRecord, tryParse } from '../../json-text';
+import type { RawEvent } from '../../types/events';
 import { HistoryError } from './history-error';
+import { needsRedacted } from './redaction';
 
 /** The version of the records that adapters define. A framework's own items are stored as they are. */
 const FORMAT = 1;
+/** Each byte is an argument of one call, and the stack limits those. */
+const BYTES_PER_CALL = 8_192;
 
 export function encodeRecord(record: object): string {
   return JSON.stringify({ format: FORMAT, ...record });
 }
 
-export function decodeRecord<Shape>(ref: string, event: { seq: number; raw: string }): Shape {
+export function decodeRecord<Shape>(ref: string, event: Pick<RawEvent, 'seq' | 'raw' | 'redacted'>): Shape {
+  if (event.redacted) throw needsRedacted(ref, event.seq);
   const record = tryParse(event.raw);
   if (isRecord(record) && record.format === FORMAT) return record as Shape;
   throw new HistoryError(ref, 'unreadable', `event ${event.seq} is not in format ${FORMAT}, which this version reads`);
@@ -28,9 +33,15 @@ export function canonicalJson(value: unknown): string {
 }
 
 export function toBase64(bytes: Uint8Array): string {
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''));
+  let binary = '';
+  for (let start = 0; start < bytes.length; start += BYTES_PER_CALL) {
+    binary += String.fromCharCode(...bytes.subarray(start, start + BYTES_PER_CALL));
+  }
+  return btoa(binary);
 }
 
 export function fromBase64(text: string): Uint8Array {
-  return Uint8Array.from(atob(text), (char) => char.charCodeAt(0));
+  const binary = atob(text);
+  // `Uint8Array.from` would first make a list with an element for each byte.
+  return new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
 }

@@ -4,8 +4,10 @@ export type HistoryFault =
   | 'aged_out'
   /** A `daily`, `idle` or `max_age` reset has archived the beginning. */
   | 'timed_reset'
-  /** The session was reset or deleted, or regained hidden events, in the middle of an operation. */
+  /** The session was reset, deleted or redacted, or regained hidden events, in the middle of an operation. */
   | 'changed'
+  /** The state that was asked for cannot be built without an event that is redacted. */
+  | 'redacted'
   | 'unreadable';
 
 /** Thrown in place of a history that is not whole. An outage is a `SessionlogError`, as everywhere in the SDK. */

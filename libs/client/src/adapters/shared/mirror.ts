@@ -4,11 +4,12 @@ import { cacheByClient, unlessStale } from './cache';
 import { HistoryError } from './history-error';
 import type { AdapterOptions } from './options';
 import { Reading } from './reading';
+import { RedactedMeanwhile, retryOnRedaction } from './redaction';
 import { assertWhole } from './wholeness';
 import type { Expectation } from './writing';
 
 /** Holds `data` as text, so that no caller can change what the next one gets. */
-export type MirroredEvent = Pick<RawEvent, 'seq' | 'type' | 'id' | 'raw'>;
+export type MirroredEvent = Pick<RawEvent, 'seq' | 'type' | 'role' | 'id' | 'raw' | 'redacted'>;
 
 /** A copy of a session's current generation, as of `page`. */
 export interface Mirror {
@@ -28,7 +29,7 @@ export async function wholeMirror(options: AdapterOptions, ref: string): Promise
   return mirror;
 }
 
-/** Downloads only what follows the cached copy. The server is always asked, so nothing erased is ever served. */
+/** Downloads only what follows the cached copy. The server is always asked, so nothing erased or redacted is served. */
 export async function retainedMirror(options: AdapterOptions, ref: string): Promise<Mirror> {
   const cache = cacheOf(options.client);
   const key = JSON.stringify([options.principal, ref]);
@@ -36,7 +37,7 @@ export async function retainedMirror(options: AdapterOptions, ref: string): Prom
   let mirror = cached && (await download(options, ref, cached).catch(unlessStale));
   if (!mirror) {
     cache.delete(key);
-    mirror = await download(options, ref);
+    mirror = await retryOnRedaction(() => download(options, ref));
   }
   if (mirror.page.next_cursor !== null) cache.set(key, mirror);
   return mirror;
@@ -50,7 +51,7 @@ export async function unchangedSince(options: AdapterOptions, { events, page }: 
 
   // An empty generation has no event to count from. The view has the number, unless an event has come meanwhile.
   const { last_seq: lastSeq } = await options.client.getSession(page.ref, { principal: options.principal });
-  const isStillEmpty = !(await new Reading(options, page.ref).latestRetained({}));
+  const isStillEmpty = !(await new Reading(options, page.ref).latestRetained({ largeData: false }));
   return { ...expected, expected_seq: isStillEmpty ? lastSeq : 0 };
 }
 
@@ -63,8 +64,10 @@ async function download(options: AdapterOptions, ref: string, mirror?: Mirror): 
     if (mirror && (page.session_id !== mirror.page.session_id || goneThrough(page) < goneThrough(mirror.page))) {
       throw new HistoryError(ref, 'changed', 'its start changed while it was being read');
     }
+    if (mirror && page.redactions !== mirror.page.redactions) throw new RedactedMeanwhile(ref);
     const kept = mirror?.events.filter(({ seq }) => seq > goneThrough(page)) ?? [];
-    mirror = { events: kept.concat(events.map(({ seq, type, id, raw }) => ({ seq, type, id, raw }))), page };
+    const added = events.map(({ seq, type, role, id, raw, redacted }) => ({ seq, type, role, id, raw, redacted }));
+    mirror = { events: kept.concat(added), page };
   } while (mirror.page.has_more);
   return mirror;
 }

@@ -3,9 +3,10 @@ import { limits } from '../../limits';
 import type { EventPage, RawEvent, ReadQuery } from '../../types/events';
 import { HistoryError } from './history-error';
 import type { AdapterOptions } from './options';
+import { RedactedMeanwhile } from './redaction';
 import { assertWhole } from './wholeness';
 
-export type Query = Pick<ReadQuery, 'after' | 'from_seq' | 'type' | 'id' | 'limit' | 'order'>;
+export type Query = Pick<ReadQuery, 'after' | 'from_seq' | 'type' | 'id' | 'limit' | 'order' | 'largeData'>;
 
 /** The reads of one operation. They all see the same generation of the session, the current one, or throw. */
 export class Reading {
@@ -21,10 +22,19 @@ export class Reading {
     return this.first?.generation ?? undefined;
   }
 
-  /** Throws a `HistoryError` unless the history is whole. `limit` is how many events the caller expects to need. */
+  /** How many events had ever been redacted at the first read. */
+  get redactions(): number {
+    return this.first?.redactions ?? 0;
+  }
+
+  /**
+   * Throws a `HistoryError` unless the history is whole, and has had no redaction since the first read. `limit` is how
+   * many events the caller expects to need.
+   */
   async *events(query: Query): AsyncGenerator<RawEvent, void> {
     for await (const page of this.pages(query)) {
       assertWhole(page);
+      if (page.redactions !== this.first?.redactions) throw new RedactedMeanwhile(this.ref);
       yield* page.events;
     }
   }
@@ -69,7 +79,7 @@ export class Reading {
   }
 
   /** `latest`, for a writer: a damaged history is no reason to drop what comes next. */
-  async latestRetained(filter: Pick<Query, 'type' | 'id'>): Promise<RawEvent | undefined> {
+  async latestRetained(filter: Pick<Query, 'type' | 'id' | 'largeData'>): Promise<RawEvent | undefined> {
     for await (const { events } of this.pages({ ...filter, order: 'desc', limit: 1 })) {
       if (events[0]) return events[0];
     }

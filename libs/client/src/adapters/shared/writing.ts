@@ -7,7 +7,10 @@ import { settingsOf, type AdapterOptions } from './options';
 export type RawNewEvent = NewEvent & { raw: string };
 export type Expectation = Pick<AppendOptions, 'expected_seq' | 'expected_generation'>;
 
-/** Leaves room in a 7 MiB request for the other fields of a thousand events. */
+/**
+ * Leaves room in a 7 MiB request for the other fields of a thousand events. The SDK would take more, but as blobs, each
+ * of which costs every reader a request. A larger event goes alone, and becomes one.
+ */
 const BATCH_BYTES = 6 * 1024 * 1024;
 const CONFLICT_ATTEMPTS = 20;
 const CONFLICT_PAUSE_MS = 10;
