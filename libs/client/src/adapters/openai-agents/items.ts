@@ -14,7 +14,8 @@ export function eventOf(item: AgentInputItem): RawNewEvent {
     const original = this[key];
     return original instanceof Uint8Array ? { [BYTES]: toBase64(original) } : value;
   });
-  return 'role' in item ? { type: 'message', role: item.role, raw } : { type: 'item', raw };
+  // A redaction keeps `role` and `id`, which then say what kind of item is missing.
+  return 'role' in item ? { type: 'message', role: item.role, raw } : { type: 'item', id: item.type, raw };
 }
 
 export function itemOf({ raw }: { raw: string }): AgentInputItem {
@@ -30,8 +31,14 @@ export function tombstoneOf({ seq }: MirroredEvent): RawNewEvent {
 /** A filter for events that come newest first. It passes the items that no tombstone has removed. */
 export function liveItemFilter(ref: string): (event: MirroredEvent) => boolean {
   const removed = new Set<number>();
+  // Items are only ever removed from the end, so a redacted tombstone's is the nearest that no other one names.
+  let unnamed = 0;
   return (event) => {
-    if (event.type === TOMBSTONE) removed.add(decodeRecord<{ seq: number }>(ref, event).seq);
-    return (event.type === 'message' || event.type === 'item') && !removed.has(event.seq);
+    if (event.type === TOMBSTONE && event.redacted) unnamed++;
+    else if (event.type === TOMBSTONE) removed.add(decodeRecord<{ seq: number }>(ref, event).seq);
+    if ((event.type !== 'message' && event.type !== 'item') || removed.has(event.seq)) return false;
+    if (unnamed === 0) return true;
+    unnamed--;
+    return false;
   };
 }

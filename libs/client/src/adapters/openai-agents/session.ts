@@ -4,17 +4,27 @@ import type {
   SessionHistoryTransactionAwareSession,
 } from '@openai/agents-core';
 import { isSessionlogError } from '../../errors';
+import { limits } from '../../limits';
 import { canonicalJson, decodeRecord, digest, encodeRecord } from '../shared/encoding';
 import { unchangedSince, wholeMirror, type Mirror, type MirroredEvent } from '../shared/mirror';
 import { requireName, type AdapterOptions } from '../shared/options';
 import { Reading } from '../shared/reading';
+import { retryOnRedaction } from '../shared/redaction';
 import { Serial } from '../shared/serial';
 import { append, appendAll, retryOnConflict, type Expectation, type RawNewEvent } from '../shared/writing';
 import { eventOf, itemOf, liveItemFilter, tombstoneOf } from './items';
+import { usableItems } from './redacted-items';
 
 export interface SessionlogSessionOptions extends AdapterOptions {
   /** Default: a random UUID. */
   sessionId?: string;
+}
+
+/** The end of the history. */
+interface Tail {
+  readonly items: readonly MirroredEvent[];
+  /** What must be removed to remove `items`: their events, and those that are left out between and after them. */
+  readonly events: readonly MirroredEvent[];
 }
 
 const TRANSACTION = 'openai.transaction';
@@ -35,20 +45,22 @@ export class SessionlogSession implements SessionHistoryTransactionAwareSession 
   }
 
   async getItems(limit?: number): Promise<AgentInputItem[]> {
-    if (limit === undefined) return liveItems(await wholeMirror(this.options, this.ref)).map(itemOf);
+    if (limit === undefined) return tailOf(await wholeMirror(this.options, this.ref), Infinity).items.map(itemOf);
     return limit >= 1 ? (await this.lastItems(Math.floor(limit))).items.map(itemOf) : [];
   }
 
   async addItems(items: AgentInputItem[]): Promise<void> {
     const events = items.map(eventOf);
-    await this.inOrder(() => appendAll(this.options, this.ref, events));
+    // In one append wherever that can be, so that a failure never parts a tool call from its large result.
+    const store = events.length > 0 && events.length <= limits.eventsPerRequest ? append : appendAll;
+    await this.inOrder<unknown>(() => store(this.options, this.ref, events));
   }
 
   /** Appends a tombstone. The item stays in the log, and two callers never get the same one. */
   popItem(): Promise<AgentInputItem | undefined> {
     return this.inOrder(async () => {
-      const { items, unchanged } = await this.lastItems(1);
-      await appendAll(this.options, this.ref, items.map(tombstoneOf), unchanged);
+      const { items, events, unchanged } = await this.lastItems(1);
+      await appendAll(this.options, this.ref, events.map(tombstoneOf), unchanged);
       return items.map(itemOf)[0];
     });
   }
@@ -74,31 +86,41 @@ export class SessionlogSession implements SessionHistoryTransactionAwareSession 
       const fingerprint = await digest([transaction.type, expected, added.map(comparable)]);
       const mirror = await wholeMirror(this.options, this.ref);
       const applied = mirror.events.find((event) => event.type === TRANSACTION && event.id === id);
+      if (applied?.redacted) return;
       if (applied) {
         if (decodeRecord<{ fingerprint: string }>(this.ref, applied).fingerprint === fingerprint) return;
         throw new Error(`Operation ${operationId} was already applied to ${this.ref} with a different transaction`);
       }
-      const suffix = expected.length > 0 ? liveItems(mirror).slice(-expected.length) : [];
-      if (suffix.map(comparable).join() !== expected.join()) {
+      const suffix = tailOf(mirror, expected.length);
+      if (suffix.items.map(comparable).join() !== expected.join()) {
         throw new Error(`${this.ref} does not end with the items that operation ${operationId} replaces`);
       }
       const record: RawNewEvent = { type: TRANSACTION, id, system: true, raw: encodeRecord({ fingerprint }) };
-      const events = [...suffix.map(tombstoneOf), ...added, record];
+      const events = [...suffix.events.map(tombstoneOf), ...added, record];
       await append(this.options, this.ref, events, await unchangedSince(this.options, mirror));
     });
   }
 
-  /** Reads backwards, and no further than it must. */
-  private async lastItems(count: number): Promise<{ items: MirroredEvent[]; unchanged: Expectation }> {
+  private async lastItems(count: number): Promise<Tail & { unchanged: Expectation }> {
+    const tail = await retryOnRedaction(() => this.readBackwards(count));
+    if (tail) return tail;
+    const mirror = await wholeMirror(this.options, this.ref);
+    return { ...tailOf(mirror, count), unchanged: await unchangedSince(this.options, mirror) };
+  }
+
+  /** Reads no further than it must. Undefined after a redaction, when an item may depend on any before it. */
+  private async readBackwards(count: number): Promise<(Tail & { unchanged: Expectation }) | undefined> {
     const reading = new Reading(this.options, this.ref);
     const isLive = liveItemFilter(this.ref);
     const items: MirroredEvent[] = [];
     let lastSeq: number | undefined;
     for await (const event of reading.events({ order: 'desc', limit: count })) {
+      if (reading.redactions > 0 || event.redacted) return undefined;
       lastSeq ??= event.seq;
       if (isLive(event) && items.push(event) === count) break;
     }
-    return { items: items.reverse(), unchanged: { expected_seq: lastSeq, expected_generation: reading.generation } };
+    items.reverse();
+    return { items, events: items, unchanged: { expected_seq: lastSeq, expected_generation: reading.generation } };
   }
 
   private inOrder<Result>(write: () => Promise<Result>): Promise<Result> {
@@ -106,8 +128,11 @@ export class SessionlogSession implements SessionHistoryTransactionAwareSession 
   }
 }
 
-function liveItems({ events, page }: Mirror): MirroredEvent[] {
-  return [...events].reverse().filter(liveItemFilter(page.ref)).reverse();
+function tailOf({ events, page }: Mirror, count: number): Tail {
+  const live = [...events].reverse().filter(liveItemFilter(page.ref)).reverse();
+  const items = count > 0 ? usableItems(live).slice(-count) : [];
+  const from = items[0]?.seq ?? Infinity;
+  return { items, events: live.filter(({ seq }) => seq >= from) };
 }
 
 function comparable({ raw }: { raw: string }): string {
