@@ -3,7 +3,7 @@ import { canonicalJson } from '../shared/encoding';
 import type { MirroredEvent } from '../shared/mirror';
 
 /** An entry as it will be stored. Its `id` is the entry's uuid. */
-export type Candidate = Pick<MirroredEvent, 'id' | 'raw'>;
+export type Candidate = Pick<MirroredEvent, 'id' | 'raw' | 'redacted'>;
 
 /**
  * Leaves out what an earlier try or import has stored. An entry with a uuid is known by it. One without (a title, a
@@ -37,5 +37,7 @@ export function parseEntry({ raw }: Candidate): SessionStoreEntry {
 }
 
 function isSame(stored: Candidate | undefined, entry: Candidate): boolean {
+  // There is nothing left to compare, and to store the entry again might undo the redaction.
+  if (stored?.redacted) return !stored.id;
   return stored !== undefined && canonicalJson(parseEntry(stored)) === canonicalJson(parseEntry(entry));
 }
