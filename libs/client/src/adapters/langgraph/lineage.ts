@@ -1,18 +1,18 @@
 import { cacheByClient, unlessStale } from '../shared/cache';
 import type { AdapterOptions } from '../shared/options';
 import { EVENT } from './records';
-import type { StoredCheckpoint, StoredWrite, ThreadReader } from './thread-reader';
+import type { StoredCheckpoint, ThreadReader, Writes } from './thread-reader';
 
 /** An ancestor, and the writes that led from it to the next checkpoint. */
-export interface Step {
+export interface Step extends Writes {
   readonly stored: StoredCheckpoint;
-  readonly writes: readonly StoredWrite[];
   readonly chars: number;
 }
 
 /** The steps that were last asked for, which were true at `cursor`. */
 interface Lineage {
   readonly generation: number | undefined;
+  readonly redactions: number;
   readonly cursor: string;
   readonly steps: readonly Step[];
 }
@@ -32,6 +32,7 @@ export async function readLineage(
   const key = JSON.stringify([principal, reader.reading.ref, target.ns]);
   const cached = cacheOf(client).get(key);
   const current = cached && (await catchUp(reader, cached));
+  if (!current) cacheOf(client).delete(key);
   const known = new Map(current?.steps.map((step) => [step.stored.id, step]));
 
   const ancestors: StoredCheckpoint[] = [];
@@ -45,21 +46,25 @@ export async function readLineage(
     unknown.map(({ id }) => id),
   );
   for (const [index, stored] of unknown.entries()) {
-    const step = { stored, writes: writes[index] ?? [] };
+    const step = { stored, writes: [], ...writes[index] };
     known.set(stored.id, { ...step, chars: JSON.stringify(step).length });
   }
 
   const steps = ancestors.flatMap(({ id }) => known.get(id) ?? []);
-  cacheOf(client).set(key, { generation: reader.reading.generation, cursor: current?.cursor ?? target.cursor, steps });
+  const { generation, redactions } = reader.reading;
+  cacheOf(client).set(key, { generation, redactions, cursor: current?.cursor ?? target.cursor, steps });
   return steps;
 }
 
-/** Drops the steps that have been written to since, as a fork does. Gives up if the thread has moved far. */
+/**
+ * Drops the steps that have been written to since, as a fork does. Gives up if the thread has moved far, or
+ * has had a redaction.
+ */
 async function catchUp({ reading }: ThreadReader, lineage: Lineage): Promise<Lineage | undefined> {
   if (lineage.generation !== reading.generation) return undefined;
-  const query = { after: lineage.cursor, type: [EVENT.checkpoint, EVENT.writes] };
+  const query = { after: lineage.cursor, type: [EVENT.checkpoint, EVENT.writes], largeData: false };
   const page = await reading.page(query).catch(unlessStale);
-  if (!page?.next_cursor || page.has_more) return undefined;
+  if (!page?.next_cursor || page.has_more || page.redactions !== lineage.redactions) return undefined;
   const touched = new Set(page.events.map(({ id }) => id));
   const steps = lineage.steps.filter(({ stored }) => !touched.has(stored.eventId));
   return { ...lineage, cursor: page.next_cursor, steps };

@@ -10,15 +10,17 @@ import type {
   PendingWrite,
   SerializerProtocol,
 } from '@langchain/langgraph-checkpoint';
-import { canonicalJson, decodeRecord, encodeRecord } from '../shared/encoding';
+import { canonicalJson, encodeRecord } from '../shared/encoding';
+import { HistoryError } from '../shared/history-error';
 import { listAll } from '../shared/listing';
 import { requireName, type AdapterOptions } from '../shared/options';
 import { Reading } from '../shared/reading';
+import { retryOnRedaction, unlessRedacted } from '../shared/redaction';
 import { Serial } from '../shared/serial';
 import { appendAll, erase, type RawNewEvent } from '../shared/writing';
 import { readLineage } from './lineage';
 import { EVENT, idOf, pack } from './records';
-import type { CheckpointRecord, HeadRecord, ValueRecord, WritesRecord } from './records';
+import type { CheckpointRecord, ValueRecord, WritesRecord } from './records';
 import { ThreadReader, type StoredCheckpoint } from './thread-reader';
 import { configOf, Tuples } from './tuples';
 
@@ -38,12 +40,14 @@ export class SessionlogSaver extends BaseCheckpointSaver {
 
   async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
     if (config.configurable?.thread_id === undefined) return undefined;
-    const tuples = this.open(threadOf(config));
-    const stored = await tuples.reader.checkpoint(namespaceOf(config) ?? '', getCheckpointId(config));
-    return stored && tuples.tuple(stored);
+    return retryOnRedaction(async () => {
+      const tuples = this.open(threadOf(config));
+      const stored = await tuples.reader.checkpoint(namespaceOf(config) ?? '', getCheckpointId(config));
+      return stored && tuples.tuple(stored);
+    });
   }
 
-  /** Newest first within a thread. Without a `thread_id`, thread by thread. */
+  /** Newest first within a thread. Without a `thread_id`, thread by thread. It omits what a redaction has broken. */
   async *list(config: RunnableConfig, options: CheckpointListOptions = {}): AsyncGenerator<CheckpointTuple> {
     let { limit = Infinity } = options;
     if (limit <= 0) return;
@@ -60,7 +64,9 @@ export class SessionlogSaver extends BaseCheckpointSaver {
       for (const stored of candidates.sort((a, b) => (a.id < b.id ? 1 : -1))) {
         const metadata = await tuples.metadata(stored);
         if (!filter.every(([key, value]) => canonicalJson(metadata[key]) === canonicalJson(value))) continue;
-        yield await tuples.tuple(stored);
+        const tuple = await tuples.tuple(stored).catch(unlessRedacted);
+        if (!tuple) continue;
+        yield tuple;
         if (--limit <= 0) return;
       }
     }
@@ -101,8 +107,8 @@ export class SessionlogSaver extends BaseCheckpointSaver {
     const ref = this.prefix + threadId;
     const headId = await idOf.head(ns);
     await this.writes.run(headId + ref, async () => {
-      const head = await new Reading(this.options, ref).latestRetained({ type: EVENT.head, id: headId });
-      if (!head || decodeRecord<HeadRecord>(ref, head).id < id) events.push(eventOf(EVENT.head, headId, { id }));
+      const greatest = await this.greatestId(ref, ns, headId);
+      if (greatest === undefined || greatest < id) events.push(eventOf(EVENT.head, headId, { id }));
       await appendAll(this.options, ref, events);
     });
     return configOf(threadId, ns, id);
@@ -136,7 +142,18 @@ export class SessionlogSaver extends BaseCheckpointSaver {
     channels: string[];
   }): Promise<Record<string, DeltaChannelHistory>> {
     const { config, channels } = options;
-    if (channels.length === 0) return {};
+    return channels.length === 0 ? {} : retryOnRedaction(() => this.deltaHistories(config, channels));
+  }
+
+  /** Values are stored by version. The random fraction keeps two forks of one checkpoint from sharing theirs. */
+  override getNextVersion(current: number | undefined): number {
+    return Math.floor(super.getNextVersion(current)) + Math.random() / 2;
+  }
+
+  private async deltaHistories(
+    config: RunnableConfig,
+    channels: string[],
+  ): Promise<Record<string, DeltaChannelHistory>> {
     const tuples = this.open(threadOf(config));
     const target = await tuples.reader.checkpoint(namespaceOf(config) ?? '', getCheckpointId(config));
     const unseeded = new Set(channels);
@@ -149,9 +166,17 @@ export class SessionlogSaver extends BaseCheckpointSaver {
     return Object.fromEntries(await Promise.all(histories));
   }
 
-  /** Values are stored by version. The random fraction keeps two forks of one checkpoint from sharing theirs. */
-  override getNextVersion(current: number | undefined): number {
-    return Math.floor(super.getNextVersion(current)) + Math.random() / 2;
+  /** Undefined too if a redaction has left no way to tell, so that the next checkpoint becomes the latest. */
+  private async greatestId(ref: string, ns: string, headId: string): Promise<string | undefined> {
+    const reader = new ThreadReader(new Reading(this.options, ref));
+    const head = await reader.reading.latestRetained({ type: EVENT.head, id: headId });
+    return (
+      head &&
+      reader.namedBy(head, ns).catch((error: unknown) => {
+        if (head.redacted && error instanceof HistoryError) return undefined;
+        throw error;
+      })
+    );
   }
 
   private open(threadId: string): Tuples {

@@ -3,11 +3,19 @@ import type { RawEvent } from '../../types/events';
 import { decodeRecord } from '../shared/encoding';
 import { HistoryError } from '../shared/history-error';
 import type { Reading } from '../shared/reading';
+import { needsRedacted, unlessRedacted } from '../shared/redaction';
 import { EVENT, idOf } from './records';
 import type { CheckpointRecord, HeadRecord, Packed, ValueRecord, WritesRecord } from './records';
 
 export type StoredCheckpoint = CheckpointRecord & { seq: number; cursor: string; eventId: RawEvent['id'] };
 export type StoredWrite = Omit<WritesRecord, 'writes'> & WritesRecord['writes'][number];
+
+/** A checkpoint's writes, in the order in which a run applies them. */
+export interface Writes {
+  readonly writes: readonly StoredWrite[];
+  /** An event of its writes that is redacted, if there is one. Nothing says which channels it wrote to. */
+  readonly redactedSeq?: number;
+}
 
 /** Keeps a query string well inside the 8 KiB that proxies commonly allow. */
 const IDS_PER_QUERY = 100;
@@ -22,19 +30,26 @@ export class ThreadReader {
   async checkpoint(ns: string, id?: string): Promise<StoredCheckpoint | undefined> {
     if (!id) {
       const head = await this.reading.latest({ type: EVENT.head, id: await idOf.head(ns) });
-      return head && this.checkpoint(ns, this.decode<HeadRecord>(head).id);
+      return head && this.checkpoint(ns, await this.namedBy(head, ns));
     }
     const event = await this.reading.latest({ type: EVENT.checkpoint, id: await idOf.checkpoint(ns, id) });
     return event && this.stored(event);
   }
 
-  /** Of every namespace, the last written first. A checkpoint that was put twice comes once. */
-  async *checkpoints(expected?: number): AsyncGenerator<StoredCheckpoint, void> {
-    const seen = new Set<unknown>();
-    for await (const event of this.reading.events({ type: EVENT.checkpoint, order: 'desc', limit: expected })) {
-      if (!seen.has(event.id)) yield this.stored(event);
-      seen.add(event.id);
+  /** The id of a head's checkpoint. A redacted head still stands right after it. */
+  async namedBy(head: RawEvent, ns: string): Promise<string> {
+    if (!head.redacted) return this.decode<HeadRecord>(head).id;
+    const query = { type: EVENT.checkpoint, order: 'desc', limit: CHECKPOINTS_PER_TURN } as const;
+    for await (const event of this.reading.events(query)) {
+      const stored = event.seq < head.seq ? this.stored(event) : undefined;
+      if (stored?.ns === ns) return stored.id;
     }
+    throw needsRedacted(this.reading.ref, head.seq);
+  }
+
+  /** Of every namespace, the last written first, but for those that are redacted. */
+  async *checkpoints(): AsyncGenerator<StoredCheckpoint, void> {
+    for await (const event of this.checkpointEvents()) if (!event.redacted) yield this.stored(event);
   }
 
   /** The parent, its parent and so on, for as long as the caller goes on. It reads back only for those not `known`. */
@@ -42,7 +57,8 @@ export class ThreadReader {
     { ns, parent }: CheckpointRecord,
     known?: (id: string) => StoredCheckpoint | undefined,
   ): AsyncGenerator<StoredCheckpoint, void> {
-    const newestFirst = this.checkpoints(CHECKPOINTS_PER_TURN);
+    const newestFirst = this.checkpointEvents(CHECKPOINTS_PER_TURN);
+    const redacted = new Map<unknown, number>();
     const passed = new Map<string, StoredCheckpoint>();
     const walked = new Set<string>();
     while (parent !== undefined) {
@@ -55,40 +71,49 @@ export class ThreadReader {
         parent = ancestor.parent;
         continue;
       }
+      const redactedSeq = redacted.size > 0 ? redacted.get(await idOf.checkpoint(ns, parent)) : undefined;
+      if (redactedSeq !== undefined) throw needsRedacted(this.reading.ref, redactedSeq);
       const next = await newestFirst.next();
       // What a run leaves when its thread is deleted or reset under it.
       if (next.done)
         throw new HistoryError(this.reading.ref, 'partial', `it builds on checkpoint ${parent}, which is gone`);
-      if (next.value.ns === ns) passed.set(next.value.id, next.value);
+      const stored = next.value.redacted ? undefined : this.stored(next.value);
+      if (!stored) redacted.set(next.value.id, next.value.seq);
+      else if (stored.ns === ns) passed.set(stored.id, stored);
     }
   }
 
   async values(stored: StoredCheckpoint, filled = stored.filled): Promise<Map<string, Packed>> {
     const ids = await Promise.all(filled.map(([channel, version]) => idOf.value(stored.ns, channel, version)));
-    const values = new Map<string, Packed>();
+    const found = new Map<unknown, RawEvent>();
     for (const some of inGroups(ids)) {
       const wanted = new Set<unknown>(some);
       const query = { type: EVENT.value, id: some, order: 'desc', limit: some.length } as const;
       for await (const event of this.reading.events(query)) {
-        const { channel, value } = this.decode<ValueRecord>(event);
         if (!wanted.has(event.id)) continue;
-        values.set(channel, value);
+        found.set(event.id, event);
         // Forks that count versions in whole numbers share them. A checkpoint's own is the last before it.
         if (event.seq < stored.seq) wanted.delete(event.id);
         if (wanted.size === 0) break;
       }
     }
     // A caller may put a checkpoint without one of its values. But the value may also have gone with any ancestor.
-    if (values.size < ids.length) await this.assertRooted(stored);
-    return values;
+    if (found.size < ids.length) await this.assertRooted(stored).catch(unlessRedacted);
+    const records = [...found.values()].map((event) => this.decode<ValueRecord>(event));
+    return new Map(records.map(({ channel, value }) => [channel, value]));
   }
 
-  /** For each checkpoint, its writes in the order in which a run applies them. */
-  async writes(ns: string, checkpointIds: readonly string[]): Promise<StoredWrite[][]> {
+  /** Those of each checkpoint. */
+  async writes(ns: string, checkpointIds: readonly string[]): Promise<Writes[]> {
     const ids = await Promise.all(checkpointIds.map((id) => idOf.checkpoint(ns, id)));
     const found = new Map<unknown, Map<string, StoredWrite>>(ids.map((id) => [id, new Map()]));
+    const redacted = new Map<unknown, number>();
     for (const some of inGroups(ids)) {
       for await (const event of this.reading.events({ type: EVENT.writes, id: some })) {
+        if (event.redacted) {
+          redacted.set(event.id, event.seq);
+          continue;
+        }
         const { task, path, writes } = this.decode<WritesRecord>(event);
         const kept = found.get(event.id);
         for (const write of writes) {
@@ -99,9 +124,19 @@ export class ThreadReader {
       }
     }
     const sortKey = ({ path, task, index }: StoredWrite) => writesSortKey(path, task, index);
-    return ids.map((id) =>
-      [...(found.get(id)?.values() ?? [])].sort((a, b) => compareWritesSortKeys(sortKey(a), sortKey(b))),
-    );
+    return ids.map((id) => ({
+      writes: [...(found.get(id)?.values() ?? [])].sort((a, b) => compareWritesSortKeys(sortKey(a), sortKey(b))),
+      redactedSeq: redacted.get(id),
+    }));
+  }
+
+  /** The last written first. A checkpoint that was put twice comes once. */
+  private async *checkpointEvents(expected?: number): AsyncGenerator<RawEvent, void> {
+    const seen = new Set<unknown>();
+    for await (const event of this.reading.events({ type: EVENT.checkpoint, order: 'desc', limit: expected })) {
+      if (!seen.has(event.id)) yield event;
+      seen.add(event.id);
+    }
   }
 
   private async assertRooted(stored: StoredCheckpoint): Promise<void> {
@@ -113,7 +148,7 @@ export class ThreadReader {
     return { ...this.decode<CheckpointRecord>(event), seq: event.seq, cursor: event.cursor, eventId: event.id };
   }
 
-  private decode<Shape>(event: { seq: number; raw: string }): Shape {
+  private decode<Shape>(event: RawEvent): Shape {
     return decodeRecord<Shape>(this.reading.ref, event);
   }
 }

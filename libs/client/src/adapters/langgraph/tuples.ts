@@ -8,9 +8,10 @@ import type {
   DeltaChannelHistory,
   SerializerProtocol,
 } from '@langchain/langgraph-checkpoint';
+import { needsRedacted } from '../shared/redaction';
 import type { Step } from './lineage';
 import { unpack } from './records';
-import type { StoredCheckpoint, StoredWrite, ThreadReader } from './thread-reader';
+import type { StoredCheckpoint, StoredWrite, ThreadReader, Writes } from './thread-reader';
 
 export function configOf(threadId: string, ns: string, checkpointId: string): RunnableConfig {
   return { configurable: { thread_id: threadId, checkpoint_ns: ns, checkpoint_id: checkpointId } };
@@ -26,14 +27,15 @@ export class Tuples {
 
   async tuple(stored: StoredCheckpoint): Promise<CheckpointTuple> {
     const { ns, id, parent } = stored;
-    const [values, [writes = []]] = await Promise.all([this.values(stored), this.reader.writes(ns, [id])]);
+    const [values, [own]] = await Promise.all([this.values(stored), this.reader.writes(ns, [id])]);
     const checkpoint = { ...(await unpack<Checkpoint>(this.serde, stored.checkpoint)), channel_values: values };
     if (checkpoint.v < 4 && parent !== undefined) await this.adoptSends(checkpoint, ns, parent);
     return {
       config: configOf(this.threadId, ns, id),
       checkpoint,
       metadata: await this.metadata(stored),
-      pendingWrites: await this.pending(writes),
+      // A task whose writes are redacted is as one that has not run.
+      pendingWrites: await this.pending(own?.writes ?? []),
       ...(parent !== undefined && { parentConfig: configOf(this.threadId, ns, parent) }),
     };
   }
@@ -47,7 +49,7 @@ export class Tuples {
     const isOwn = ([name]: StoredCheckpoint['filled'][number]) => name === channel;
     const seeded = steps.find(({ stored }) => stored.filled.some(isOwn));
     const sinceSeed = steps.slice(0, seeded && steps.indexOf(seeded) + 1).reverse();
-    const writes = await this.pending(sinceSeed.flatMap((step) => step.writes).filter((it) => it.channel === channel));
+    const writes = await this.pending(this.allOf(sinceSeed).filter((it) => it.channel === channel));
     if (!seeded) return { writes };
     const values = await this.values(seeded.stored, seeded.stored.filled.filter(isOwn));
     return { writes, seed: values[channel] };
@@ -57,6 +59,14 @@ export class Tuples {
     const packed = [...(await this.reader.values(stored, filled))];
     const values = packed.map(async ([channel, value]) => [channel, await unpack(this.serde, value)] as const);
     return Object.fromEntries(await Promise.all(values));
+  }
+
+  /** For state that is built from writes. To leave one out could bring back what it had removed. */
+  private allOf(steps: readonly Writes[]): StoredWrite[] {
+    return steps.flatMap(({ writes, redactedSeq }) => {
+      if (redactedSeq !== undefined) throw needsRedacted(this.reader.reading.ref, redactedSeq);
+      return writes;
+    });
   }
 
   private pending(writes: readonly StoredWrite[]): Promise<CheckpointPendingWrite[]> {
@@ -71,7 +81,7 @@ export class Tuples {
 
   /** Before version 4, a checkpoint's sends were kept among its parent's writes. */
   private async adoptSends(checkpoint: Checkpoint, ns: string, parent: string): Promise<void> {
-    const [writes = []] = await this.reader.writes(ns, [parent]);
+    const writes = this.allOf(await this.reader.writes(ns, [parent]));
     const sends = await this.pending(writes.filter(({ channel }) => channel === TASKS));
     const versions = Object.values(checkpoint.channel_versions);
     checkpoint.channel_values[TASKS] = sends.map(([, , send]) => send);
