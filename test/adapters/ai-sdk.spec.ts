@@ -8,7 +8,7 @@ import { convertArrayToReadableStream } from 'ai/test';
 import { eventually } from '../support';
 import { chatRoute, Page } from './support/chat';
 import { startProgram } from './support/programs';
-import { collect, eventsOf, metered, newClient, prune, resetByTimer } from './support/tenant';
+import { collect, eventsOf, metered, newClient, prune, redactText, redactType, resetByTimer } from './support/tenant';
 
 const ref = chatRef('c');
 
@@ -189,6 +189,23 @@ it.each(['reset', 'erase'])('ends with an error when %s cuts the answer that is 
   answer.finish();
   await Promise.all([resumed, answer.sent]);
   expect([page.texts.at(-1), page.status]).toEqual(['Half ', 'error']);
+});
+
+it('ends a resumed answer with an error at a redacted chunk, and needs no data of its markers', async () => {
+  const answer = await begin(openPage(), 'Question?', 'It is ');
+  answer.say('hunter2');
+  await stored('hunter2');
+  await redactText(client, ref, 'hunter2');
+  await redactType(client, ref, 'answer.start');
+
+  const page = openPage();
+  await page.resumeStream();
+  expect([page.texts.at(-1), page.error.message]).toEqual(['It is ', 'Part of the answer was redacted.']);
+
+  answer.finish();
+  await answer.sent;
+  await redactType(client, ref, 'answer.end');
+  expect(await resumeUIMessageStream({ client, chatId: 'c' })).toBeNull();
 });
 
 it('reads only the answer itself to resume answer 100', async () => {

@@ -178,6 +178,13 @@ describe('a replay', () => {
     expect((await replay(mine, own)).sent).toEqual([]);
   });
 
+  it('leaves out a redacted message, and goes on from one', async () => {
+    const store = open();
+    const ids = await Promise.all([1, 2, 3].map((n) => store.storeEvent('a', note(n))));
+    await client.redact(store.ref, [1, 2]);
+    expect(await replay(store, ids[0])).toEqual({ streamId: 'a', sent: [[ids[2], 3]] });
+  });
+
   it('holds back new messages until the transport has a stream for them', async () => {
     const store = open();
     const first = await store.storeEvent('a', note(1));

@@ -4,6 +4,9 @@ import { encodeRecord } from '../shared/encoding';
 import { settingsOf, type AdapterOptions } from '../shared/options';
 import { chatRef, EVENT } from './chat-log';
 
+/** The writer refuses more once 64 Mi characters are waiting, which a few large tool results can make. */
+const FLUSH_AT_CHARS = 16 * 1024 * 1024;
+
 export interface RecordOptions extends AdapterOptions {
   chatId: string;
   /** How long after a crash of this process its readers are told. Default: 15. */
@@ -59,10 +62,16 @@ async function copy(
   // A source's own error may hold secrets, so readers are told only that it failed.
   const failure: UIMessageChunk = { type: 'error', errorText: 'The answer failed before it was complete.' };
   try {
+    let unflushedChars = 0;
     for (;;) {
       const next = await reader.read().catch(() => undefined);
-      if (!next?.done) writer.write({ type: EVENT.chunk, id, data: next?.value ?? failure });
-      if (!next || next.done) break;
+      if (next?.done) break;
+      const raw = JSON.stringify(next?.value ?? failure);
+      writer.write({ type: EVENT.chunk, id, raw });
+      if (!next) break;
+      if ((unflushedChars += raw.length) < FLUSH_AT_CHARS) continue;
+      await writer.flush();
+      unflushedChars = 0;
     }
     writer.write({ type: EVENT.end, id, raw: encodeRecord({}) });
   } catch (error) {

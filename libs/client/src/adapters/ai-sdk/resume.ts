@@ -13,10 +13,13 @@ export interface ResumeOptions extends Pick<AdapterOptions, 'client' | 'prefix' 
 }
 
 const INTERRUPTED: UIMessageChunk = { type: 'error', errorText: 'The answer was interrupted before it was complete.' };
+/** Nothing says what a redacted chunk was, and the chunks after it may build on it. */
+const REDACTED: UIMessageChunk = { type: 'error', errorText: 'Part of the answer was redacted.' };
 
 /**
  * The chat's unfinished answer from its first chunk on, then live. Null if the last answer is complete. If its writer
- * has crashed or was displaced, the stream ends with an `error` chunk. Over HTTP, a read token is enough.
+ * has crashed or was displaced, or a chunk is redacted, the stream ends with an `error` chunk. Over HTTP, a read token
+ * is enough.
  */
 export async function resumeUIMessageStream(options: ResumeOptions): Promise<ReadableStream<UIMessageChunk> | null> {
   const ref = chatRef(options.chatId, options.prefix);
@@ -45,7 +48,8 @@ async function unfinishedAnswer(options: ResumeOptions, ref: string): Promise<Se
   for await (const page of new Reading(options, ref).pages(query)) {
     const [marker] = page.events;
     if (marker) {
-      decodeRecord(ref, marker);
+      // A marker's `type` and `id` say all that is needed, and a redaction keeps them.
+      if (!marker.redacted) decodeRecord(ref, marker);
       return marker.type === EVENT.start ? marker : undefined;
     }
     if (!page.has_more) assertWhole(page);
@@ -53,9 +57,14 @@ async function unfinishedAnswer(options: ResumeOptions, ref: string): Promise<Se
   return undefined;
 }
 
-async function* chunksAfter(start: SessionEvent, ref: string, options: ResumeOptions): AsyncGenerator<UIMessageChunk> {
+async function* chunksAfter(
+  start: SessionEvent,
+  ref: string,
+  options: ResumeOptions,
+): AsyncGenerator<UIMessageChunk, void, void> {
   for await (const event of eventsAfter(start, ref, options)) {
     if (event.type === EVENT.end) return;
+    if (event.redacted) return yield REDACTED;
     yield event.data as UIMessageChunk;
   }
   yield INTERRUPTED;

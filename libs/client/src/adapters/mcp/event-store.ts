@@ -64,7 +64,7 @@ export class SessionlogEventStore implements EventStore {
       if (!last) return '';
       for await (const page of reading.pages({ after: last.cursor, type: MESSAGE, id: last.streamId })) {
         for (const { seq, data } of page.events) {
-          // The transport primes a stream with `{}`, which a client cannot parse as a message.
+          // The transport primes a stream with `{}`, which a client cannot parse as a message. Nor a redacted one.
           if (isRecord(data) && 'jsonrpc' in data) await send(`${page.session_id}:${seq}`, data as JSONRPCMessage);
         }
       }
@@ -96,10 +96,10 @@ export class SessionlogEventStore implements EventStore {
     const [, sessionId, digits] = /^(.+):([1-9]\d{0,14})$/.exec(eventId) ?? [];
     if (sessionId === undefined) return undefined;
     const seq = Number(digits);
-    const end = await reading.page({ order: 'desc', limit: 1 });
+    const end = await reading.page({ order: 'desc', limit: 1, largeData: false });
     if (end.session_id !== sessionId || seq <= goneThrough(end)) return void assertWhole(end);
     if (seq > (end.events[0]?.seq ?? 0)) throw new HistoryError(this.ref, 'partial', `event ${seq} is not in it`);
-    const [event] = (await reading.page({ from_seq: seq, limit: 1 })).events;
+    const [event] = (await reading.page({ from_seq: seq, limit: 1, largeData: false })).events;
     return event?.seq === seq && event.id ? { streamId: event.id, cursor: event.cursor } : undefined;
   }
 
