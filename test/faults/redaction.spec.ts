@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { HOUR_MS } from '#domain';
+import { download, naming, upload } from '../e2e/blobs/shorthand';
 import { redact, redactFully, untilDone } from '../e2e/redaction/shorthand';
 import { eventually, runCli } from '../support';
 import { ok, pauseProjector, sql } from '../support/api';
@@ -84,6 +85,22 @@ it('is finished after a crash, and nothing brings the bytes back: no rebuild, re
   ];
   for (const mishap of mishaps) await mishap().then(expectRedacted);
   expect(await cli('verify')).toMatchObject({ code: 0 });
+});
+
+it('does not take a redacted blob for an upload that still waits, when an older Postgres has it as one', async () => {
+  const { name, alice } = await timed.tenant({ reset: { mode: 'none' } });
+  const again = async () => (await timed.tenant(undefined, name)).alice;
+  await ok(alice.append('main', ['before']));
+  const { id } = await ok(upload(alice, 'a password'));
+  let putBack;
+  await restart(() => (putBack = saveFolder(folderOf('postgres'))));
+  await ok((await again()).append('main', [naming(id)]));
+  await redactFully(await again(), [2]);
+
+  await restart(putBack);
+  const user = await again();
+  await eventually(async () => expect(await download(user, id)).toBe('NOT_FOUND'));
+  expect((await user.append('main', [naming(id)])).status).toBe(400);
 });
 
 it('takes a stand-in that is lost or edited for damage, and mends it', async () => {

@@ -96,7 +96,7 @@ export async function simulate(seed: number, length: number, tamper?: (world: Wo
 
     [world.calm, world.full] = [true, false];
     await world.mender.settle();
-    for (let turns = 0; world.projection.tables.deletions.some(({ done }) => !done); turns++) {
+    for (let turns = 0; world.projection.tables.deletions.length > 0; turns++) {
       expect(turns).toBeLessThan(100);
       world.nowMs += HOUR_MS;
       await take('dispose', world.copies[0]);

@@ -1,18 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { BlobIndex, BlobReader, type Copy, Uploads } from '#blobs';
-import {
-  blobsOf,
-  invalid,
-  isRunnerEntry,
-  limits,
-  type NewEvent,
-  noShare,
-  Refused,
-  type SessionKey,
-  tooLarge,
-} from '#domain';
-import { outline, parseKeepingRaw } from '#json';
+import { blobsOf, limits, type NewEvent, noShare, Refused, type SessionKey, tooLarge } from '#domain';
 import { Shares } from '#shares';
+import { inspectData, inspectDataInThread } from './inspect-data';
 
 const idsIn = (events: readonly NewEvent[]) => [...new Set(events.flatMap(blobsOf))];
 
@@ -49,7 +39,7 @@ export class NamedBlobs {
 
   private async inspect(key: SessionKey, events: readonly NewEvent[]): Promise<NewEvent[]> {
     const { dataBlobBytes, dataBlobBytesPerRequest } = limits;
-    const inspected = [...events];
+    const inspected = new Map<NewEvent, NewEvent>();
     let total = 0;
     for (const id of new Set(events.flatMap(({ data_blob }) => data_blob ?? []))) {
       const { blob } = await this.reader.read(key, id);
@@ -57,35 +47,27 @@ export class NamedBlobs {
       if ((total += blob.bytes) > dataBlobBytesPerRequest)
         throw tooLarge(`One append's data_blobs may have ${dataBlobBytesPerRequest} bytes.`, dataBlobBytesPerRequest);
 
-      await this.withData(key, blob, (data) => {
-        let found: unknown;
-        const outlineOnce: typeof outline = (_, names) => (found ??= outline(data, names));
-        for (const [index, event] of events.entries())
-          if (event.data_blob === id) inspected[index] = { ...event, runnerEntry: isRunnerEntry(event, outlineOnce) };
-      });
+      const naming = events.filter(({ data_blob }) => data_blob === id);
+      const verdict = await this.verdictOn(key, blob, naming);
+      if ('code' in verdict) throw new Refused(verdict);
+      naming.forEach((event, index) => inspected.set(event, { ...event, runnerEntry: verdict[index] }));
     }
-    return inspected;
+    return events.map((event) => inspected.get(event) ?? event);
   }
 
-  private async withData(key: SessionKey, blob: Copy, use: (data: Buffer) => void): Promise<void> {
-    const holding = await this.memory.take(key.tenantHash, blob.bytes);
+  private async verdictOn(key: SessionKey, blob: Copy, naming: readonly NewEvent[]) {
+    const inThread = blob.bytes > limits.requestBytes;
+    // A thread counts as the largest data, so that there are never many.
+    const holding = await this.memory.take(key.tenantHash, inThread ? limits.dataBlobBytes : blob.bytes);
     try {
-      const data = Buffer.allocUnsafe(blob.bytes);
+      const data = new Uint8Array(blob.bytes);
       let at = 0;
       for await (const part of this.reader.parts(key, blob)) at += part.copy(data, at);
-      refuseUnlessJson(data, blob.id);
-      use(data);
+      // An event's own `data` is a view of the whole request, which a thread would get a copy of.
+      const inspection = { data, events: naming.map((event) => ({ ...event, data: Buffer.alloc(0) })) };
+      return await (inThread ? inspectDataInThread(inspection) : inspectData(inspection));
     } finally {
       holding.release();
     }
-  }
-}
-
-function refuseUnlessJson(data: Buffer, id: string): void {
-  try {
-    parseKeepingRaw(data, []);
-  } catch (error) {
-    if (!(error instanceof Refused) || error.refusal.code !== 'INVALID_REQUEST') throw error;
-    throw new Refused(invalid(`The data_blob ${id} must be one JSON text in UTF-8.`));
   }
 }

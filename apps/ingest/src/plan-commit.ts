@@ -6,6 +6,7 @@ import {
   type Counters,
   currentLease,
   cursorAt,
+  type Decision,
   isRefusal,
   isStopping,
   type NewEvent,
@@ -82,20 +83,23 @@ export async function planCommit(
       }
     }
 
-    const admitted = request.events.some(namesBlobs)
-      ? await find.admit(waiting).catch((error: unknown) => ({ error }))
-      : request.events;
-    if ('error' in admitted) {
-      outcomes.push(admitted);
-      continue;
-    }
-
     const { lease, expected_seq: expectedSeq, expected_generation: expectedGeneration } = request;
-    const command = { events: admitted, outline, lease, expectedSeq, expectedGeneration };
     const origin: Context =
       !change && request.create?.parent ? { ...context, parent: await find.parent(waiting) } : context;
-    const opened: ReturnType<typeof open> = change ?? open(head.session, origin, request.create);
-    const decision: typeof opened = isRefusal(opened) ? opened : append(opened, command, context.resetPolicy, nonce);
+    const opened: Decision = change ?? open(head.session, origin, request.create);
+    const decide = (events: readonly NewEvent[]): Decision => {
+      const command = { events, outline, lease, expectedSeq, expectedGeneration };
+      return isRefusal(opened) ? opened : append(opened, command, context.resetPolicy, nonce);
+    };
+    let decision = decide(request.events.some(namesBlobs) ? atBest(request.events) : request.events);
+    if (!isRefusal(decision) && request.events.some(namesBlobs)) {
+      const admitted = await find.admit(waiting).catch((error: unknown) => ({ error }));
+      if ('error' in admitted) {
+        outcomes.push(admitted);
+        continue;
+      }
+      decision = decide(admitted);
+    }
     if (isRefusal(decision)) {
       outcomes.push({ error: new Refused(decision) });
       continue;
@@ -114,6 +118,10 @@ export async function planCommit(
   }
   return { newCommit: change && { change, events, receipts, awaited }, result: { outcomes, receipts } };
 }
+
+/** Large data is read, and blobs are claimed, only for an append that nothing else refuses. */
+const atBest = (events: readonly NewEvent[]) =>
+  events.map((event) => (event.data_blob ? { ...event, runnerEntry: true } : event));
 
 /** The events are compared only when a key comes again, which is rare, so no append pays for a fingerprint. */
 function replay(

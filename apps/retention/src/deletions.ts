@@ -162,12 +162,13 @@ export class Deletions {
     // The list may have been cut short, so the stream's leader has the last word.
     const first = (await stream.next(subject, 0))?.position ?? Infinity;
     if (first < deletion.position) return stream.erase(first).then(() => 'more');
-    if (!(await this.destroyUnkept(address))) return 'more';
 
     const { session } = await this.heads.load(address);
     for await (const entry of this.vault.entries(address)) {
       if (entry.storedAtMs <= deletion.at) await this.vault.destroyIfUnnamed(entry, session);
     }
+    // Last, since it waits for an S3 server that is down.
+    if (!(await this.destroyUnkept(address))) return 'more';
 
     if (deletion.kind !== 'erased') {
       if (first === deletion.position) await stream.erase(deletion.position);

@@ -152,7 +152,8 @@ function copying(commit: Commit): Step {
     const { fromSeq, toSeq } = rangeToCopy(fork);
     const events =
       fromSeq < commit.firstSeq ? [] : commit.events().slice(fromSeq - commit.firstSeq, toSeq - commit.firstSeq + 1);
-    const command = { nowMs, atMs: commit.counters.atMs, count: events.length, nonce: newNonce() };
+    const redacted = events.filter((event) => event.redacted).length;
+    const command = { nowMs, atMs: commit.counters.atMs, count: events.length, redacted, nonce: newNonce() };
     return events.length > 0 ? { change: copyIntoFork(fork, command), events } : null;
   };
 }

@@ -26,8 +26,8 @@ const EXTEND = `
 
 const FINISH = `
   WITH finished AS (
-    UPDATE blobs SET id = $3, bytes = $4, content_type = $5, digests = $6, due_at = $7
-    WHERE session_hash = $1 AND upload = $2 AND fresh AND coalesce(id, $3) = $3 RETURNING begun_at
+    UPDATE blobs SET id = $3, content_type = $5, digests = $6, due_at = $7
+    WHERE session_hash = $1 AND upload = $2 AND fresh AND coalesce(id, $3) = $3 AND bytes = $4 RETURNING begun_at
   ), superseded AS (
     UPDATE blobs b SET fresh = false, due_at = 0 FROM finished
     WHERE session_hash = $1 AND id = $3 AND b.begun_at < finished.begun_at
@@ -68,7 +68,7 @@ export class BlobIndex {
     return this.changes(address, EXTEND, [bytes, Date.now() + OPEN_MS]);
   }
 
-  /** False if it has been dropped. */
+  /** False if it has been dropped, or has parts past this end. */
   finish(address: UploadAddress, { id, bytes, content_type, digests }: Manifest): Promise<boolean> {
     return this.changes(address, FINISH, [id, bytes, content_type, digests, Date.now() + limits.unnamedBlobMs]);
   }

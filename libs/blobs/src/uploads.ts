@@ -19,6 +19,7 @@ export interface Part {
 const { blobBytes, blobPartBytes } = limits;
 
 const notOpen = () => new Refused({ code: 'NOT_FOUND', detail: 'The upload is finished, or has been dropped.' });
+const surplus = () => new Refused(invalid('The upload has parts past this one, so it cannot be the last.'));
 
 /** Stores blobs part by part. Any copy of a service can take the next part, since none remembers anything. */
 @Injectable()
@@ -46,7 +47,8 @@ export class Uploads {
       const manifest = { ...(await this.digest(address, bytes)), bytes, content_type: contentType };
       await this.store.put(address, 'manifest', encodeManifest(manifest));
       if (await this.index.finish(address, manifest)) return manifest;
-      throw await this.takeBack(address, 'manifest');
+      const closed = await this.takeBack(address, 'manifest');
+      throw (await this.index.extend(address, bytes)) ? surplus() : closed;
     });
   }
 

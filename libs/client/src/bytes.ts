@@ -69,6 +69,10 @@ export async function* partsOf(body: Body, size: number): AsyncGenerator<{ data:
 }
 
 // Only the NATS transport needs these, so a browser never gets to them. With `btoa` and `atob`, a transfer adds 80 MiB.
+declare const Buffer: {
+  from(buffer: ArrayBufferLike, byteOffset: number, length: number): { toString(encoding: 'base64'): string };
+  from(text: string, encoding: 'base64'): Uint8Array;
+};
 export const toBase64 = ({ buffer, byteOffset, length }: Uint8Array) =>
   Buffer.from(buffer, byteOffset, length).toString('base64');
 export const fromBase64 = (text: string): Uint8Array => Buffer.from(text, 'base64');

@@ -56,6 +56,8 @@ export type Fact =
   | { readonly fact: 'cascade_done' }
   | RedactedFact
   | { readonly fact: 'redaction_done' }
+  /** A fork has copied events that were redacted in its source. */
+  | { readonly fact: 'redactions_copied'; readonly events: number }
   | { readonly fact: 'erased' }
   | { readonly fact: 'erasure_done' }
   | { readonly fact: 'forgotten' };
@@ -151,6 +153,10 @@ export function evolve(session: Session, fact: Fact): Session {
     case 'redacted': {
       const events = (attributes.redaction?.events ?? 0) + fact.seqs.length;
       return amend(session, { redaction: { events, commit: counters.commit, atMs: counters.atMs, done: false } });
+    }
+    case 'redactions_copied': {
+      const events = (attributes.redaction?.events ?? 0) + fact.events;
+      return amend(session, { redaction: { events, commit: counters.commit, atMs: counters.atMs, done: true } });
     }
     case 'redaction_done':
       return amend(session, { redaction: attributes.redaction && { ...attributes.redaction, done: true } });

@@ -77,15 +77,22 @@ export function canFinishFrom(source: Session, { attributes: { fork } }: Session
   return attributes.removed.erasedThroughSeq < fork.fromSeq && fork.throughSeq <= counters.lastSeq;
 }
 
+interface CopyIntoFork {
+  readonly nowMs: number;
+  readonly atMs: number;
+  readonly count: number;
+  /** How many of them are redacted. */
+  readonly redacted: number;
+  readonly nonce: number;
+}
+
 /** Adds the events of one of the source's commits, under that commit's time. */
-export function copyIntoFork(
-  target: Session,
-  { nowMs, atMs, count, nonce }: { nowMs: number; atMs: number; count: number; nonce: number },
-): Change {
+export function copyIntoFork(target: Session, { nowMs, atMs, count, redacted, nonce }: CopyIntoFork): Change {
   const { oldest, forkingAtMs } = target.attributes;
   let change = begin(target, atMs);
   if (!oldest) change = record(change, { fact: 'history_began' });
   if (nowMs - (forkingAtMs ?? 0) >= SIGN_OF_LIFE_MS) change = record(change, { fact: 'fork_continued', atMs: nowMs });
+  if (redacted > 0) change = record(change, { fact: 'redactions_copied', events: redacted });
   return record(change, { fact: 'appended', count, active: false, nonce });
 }
 

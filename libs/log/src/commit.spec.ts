@@ -83,6 +83,18 @@ describe('a commit', () => {
     expect([laterFormatOf(Buffer.from('garbage')), laterFormatOf(Buffer.alloc(0))]).toEqual([null, null]);
   });
 
+  it('cannot be made again from its stand-in and a right guess, nor one stand-in from the next', () => {
+    const newCommit = appending(null, [DELTA, DELTA, DELTA]);
+    const [original, guess] = [1, 2].map(() => Commit.encode(newCommit, { hash: NO_HASH, snapshotPosition: 0 }));
+    const one = Commit.decode(original.redacted(new Set([1])).bytes);
+    const two = one.redacted(new Set([2]));
+
+    expect(guess.hash).not.toBe(original.hash);
+    expect(one.bytes.includes(original.bytes.subarray(-16))).toBe(false);
+    expect(two.bytes.includes(one.bytes.subarray(-32, -16))).toBe(false);
+    expect(two.bytes).toEqual(original.redacted(new Set([2, 1])).bytes);
+  });
+
   it('keeps its hash when its snapshot moves', () => {
     const moved = Commit.decode(second.commit.relocated(2 ** 40));
     expect([moved.hash, moved.snapshotPosition]).toEqual([second.commit.hash, 2 ** 40]);

@@ -1,4 +1,4 @@
-import { hash as cryptoHash, randomInt } from 'node:crypto';
+import { hash as cryptoHash, randomFillSync, randomInt } from 'node:crypto';
 import { type Attributes, type Change, type Counters, type Fact, isRoutine, type NewEvent } from '#domain';
 import { COUNTERS_BYTES, readCounters, writeCounters } from './counters-codec';
 import {
@@ -24,9 +24,11 @@ import { decodeRecord, encodeRecord } from './stored-state';
  *     record                                            see stored-state.ts; empty unless a fact is not routine
  *     each receipt: key hash 16 | first event u16 | events u16
  *     events                                            see stored-events.ts
+ *     salt 16                                           random; not without events, and not from 0.1.0
  *     seal 16                                           only in a stand-in: of all before it, from the hash on
  *
  * A stand-in is a commit of which events have been redacted. It keeps the hash of the original, so that the chain holds.
+ * It does not keep the salt, without which nobody can test a guess at a redacted password against that hash.
  *
  * A later format must put its format byte under its hash. Whatever matches its hash as format 1 is then of format 1,
  * however its first byte was damaged.
@@ -44,6 +46,7 @@ const COUNTERS_AT = PREVIOUS_AT + HASH_BYTES;
 const COUNTS_AT = COUNTERS_AT + COUNTERS_BYTES;
 const RECORD_AT = COUNTS_AT + 8;
 const RECEIPT_BYTES = HASH_BYTES + 4;
+const SALT_BYTES = 16;
 const AWAITED = 1;
 const COPY = 2;
 const MORE_COPIES_FOLLOW = 4;
@@ -155,7 +158,8 @@ export class Commit {
   ): Commit {
     const recordBytes = Buffer.byteLength(record);
     const encoded = encodeEvents(events);
-    const bytes = Buffer.allocUnsafe(RECORD_AT + recordBytes + receipts.length * RECEIPT_BYTES + encoded.size);
+    const saltAt = RECORD_AT + recordBytes + receipts.length * RECEIPT_BYTES + encoded.size;
+    const bytes = Buffer.allocUnsafe(saltAt + (events.length > 0 ? SALT_BYTES : 0));
     bytes[0] = COMMIT_FORMAT;
     bytes[HINTS_AT] = awaited ? AWAITED : 0;
     bytes.writeUIntBE(record ? 0 : after.snapshotPosition, SNAPSHOT_POSITION_AT, 6);
@@ -170,6 +174,7 @@ export class Commit {
       at = bytes.writeUInt16BE(count, bytes.writeUInt16BE(firstIndex, at));
     }
     encoded.write(bytes, at);
+    randomFillSync(bytes, saltAt);
     const hash = hashOf(bytes);
     bytes.write(hash, HASH_AT, 'hex');
     return new Commit(bytes, hash);
@@ -226,15 +231,22 @@ export class Commit {
   /** Its stand-in without these events' data and blobs, or itself if that changes nothing. */
   redacted(seqs: ReadonlySet<number>): Commit {
     const goes = (index: number) => seqs.has(this.firstSeq + index);
-    if (!this.eventSpans().some((span, index) => goes(index) && !this.label(span).redacted)) return this;
+    const spans = this.eventSpans();
+    const going = spans.filter((span, index) => goes(index) && !this.label(span).redacted);
+    if (going.length === 0) return this;
 
+    // A later redaction must not leave this one's seal to guess against, so a stand-in is salted too. One step for each
+    // event gives the same stand-in however its events were grouped into redactions.
+    const ownSalt = this.bytes.subarray(spans.at(-1)?.end, this.seal ? -HASH_BYTES : undefined);
+    const salt = going.reduce((last) => cryptoHash('sha256', last, 'buffer').subarray(0, last.length), ownSalt);
     const events = encodeEvents(
       this.events().map((event, index) =>
         goes(index) ? { ...event, blobs: undefined, data_blob: undefined, redacted: true, data: NULL_DATA } : event,
       ),
     );
-    const bytes = Buffer.allocUnsafe(this.eventsAt + events.size + HASH_BYTES);
+    const bytes = Buffer.allocUnsafe(this.eventsAt + events.size + salt.length + HASH_BYTES);
     events.write(bytes, this.bytes.copy(bytes, 0, 0, this.eventsAt));
+    salt.copy(bytes, this.eventsAt + events.size);
     const seal = sealOf(bytes);
     bytes.write(seal, bytes.length - HASH_BYTES, 'hex');
     return new Commit(bytes, this.hash, seal);

@@ -119,6 +119,7 @@ const fact: z.ZodType<Fact> = z.discriminatedUnion('fact', [
   z.object({ fact: z.literal('shared'), link: shareLink }),
   z.object({ fact: z.literal('unshared'), ids: z.array(z.string()) }),
   z.object({ fact: z.literal('cascade_begun'), cascade }),
+  z.object({ fact: z.literal('redactions_copied'), events: number }),
   z.object({ fact: z.literal('redacted'), seqs: z.array(number), replaced: z.array(replacement) }),
 ]);
 

@@ -170,6 +170,16 @@ it.concurrent('refuses a byte more than 256 MiB before any of it is sent', async
   expect(past.error).toMatchObject({ code: 'TOO_LARGE', limit: 256 * MIB });
 });
 
+it.concurrent('does not end an upload before its last part, which would then escape the quota', async () => {
+  const { alice } = await setUp();
+  const part = { ref: 'main', data: Buffer.alloc(MIB).toString('base64') };
+  const { upload: begun } = (await alice.nats('blob.part', part)).data;
+  await alice.nats('blob.part', { ...part, upload: begun, index: 1 });
+  const finish = (index: number) => alice.nats('blob.upload', { ...part, upload: begun, index });
+  expect((await finish(0)).error).toMatchObject({ code: 'INVALID_REQUEST', detail: expect.stringContaining('past') });
+  expect((await finish(1)).data).toMatchObject({ id: idOf(Buffer.alloc(2 * MIB)) });
+});
+
 it.concurrent("leaves a run its lease for a runner's own entry, also if that is large data", async () => {
   const { alice } = await setUp();
   await ok(alice.post(sessionPath('main', '/lease'), { holder: 'runner' }));
@@ -178,5 +188,13 @@ it.concurrent("leaves a run its lease for a runner's own entry, also if that is 
     await ok(alice.append('main', [{ type: 'message', role: 'assistant', id: 'entry', data_blob: id }]));
     return (await ok(alice.view('main'))).lease?.holder;
   };
-  expect([await appendLarge({ content: [] }), await appendLarge({ other: 1 })]).toEqual(['runner', undefined]);
+  const padding = 'x'.repeat(8 * MIB);
+  expect([await appendLarge({ content: [] }), await appendLarge({ content: [], padding })]).toEqual([
+    'runner',
+    'runner',
+  ]);
+  await expect(appendLarge(JSON.parse('['.repeat(2000) + `"${padding}"` + ']'.repeat(2000)))).rejects.toThrow(
+    'TOO_LARGE',
+  );
+  expect(await appendLarge({ padding })).toBeUndefined();
 });

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
@@ -133,8 +133,14 @@ describe('the command line', () => {
       content_type: 'application/pdf',
     });
     await run('append main', `1\n${JSON.stringify({ type: 'message', data: 'A scan', blobs: [id] })}\n`);
+    writeFileSync(join(cwd, 'private'), '', { mode: 0o600 });
+    symlinkSync('private', join(cwd, 'copy.pdf'));
     expect(await run(`blobs get main ${id} -o copy.pdf`)).toMatchObject({ code: 0 });
-    expect(idOf(readFileSync(join(cwd, 'copy.pdf')))).toBe(id);
+    expect([idOf(readFileSync(join(cwd, 'private'))), statSync(join(cwd, 'private')).mode & 0o777]).toEqual([
+      id,
+      0o600,
+    ]);
+    expect((await run(`blobs get main ${id} -o .`)).stderr).toContain('is a folder');
 
     expect(await run('redact main 2 --wait')).toMatchObject({
       code: 0,
@@ -145,7 +151,7 @@ describe('the command line', () => {
       code: 1,
       stderr: expect.stringContaining('no such blob'),
     });
-    expect(readdirSync(cwd).sort()).toEqual(['copy.pdf', 'scan.PDF']);
+    expect(readdirSync(cwd).sort()).toEqual(['copy.pdf', 'private', 'scan.PDF']);
   });
 
   it('imports a line of 12 MB, exports it byte for byte, and does not import it again once it is redacted', async () => {

@@ -10,7 +10,7 @@ import { newDataDir } from '../../support/servers';
 import { filesHolding, tablesHolding, without } from '../../support/stored';
 import { TimedStack } from '../../support/timed-stack';
 import { redact, redactFully } from '../redaction/shorthand';
-import { attach, download, idOf, MIB, naming, upload } from './shorthand';
+import { attach, blobPath, download, idOf, MIB, naming, upload } from './shorthand';
 import { type Backdoor, intoJetStream, intoS3 } from './stores';
 
 jest.setTimeout(180_000);
@@ -110,6 +110,7 @@ describe.each(hasS3 ? ['JetStream', 'S3'] : ['JetStream'])('in %s', (kind) => {
   it("erases uploads that have no session, at the session's or the principal's erasure", async () => {
     const { name, alice, admin } = await setUp();
     for (const ref of ['first', 'second']) await ok(upload(alice, 'unnamed', ref));
+    expect((await alice.append('first', [naming(idOf('unnamed'))], { expected_seq: 5 })).status).toBe(409);
     expect((await alice.erase('first')).status).toBe(404);
     await untilUploads(name, 1);
 
@@ -232,6 +233,8 @@ describe.each(hasS3 ? ['JetStream', 'S3'] : ['JetStream'])('in %s', (kind) => {
         ['main', 2, 'damaged'],
       ],
     ]);
+    const backup = await cli('backup', join(tempDir(), 'backup'));
+    expect([backup.code, backup.stderr.match(/no sound copy/g)?.length]).toEqual([0, 3]);
 
     for (const bytes of contents) await ok(upload(alice, bytes));
     expect(await reads()).toEqual(ids);
@@ -280,6 +283,18 @@ describe.each(hasS3 ? ['JetStream', 'S3'] : ['JetStream'])('in %s', (kind) => {
   });
 
   if (kind === 'S3') {
+    it('stops waiting for an S3 server that hangs, until that answers again', async () => {
+      const { alice } = await setUp();
+      const id = await attach(alice, 'pixels');
+      const sent = async () => (await refusal(alice.get(blobPath(id)))).detail;
+      s3.pause();
+      const details = await sent()
+        .then(async (first) => [first, await sent()])
+        .finally(() => s3.resume());
+      expect(details).toEqual([expect.stringContaining('in time'), expect.stringContaining('since a timeout')]);
+      await eventually(async () => (await download(alice, id)) === id);
+    });
+
     it('goes on without blobs while S3 is down, and finishes an erasure only when it is back', async () => {
       const { name, alice } = await setUp();
       const id = await attach(alice, 'pixels');

@@ -58,7 +58,10 @@ it.concurrent('reaches previews, shares and exports at once, and later forks but
   expect(JSON.stringify(await previews())).not.toContain('after');
   expect(await ok(share.read('main'))).toMatchObject({ redactions: 2, events: [{}, { data: null }, { data: null }] });
   await ok(alice.post(sessionPath('main', '/fork'), { to: 'later' }));
-  expect((await ok(alice.read('later'))).events[1]).toMatchObject({ data: null, redacted: true });
+  expect(await ok(alice.read('later'))).toMatchObject({
+    redactions: 2,
+    events: [{}, { data: null, redacted: true }, {}],
+  });
   expect(await alice.data('earlier')).toEqual(['before', 'hunter2', 'after']);
   expect((await admin.export('alice')).text.match(/hunter2/g)).toHaveLength(1);
 });

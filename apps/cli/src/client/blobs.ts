@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
-import { rename, rm, stat } from 'node:fs/promises';
+import { realpath, rename, rm, stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { lookup } from 'mime-types';
+import type { Download } from '#client';
 import { limits } from '#domain';
 import { codeOf, printProgress, printResult } from '../output';
 import { connect, type ClientCommandOptions } from './connect';
@@ -37,17 +38,26 @@ export async function getBlob(
     });
   }
 
-  // Half a download must not pass for the blob, nor replace a file. A device or a pipe cannot be replaced at all.
-  const isSpecial = (await stat(output).catch(() => null))?.isFile() === false;
-  const partial = isSpecial ? output : `${output}.${randomUUID().slice(0, 8)}.part`;
+  await saveWhole(body, output);
+  printResult(options, { ...blob, file: output }, `Wrote ${blob.bytes} bytes of ${blob.content_type} to ${output}`);
+}
+
+/** Half a download must not pass for the blob, nor replace a file. */
+async function saveWhole(body: Download['body'], output: string): Promise<void> {
+  const found = await stat(output).catch(() => null);
+  if (found?.isDirectory()) throw new Error(`${output} is a folder. Name a file.`);
+  // A device or a pipe cannot be replaced.
+  if (found && !found.isFile()) return pipeline(body, createWriteStream(output));
+
+  const file = found ? await realpath(output) : output;
+  const partial = `${file}.${randomUUID().slice(0, 8)}.part`;
   try {
-    await pipeline(body, createWriteStream(partial));
-    if (!isSpecial) await rename(partial, output);
+    await pipeline(body, createWriteStream(partial, { mode: found?.mode }));
+    await rename(partial, file);
   } catch (error) {
-    if (!isSpecial) await rm(partial, { force: true });
+    await rm(partial, { force: true });
     throw codeOf(error) === 'ENOENT' ? new Error(`${output}: there is no such folder`) : error;
   }
-  printResult(options, { ...blob, file: output }, `Wrote ${blob.bytes} bytes of ${blob.content_type} to ${output}`);
 }
 
 async function open(file: string) {

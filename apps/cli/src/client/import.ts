@@ -121,7 +121,9 @@ class Importer {
 
     const unchecked = Math.min(lines, lastSeq) - matched;
     if (unchecked > 0)
-      warn(`${path}: ${count(unchecked, 'line')} skipped unchecked, as "${ref}" no longer retains them`);
+      warn(
+        `${path}: ${count(unchecked, 'line')} skipped unchecked, as "${ref}" has redacted them or no longer retains them`,
+      );
     if (lastSeq > lines) warn(`${path}: session "${ref}" goes on past the end of this file`);
   }
 

@@ -16,5 +16,5 @@ export async function redactCommand(
     answer.redaction = (await client.getSession(ref)).redaction ?? 'done';
   }
   const bytes = answer.redaction === 'done' ? 'The bytes are destroyed.' : 'The bytes are being destroyed.';
-  printResult(options, answer, `Redacted ${count(new Set(seqs).size, 'event')} of ${ref}. ${bytes}`);
+  printResult(options, answer, `${ref} no longer serves the data of ${count(new Set(seqs).size, 'event')}. ${bytes}`);
 }

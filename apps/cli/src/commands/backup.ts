@@ -6,7 +6,17 @@ import { BlobStore, Reindexing } from '#blobs';
 import { BrokerSettings, Bus, Shards } from '#broker';
 import { isBeyondMending } from '#log';
 import { Database, hasSessions, holding, Pairing, pausingDeletions } from '#projections';
-import { checkDump, clearForRestore, type Dump, dumpBlobs, dumpLog, loadDump, Rebuild, Repair } from '#recovery';
+import {
+  BlobVerification,
+  checkDump,
+  clearForRestore,
+  type Dump,
+  dumpBlobs,
+  dumpLog,
+  loadDump,
+  Rebuild,
+  Repair,
+} from '#recovery';
 import { readJsonFile, writeJsonFile } from '../data-dir/json-file';
 import { ensureKeysFile, hasInlineKeys, keysFile, readKeyring } from '../data-dir/keys';
 import { layoutOf } from '../data-dir/layout';
@@ -14,7 +24,7 @@ import { readSecrets, type Secrets } from '../data-dir/secrets';
 import type { Env } from '../data-dir/services-env';
 import { type GlobalOptions, printProgress, printResult } from '../output';
 import { type Stores, withConnections, withDeployment, withServers } from './deployment';
-import { describe } from './maintenance';
+import { describe, describeBlob } from './maintenance';
 import { withProgress } from './progress';
 
 /** Written last, so that a folder without it is known to be unfinished. Postgres is left out: it is rebuilt. */
@@ -45,6 +55,8 @@ export async function backup(target: string, options: GlobalOptions): Promise<vo
         return { shards, streams: [...streams, await dumpBlobs(stores.get(BlobStore), folder, onProgress)] };
       }),
     );
+    const { findings } = await withProgress((onProgress) => stores.get(BlobVerification).run(onProgress));
+    for (const finding of findings) printProgress(`The backup has no sound copy of a blob. ${describeBlob(finding)}`);
     // Keys may have been rotated or retired meanwhile, and the bindings sealed with either set.
     const keys = merge(await readKeyring(options.dataDir, env), keysBefore);
     const natsCallers = existsSync(layout.secrets) ? (await readSecrets(layout)).natsCallers : [];

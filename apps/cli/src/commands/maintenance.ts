@@ -33,7 +33,7 @@ export function describe({ session, subject, kind, problem }: Finding): string {
   return `Session ${session ? nameOf(session) : subject}: ${problem}. ${REMEDIES[kind]}`;
 }
 
-const describeBlob = ({ session, id, problem }: BlobFinding) =>
+export const describeBlob = ({ session, id, problem }: BlobFinding) =>
   `Session ${session ? nameOf(session) : 'without a name'}: the blob ${id} is ${problem}. ` +
   'Upload the same bytes to it again, or redact the events that name it.';
 

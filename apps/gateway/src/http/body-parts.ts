@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { PassThrough } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { invalid, limits, Outage, Refused, tooLarge } from '#domain';
-import { isGzipped, stalled, STALLED_MS } from './body-reader';
+import { isGzipped, MOST_READING_MS, stalled, STALLED_MS } from './body-reader';
 
 const tooLong = () => tooLarge(`A blob may have ${limits.blobBytes} bytes.`, limits.blobBytes);
 
@@ -17,12 +17,15 @@ export function partBytesOf(request: IncomingMessage): number {
 export async function* bodyParts(request: IncomingMessage): AsyncGenerator<{ data: Buffer; last: boolean }> {
   const part = Buffer.allocUnsafe(partBytesOf(request));
   let [filled, total] = [0, 0];
+  let dueAtMs = performance.now() + MOST_READING_MS;
   for await (let chunk of chunksOf(request)) {
+    if (performance.now() > dueAtMs) throw stalled();
     if ((total += chunk.length) > limits.blobBytes) throw tooLong();
     while (filled + chunk.length > part.length) {
       chunk = chunk.subarray(chunk.copy(part, filled));
       filled = 0;
       yield { data: part, last: false };
+      dueAtMs = performance.now() + MOST_READING_MS;
     }
     filled += chunk.copy(part, filled);
   }

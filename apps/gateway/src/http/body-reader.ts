@@ -7,7 +7,7 @@ import type { Holding } from '#shares';
 /** A smaller body is bounded by the number of requests, and does not wait behind large ones. */
 const COUNTED_FROM_BYTES = 16 * 1024;
 export const STALLED_MS = 10_000;
-const MOST_READING_MS = 120_000;
+export const MOST_READING_MS = 120_000;
 
 export const stalled = () => new Outage('The body of the request stalled. Nothing was done.');
 

@@ -14,9 +14,16 @@ import type { Objects } from './objects';
 /** For all tries together. It is shorter than a caller waits, so that the caller hears what has failed. */
 const TIMEOUT_MS = 10_000;
 
+type Request<T> = (options: { abortSignal: AbortSignal }) => Promise<T>;
+
+const unusable = (why: string, cause?: unknown) => new Outage(`S3 cannot be used: ${why}.`, cause);
+
 export class S3Objects implements Objects {
   readonly name: string;
   private readonly client: S3Client;
+  /** After a timeout, requests fail at once until a probe is answered. Each would hold up the queue of deletions. */
+  private silent = false;
+  private probing = false;
 
   constructor(private readonly settings: S3Settings) {
     const { bucket, prefix, endpoint, region, credentials } = settings;
@@ -73,15 +80,30 @@ export class S3Objects implements Objects {
     return { Bucket: this.settings.bucket, Key: this.settings.prefix + key };
   }
 
-  private async attempt<T>(request: (options: { abortSignal: AbortSignal }) => Promise<T>): Promise<T> {
+  private attempt<T>(request: Request<T>): Promise<T> {
+    if (!this.silent) return this.timed(request);
+    if (!this.probing) void this.probe();
+    return Promise.reject(unusable('it has not answered since a timeout'));
+  }
+
+  private async probe(): Promise<void> {
+    const { Bucket, Key: Prefix } = this.at('');
+    const command = new ListObjectsV2Command({ Bucket, Prefix, MaxKeys: 1 });
+    this.probing = true;
+    await this.timed((options) => this.client.send(command, options)).catch(() => undefined);
+    this.probing = false;
+  }
+
+  private async timed<T>(request: Request<T>): Promise<T> {
     const timeout = new AbortController();
     const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
     try {
       return await request({ abortSignal: timeout.signal });
     } catch (cause) {
       const { code, name } = cause as NodeJS.ErrnoException;
-      throw new Outage(`S3 cannot be used: ${timeout.signal.aborted ? 'no answer in time' : (code ?? name)}.`, cause);
+      throw unusable(timeout.signal.aborted ? 'no answer in time' : (code ?? name), cause);
     } finally {
+      this.silent = timeout.signal.aborted;
       clearTimeout(timer);
     }
   }

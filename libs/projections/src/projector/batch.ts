@@ -39,6 +39,8 @@ export interface SessionChanges {
   redactions: RedactionAt[];
   /** Also of events that the batch goes on to remove. */
   blobNames: BlobName[];
+  /** When the last commit was written that came only as its stand-in, so that some names were never seen. */
+  missedNamesAtMs?: number;
 }
 
 /** A session that was pruned before a rebuild begins in mid-chain. Any other jump may mean that one copy has lost. */
@@ -98,6 +100,7 @@ export class Batch {
     if (replaces(previous, commit) && !changes.added.pop()) changes.replaced = previous.session?.counters;
     if (!commit.isTombstone) changes.added.push({ position, commit });
     changes.blobNames.push(...commit.blobNames());
+    if (commit.seal) changes.missedNamesAtMs = changes.chain.session?.attributes.forkingAtMs ?? commit.counters.atMs;
     // What a fork copies was counted when it was appended.
     if (commit.eventCount > 0 && !changes.chain.session?.attributes.forkingAtMs) this.count(address, commit);
     for (const each of commit.facts) {

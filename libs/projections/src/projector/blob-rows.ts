@@ -1,4 +1,5 @@
 import type { ClientBase } from 'pg';
+import { MINUTE_MS } from '#domain';
 import type { Batch, SessionChanges } from './batch';
 
 const DROP_NAMES = `
@@ -19,6 +20,11 @@ const REDACT_NAMES = `
   WITH redacted AS (DELETE FROM blob_names WHERE session_hash = $1 AND seq = ANY($2) RETURNING id)
   ${SPEND} WHERE session_hash = $1 AND id IN (SELECT id FROM redacted) AND begun_at <= $3`;
 
+// An older Postgres has uploads as waiting that have been named and redacted since, and nothing says which.
+const SPEND_EARLIER = `${SPEND}, due_at = 0 WHERE session_hash = $1 AND fresh AND begun_at <= $2`;
+/** An upload and the commit that names it may have their times from different clocks. */
+const SKEW_MS = MINUTE_MS;
+
 const ERASE_UPLOADS = `
   ${SPEND} FROM unnest($1::text[], $2::bigint[]) AS given(session_hash, at)
   WHERE b.session_hash = ANY($1) AND b.session_hash = given.session_hash AND b.begun_at <= given.at`;
@@ -38,11 +44,12 @@ export async function storeBlobRows(client: ClientBase, batch: Batch): Promise<v
   }
 
   for (const [sessionHash, changes] of batch.sessions) {
-    const { address, blobNames, redactions } = changes;
+    const { address, blobNames, redactions, missedNamesAtMs } = changes;
     if (blobNames.length > 0) {
       const [ids, seqs] = [blobNames.map(({ id }) => id), blobNames.map(({ seq }) => seq)];
       await client.query(ADD_NAMES, [sessionHash, address.ownerHash, ids, seqs, removedThrough(changes)]);
     }
+    if (missedNamesAtMs) await client.query(SPEND_EARLIER, [sessionHash, missedNamesAtMs + SKEW_MS]);
     for (const { seqs, atMs } of redactions) await client.query(REDACT_NAMES, [sessionHash, seqs, atMs]);
   }
 

@@ -19,11 +19,13 @@ const BATCH_BYTES = 4 * 1024 * 1024;
 const BATCH_MS = 1000;
 
 // The deletions that are dropped name commits which may have moved. Projecting those again brings them back.
+// An upload that still waits here may have been named and destroyed by commits that Postgres has missed.
 const CLEAR = `
   WITH old_commits AS (DELETE FROM commits WHERE session_hash = $1),
     old_generations AS (DELETE FROM generations WHERE session_hash = $1),
     old_leases AS (DELETE FROM leases WHERE session_hash = $1),
     old_names AS (DELETE FROM blob_names WHERE session_hash = $1),
+    old_uploads AS (UPDATE blobs SET fresh = false, due_at = 0 WHERE session_hash = $1 AND fresh),
     old_disposals AS (DELETE FROM disposals WHERE session_hash = $1 AND kind <> 'forgotten')
   DELETE FROM sessions WHERE session_hash = $1`;
 
