@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { noShare } from '#domain';
+import { limits, noShare } from '#domain';
 import { Shares } from '#shares';
 
 const MIB = 1024 * 1024;
@@ -18,4 +18,10 @@ export class GatewayShares {
   readonly answers = sharesOf('answer buffers', 64 * MIB);
   /** A part for each upload and download. They take long, so they have room of their own and hold up nothing else. */
   readonly transfers = sharesOf('buffers for blobs', 128 * MIB);
+  /** Requests that wait for something to answer with. They hold no room in `answers` until they have it. */
+  readonly waits = sharesOf('waiting requests', 10_000);
+
+  constructor() {
+    this.waits.limitEach(limits.feedWaiters);
+  }
 }

@@ -107,6 +107,8 @@ export async function planCommit(
     const { counters } = decision.session;
     // A commit's events all belong to one generation.
     if (change && counters.generation !== change.session.counters.generation) break;
+    // And all come after the end of a lease that it records, which is how the feed knows a run's last event.
+    if (change?.session.attributes.lease && !decision.session.attributes.lease) break;
 
     const count = request.events.length;
     if (keyHash !== null) receipts.push({ keyHash, firstIndex: events.length, count });

@@ -7,6 +7,7 @@ import { LiveModule } from '#live';
 import { LogModule } from '#log';
 import { ProjectionsModule } from '#projections';
 import { RecoveryModule } from '#recovery';
+import { RuntimeModule } from '#runtime';
 import { AdminController } from './admin.controller';
 import { AuditController } from './audit.controller';
 import { BlobExport } from './blob-export';
@@ -14,10 +15,17 @@ import { BlobsController } from './blobs.controller';
 import { CanRead } from './can-read';
 import { DraftsController } from './drafts.controller';
 import { EventsController } from './events.controller';
+import { ConsumersController } from './feed/consumers.controller';
+import { FeedAudit } from './feed/feed-audit';
+import { FeedController } from './feed/feed.controller';
+import { FeedPages } from './feed/feed-pages';
+import { FeedPlaces } from './feed/feed-places';
+import { LaterRemovals } from './later-removals';
 import { NatsStreamsController } from './nats-streams/nats-streams.controller';
 import { Pages } from './pages';
 import { PrincipalExport } from './principal-export';
 import { Projecting } from './projecting';
+import { SearchController } from './search.controller';
 import { SessionListing } from './session-listing';
 import { SessionsController } from './sessions.controller';
 import { TenantStats } from './tenant-stats';
@@ -32,6 +40,7 @@ import { TenantStats } from './tenant-stats';
     ProjectionsModule,
     BlobsModule,
     RecoveryModule,
+    RuntimeModule,
     LiveModule,
   ],
   controllers: [
@@ -42,7 +51,22 @@ import { TenantStats } from './tenant-stats';
     SessionsController,
     AdminController,
     AuditController,
+    FeedController,
+    ConsumersController,
+    SearchController,
   ],
-  providers: [Projecting, CanRead, Pages, SessionListing, PrincipalExport, BlobExport, TenantStats],
+  providers: [
+    Projecting,
+    CanRead,
+    Pages,
+    SessionListing,
+    PrincipalExport,
+    BlobExport,
+    TenantStats,
+    FeedPages,
+    FeedPlaces,
+    FeedAudit,
+    LaterRemovals,
+  ],
 })
 export class ReplayModule {}

@@ -83,9 +83,11 @@ export class Deletions {
 
   /** False if the shard's watermark covers the tombstone already. */
   private async raiseWatermark({ shard, position }: DeletionRow, batch: readonly DeletionRow[]): Promise<boolean> {
-    if ((await this.watermarks.recent(shard)) >= position) return false;
     const tombstones = batch.filter((each) => each.shard === shard && each.kind === 'forgotten');
-    await this.watermarks.raise(shard, Math.max(...tombstones.map((each) => each.position)));
+    const last = Math.max(...tombstones.map((each) => each.position));
+    await this.watermarks.noteTombstone(shard, last);
+    if ((await this.watermarks.recent(shard)) >= position) return false;
+    await this.watermarks.raise(shard, last);
     return true;
   }
 

@@ -15,6 +15,7 @@ import { DraftSweep } from './draft-sweep';
 import { ErasureController } from './erasure.controller';
 import { Erasures } from './erasures';
 import { PolicyController } from './policy.controller';
+import { ProjectionSweeps } from './projection-sweeps';
 import { PruneSweep } from './prune-sweep';
 import { Pruning } from './pruning';
 import { Redactions } from './redactions';
@@ -42,6 +43,7 @@ import { UnfinishedSweep } from './unfinished-sweep';
     UnfinishedSweep,
     DraftSweep,
     BlobSweep,
+    ProjectionSweeps,
   ],
 })
 export class RetentionModule {}

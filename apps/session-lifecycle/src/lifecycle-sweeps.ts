@@ -1,12 +1,12 @@
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { housekeepingKey } from '#auth';
-import { recordDueReset } from '#domain';
+import { type Change, recordDueReset, recordLeaseExpiry, type Session } from '#domain';
 import { SessionWriter } from '#log';
-import { Housekeeping } from '#projections';
+import { type DueColumn, Housekeeping } from '#projections';
 import { type Leave, Sweepers } from '#runtime';
 import { UnnamedBindings } from './unnamed-bindings';
 
-/** Nothing depends on them: readers and writers see a due reset, and ignore an unnamed binding, by themselves. */
+/** Only the feed waits for them: readers and writers see what time has done, and ignore an unnamed binding, by themselves. */
 @Injectable()
 export class LifecycleSweeps implements OnApplicationBootstrap {
   constructor(
@@ -17,15 +17,21 @@ export class LifecycleSweeps implements OnApplicationBootstrap {
   ) {}
 
   onApplicationBootstrap(): void {
-    this.sweepers.start('resets', (signal, leave) => this.recordResets(signal, leave));
+    this.sweepers.start('resets', (signal, leave) => this.record('reset_due_at', recordDueReset, signal, leave));
+    this.sweepers.start('leases', (signal, leave) => this.record('lease_due_at', recordLeaseExpiry, signal, leave));
     this.sweepers.start('bindings', (signal, leave) => this.bindings.sweep(signal, leave));
   }
 
-  private recordResets(signal: AbortSignal, leave: Leave): Promise<void> {
-    const tenants = () => this.housekeeping.tenantsDue('reset_due_at', Date.now());
-    const batchesOf = (tenantHash: string) => this.housekeeping.due('reset_due_at', Date.now(), tenantHash);
+  private record(
+    column: DueColumn,
+    rule: (session: Session, nowMs: number) => Change,
+    signal: AbortSignal,
+    leave: Leave,
+  ): Promise<void> {
+    const tenants = () => this.housekeeping.tenantsDue(column, Date.now());
+    const batchesOf = (tenantHash: string) => this.housekeeping.due(column, Date.now(), tenantHash);
     return this.sweepers.eachDue(signal, leave, tenants, batchesOf, async (names) => {
-      await this.writer.maintain(housekeepingKey(names), recordDueReset);
+      await this.writer.maintain(housekeepingKey(names), rule);
     });
   }
 }

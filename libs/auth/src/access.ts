@@ -59,7 +59,9 @@ export class Grant {
   }
 
   get tenant(): TenantKey {
-    if (!this.caller.scopes.has('admin')) throw new Error('Only an admin reaches a whole tenant.');
+    const { scopes } = this.caller;
+    if (!scopes.has('admin') && !scopes.has('feed'))
+      throw new Error('Only an admin or a worker reaches a whole tenant.');
     return { tenant: this.caller.tenant, tenantHash: this.caller.tenantHash } as TenantKey;
   }
 

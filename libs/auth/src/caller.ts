@@ -1,4 +1,4 @@
-export const SCOPES = ['read', 'write', 'delegate', 'bindings', 'admin'] as const;
+export const SCOPES = ['read', 'write', 'delegate', 'bindings', 'feed', 'admin'] as const;
 export type Scope = (typeof SCOPES)[number];
 
 /** Who was given a token, and when: what a revocation is matched against. */

@@ -75,7 +75,9 @@ export class TokenVerifier {
         const { getKey, issuer, audience, tenantClaim, scopeClaim } = this.provider;
         const options = { algorithms: OIDC_ALGORITHMS, issuer, audience, clockTolerance: OIDC_CLOCK_TOLERANCE_SECONDS };
         const { payload } = await jwtVerify(token, getKey, options);
-        return callerOf(payload, tenantClaim, scopeClaim, null);
+        const caller = callerOf(payload, tenantClaim, scopeClaim, null);
+        // A provider may well have a scope of that name for something else, and this one reads the whole tenant.
+        return { ...caller, scopes: new Set([...caller.scopes].filter((scope) => scope !== 'feed')) };
       }
       const key = keyring.signing.find((candidate) => candidate.kid === kid);
       if (!key) throw unauthenticated('The token is not signed by a key that is known here.');

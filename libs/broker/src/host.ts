@@ -8,6 +8,8 @@ export abstract class Logger {
 /** The process that the libraries run in: one that serves, or a maintenance command. */
 export abstract class Host {
   abstract readonly serves: boolean;
+  /** Aborts when the process begins to stop, before anything is drained. */
+  abstract readonly stopping: AbortSignal;
 
   /** A service tries until `attempt` works. A command gives up at once. */
   abstract reach<T>(server: string, attempt: () => Promise<T>): Promise<T>;

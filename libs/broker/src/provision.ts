@@ -50,7 +50,8 @@ export async function provision(
   if (shards !== null && (settings.shards ?? shards) !== shards) {
     throw new Misconfigured(`SESSIONLOG_SHARDS is ${settings.shards}, but the first start fixed it at ${shards}.`);
   }
-  for (const name of [buckets.policies, buckets.revocations]) await ensureBucket(manager, name, replicas);
+  for (const name of [buckets.policies, buckets.revocations, buckets.consumers])
+    await ensureBucket(manager, name, replicas);
 
   // The client would create this bucket with `deny_delete`, and then no binding could be overwritten.
   const bindings = { name: `KV_${buckets.bindings}`, subjects: [`$KV.${buckets.bindings}.>`], max_msgs_per_subject: 1 };

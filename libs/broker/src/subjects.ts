@@ -43,11 +43,14 @@ export const buckets = {
   policies: 'sessionlog_policies',
   revocations: 'sessionlog_revocations',
   bindings: 'sessionlog_bindings',
+  consumers: 'sessionlog_consumers',
 } as const;
 
 /** Hints between the services. Callers' accounts import none of them. */
 export const notices = {
   projected: (shard: number | '*') => `sessionlog.notice.projected.${shard}`,
+  /** From a further projector: the shard of a batch that it has stored, and the hashes of the tenants in that. */
+  followed: (projector: string) => `sessionlog.notice.followed.${projector}`,
   /** To a shard's owner: a request is waiting for Postgres, so it should gather no more. */
   awaited: (shard: number) => `sessionlog.notice.awaited.${shard}`,
   /** With the new entry's position and its key. Without them, any entry may have changed. */

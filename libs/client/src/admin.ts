@@ -14,6 +14,7 @@ import type {
 } from './types/admin';
 import type { ExportedBlob } from './types/blobs';
 import type { CallOptions, RawEvent } from './types/events';
+import type { ConsumerList, SearchPage, SearchQuery } from './types/feed';
 import type { SessionList, SessionView } from './types/sessions';
 
 /** `line` is the record's NDJSON line, without its line break. */
@@ -27,6 +28,21 @@ export class AdminClient {
 
   listSessions(filter: AdminSessionFilter & CallOptions = {}): Promise<SessionList> {
     return this.caller.json('admin.sessions.list', { ...filter });
+  }
+
+  /** Across the tenant, unless the query names a principal. */
+  search(q: string, query: SearchQuery = {}): Promise<SearchPage> {
+    return this.caller.json('admin.search', { ...query, q });
+  }
+
+  /** The feed's consumers, with their lag and what they are stuck on. */
+  listConsumers(options: CallOptions = {}): Promise<ConsumerList> {
+    return this.caller.json('admin.consumers.list', { ...options });
+  }
+
+  /** A worker that is still running begins it anew. */
+  async deleteConsumer(name: string, options: CallOptions = {}): Promise<void> {
+    await this.caller.text('admin.consumer.delete', { ...options, name });
   }
 
   /** `hours` is 1 to 744. Default: 24. */

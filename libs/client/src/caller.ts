@@ -117,7 +117,7 @@ export class Caller {
     return this.receive(operation, fields, (request) => this.streaming.stream(request, accept));
   }
 
-  backOff(attempt: number, error: SessionlogError, signal?: AbortSignal): Promise<void> {
+  backOff(attempt: number, error: Partial<Pick<SessionlogError, 'retryAfterMs'>>, signal?: AbortSignal): Promise<void> {
     const ceiling = Math.min(this.retry.maxDelayMs, this.retry.minDelayMs * 2 ** Math.min(attempt - 1, 30));
     const asked = Math.min(error.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
     return sleep(asked + (ceiling * (1 + Math.random())) / 2, signal);
@@ -198,7 +198,7 @@ export class Caller {
       // In a query string an empty list disappears, and a filter that allows nothing would allow everything.
       if (Array.isArray(value) && value.length === 0) throw invalidRequest(`${name} must not be an empty list`);
     }
-    if (!/^(admin|policy)\./.test(operation)) fields.principal ??= this.options.principal;
+    if (!/^(admin|policy|feed|consumer)\./.test(operation)) fields.principal ??= this.options.principal;
     const token = getToken ? await abortable(Promise.resolve(getToken()), signal) : this.options.token;
     return { operation, fields, token: token ?? '', signal };
   }

@@ -3,12 +3,15 @@ import { Blobs } from './blobs';
 import { Caller, type ClientOptions } from './caller';
 import { badResponse } from './errors';
 import { decodeChunks, decodeObject, decodePage, encodeChunk, encodeEvents } from './event-codec';
+import { type ChangeHandler, type ConsumeOptions, ConsumerWorker } from './feed/consume';
+import { readFeed } from './feed/read-feed';
 import { followFrames, type FollowOptions, type FrameOptions } from './follow';
 import { readHistory, type History, type HistoryOptions } from './history';
 import { LargeData } from './large-data';
 import type { LeaseCalls } from './lease-keeper';
 import { limits } from './limits';
 import { afterPage } from './position';
+import { randomKey } from './random-key';
 import type { BlobInfo, BlobSource, Download, DownloadOptions, UploadOptions } from './types/blobs';
 import type {
   AppendOptions,
@@ -28,6 +31,7 @@ import type {
   SessionEvent,
   SessionOptions,
 } from './types/events';
+import type { FeedPage, FeedQuery, SearchPage, SearchQuery } from './types/feed';
 import type {
   Binding,
   BindingDecision,
@@ -149,6 +153,28 @@ export class SessionlogClient {
   /** `downloadBlob`, into memory. */
   readBlob(ref: string, id: string, options: DownloadOptions = {}): Promise<Uint8Array> {
     return this.blobs.read({ ...options, ref, id });
+  }
+
+  /** One page of the tenant's changes. It takes the `feed` scope. `consume` is the way to follow them. */
+  feed<Raw extends boolean = false>(query: FeedQuery<Raw> = {}): Promise<FeedPage<EventOf<Raw>>> {
+    return readFeed(this.caller, query);
+  }
+
+  /**
+   * Hands each of the tenant's changes to `handler`, in order and at least once, until `options.signal` aborts. The server
+   * keeps the cursor. Of the workers that share a name one is active. A handler that throws gets the change again.
+   */
+  consume<Raw extends boolean = false>(
+    name: string,
+    handler: ChangeHandler<EventOf<Raw>>,
+    options: ConsumeOptions<Raw> = {},
+  ): Promise<void> {
+    return new ConsumerWorker(this.caller, name, handler, options).run();
+  }
+
+  /** Titles and messages that have all the words, newest first. `"Two words"` is a phrase, and `prefi*` a prefix. */
+  search(q: string, query: SearchQuery = {}): Promise<SearchPage> {
+    return this.caller.json('search', { ...query, q });
   }
 
   /** One page of the latest run's draft. */
@@ -315,9 +341,4 @@ export class SessionlogClient {
     if (typeof answer.next_index !== 'number') throw badResponse('The answer does not acknowledge the chunks');
     return answer as unknown as DraftReceipt;
   }
-}
-
-/** Not `randomUUID`, which browsers withhold from pages served over plain HTTP. */
-function randomKey(): string {
-  return Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(36)).join('-');
 }

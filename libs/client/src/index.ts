@@ -3,6 +3,7 @@ export type { ClientOptions, Credentials, GetToken, RetryOptions, Tuning } from 
 export { SessionlogClient } from './client';
 export type { DraftWriter } from './draft-writer';
 export { isSessionlogError, SessionlogError, type ErrorCode, type Problem } from './errors';
+export type { ChangeHandler, ConsumeOptions } from './feed/consume';
 export type { FollowOptions, FrameOptions } from './follow';
 export type { History, HistoryOptions } from './history';
 export { memberText } from './json-text';
@@ -11,6 +12,7 @@ export type { NatsRequester } from './transport/nats';
 export type * from './types/admin';
 export type * from './types/blobs';
 export type * from './types/events';
+export type * from './types/feed';
 export type * from './types/sessions';
 export type { LeasedRun, LeaseOptions } from './with-lease';
 export type { BatchWriter, WriterOptions } from './writer';

@@ -9,4 +9,6 @@ export const limits = {
   blobBytes: 256 * MIB,
   blobPartBytes: MIB,
   dataBlobBytes: 64 * MIB,
+  feedWaitSeconds: 30,
+  consumerErrorCodePoints: 1_024,
 } as const;

@@ -1,6 +1,7 @@
 export * from './fields/field';
 export * from './fields/idempotency-key';
 export * from './operations/append';
+export * from './operations/feed';
 export * from './operations/overview';
 export * from './operations/reads';
 export * from './operations/sessions';

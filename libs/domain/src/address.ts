@@ -45,6 +45,11 @@ export function sessionHashOf({ tenant, principal, ref }: SessionNames): string 
 
 /** Derived, not stored: a reader past a deadline can name a generation that nobody has committed yet. */
 export function sessionIdOf(incarnation: string, generation: number): string {
-  const hex = hash('sha256', `${incarnation}\n${generation}`, 'hex');
+  return derivedUuid(incarnation, generation);
+}
+
+/** Whoever has the same name and number arrives at the same. */
+export function derivedUuid(name: string, number: number): string {
+  const hex = hash('sha256', `${name}\n${number}`, 'hex');
   return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-8${hex.slice(17, 20)}-${hex.slice(20, 32)}`;
 }

@@ -59,6 +59,12 @@ export function recordDueReset(session: Session, nowMs: number): Change {
   return change.session.counters.generation > session.counters.generation ? change : unchanged(session);
 }
 
+/** What a sweep commits for a runner that has crashed, so that the feed can tell of it. */
+export function recordLeaseExpiry(session: Session, nowMs: number): Change {
+  const change = begin(session, nowMs);
+  return change.facts.some(({ fact }) => fact === 'lease_ended') ? change : unchanged(session);
+}
+
 /**
  * Plans the generation's end under today's policy, and ends it if that is now.
  * `active` says that this commit is about to add activity, so the session is not idle.

@@ -59,6 +59,24 @@ export const limits = {
   shareLinks: 32,
   defaultShareTtlSeconds: 30 * 86_400,
 
+  feedWaitSeconds: 30,
+  /** Of one tenant, in one gateway. */
+  feedWaiters: 64,
+  /** A page has at least one change, however large. */
+  feedPageBytes: 1024 * 1024,
+  /** It has a place in each shard. */
+  feedCursorChars: 4096,
+  consumers: 32,
+  consumerTtlSeconds: 300,
+  defaultConsumerTtlSeconds: 15,
+  consumerErrorCodePoints: 1024,
+
+  /** Of one message, in UTF-16 code units. */
+  indexedChars: 100_000,
+  /** What a query has beyond these is ignored. */
+  queryChars: 2048,
+  queryWords: 256,
+
   readTokenTtlSeconds: 86_400,
   defaultReadTokenTtlSeconds: 600,
 

@@ -21,6 +21,7 @@ export interface Policy {
   readonly reset: ResetPolicy;
   readonly max_sessions_per_principal: number;
   readonly max_share_days: number;
+  readonly search: boolean;
 }
 
 export interface PolicyOverrides {
@@ -28,6 +29,7 @@ export interface PolicyOverrides {
   readonly reset?: Partial<ResetPolicy>;
   readonly max_sessions_per_principal?: number;
   readonly max_share_days?: number;
+  readonly search?: boolean;
 }
 
 export type PolicyPatch = { readonly [Member in keyof PolicyOverrides]?: PolicyOverrides[Member] | null };
@@ -47,6 +49,7 @@ const builtIn = {
   },
   max_sessions_per_principal: 100_000,
   max_share_days: 365,
+  search: true,
 } as const;
 
 export function effectivePolicy(overrides: PolicyOverrides, deploymentTtlDays: number | null): Policy {
@@ -60,6 +63,7 @@ export function effectivePolicy(overrides: PolicyOverrides, deploymentTtlDays: n
     reset: { ...builtIn.reset, ...overrides.reset },
     max_sessions_per_principal: overrides.max_sessions_per_principal ?? builtIn.max_sessions_per_principal,
     max_share_days: overrides.max_share_days ?? builtIn.max_share_days,
+    search: overrides.search ?? builtIn.search,
   };
 }
 

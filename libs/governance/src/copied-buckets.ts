@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { CopiedBucket } from '#broker';
+import { Consumers } from './consumers';
 import { Policies } from './policies';
 import { Revocations } from './revocations';
 
@@ -8,8 +9,8 @@ import { Revocations } from './revocations';
 export class CopiedBuckets {
   readonly all: readonly CopiedBucket[];
 
-  constructor(policies: Policies, revocations: Revocations) {
-    this.all = [policies.bucket, revocations.bucket];
+  constructor(policies: Policies, revocations: Revocations, consumers: Consumers) {
+    this.all = [policies.bucket, revocations.bucket, consumers.bucket];
   }
 
   async reconcile(): Promise<void> {

@@ -4,6 +4,7 @@ import { BrokerModule } from '#broker';
 import { AuditTrail } from './audit-trail';
 import { BindingVault } from './binding-vault';
 import { ByteQuota } from './byte-quota';
+import { Consumers } from './consumers';
 import { CopiedBuckets } from './copied-buckets';
 import { Policies } from './policies';
 import { Revocations } from './revocations';
@@ -11,8 +12,8 @@ import { SessionQuota } from './session-quota';
 
 @Module({
   imports: [BrokerModule],
-  providers: [Policies, Revocations, CopiedBuckets, AuditTrail],
-  exports: [Policies, Revocations, CopiedBuckets, AuditTrail],
+  providers: [Policies, Revocations, Consumers, CopiedBuckets, AuditTrail],
+  exports: [Policies, Revocations, Consumers, CopiedBuckets, AuditTrail],
 })
 export class GovernanceModule {}
 

@@ -3,6 +3,7 @@ export * from './audit-record';
 export * from './audit-trail';
 export * from './binding-vault';
 export * from './byte-quota';
+export * from './consumers';
 export * from './copied-buckets';
 export * from './governance-settings';
 export * from './governance.module';

@@ -19,6 +19,7 @@ export const policyRecord = z.object({
     reset: storedResetOverrides.extend({ exempt_bound: z.boolean().optional() }).optional(),
     max_sessions_per_principal: z.number().optional(),
     max_share_days: z.number().optional(),
+    search: z.boolean().optional(),
   }),
   former: z.array(window.extend({ untilMs: z.number() })),
   /** When the tenant last stopped using the deployment's window. */

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { Bucket, buckets, Bus } from '#broker';
 
 const keyOf = (shard: number) => `removed.${shard}`;
+const tombstoneKeyOf = (shard: number) => `forgotten.${shard}`;
 
 /**
  * For each shard, a position that the projection had passed before a tombstone up to there was destroyed. A Postgres
@@ -28,6 +29,21 @@ export class RemovalWatermarks {
 
   async raise(shard: number, position: number): Promise<void> {
     await this.bucket.update(keyOf(shard), (watermark) => ({ position: Math.max(position, watermark?.position ?? 0) }));
+  }
+
+  /**
+   * The last tombstone whose session may have been destroyed, or 0. Unlike the watermark, it never runs ahead of a
+   * projector. It may be up to `BUCKET_TRUST_MS` old.
+   */
+  async lastTombstone(shard: number): Promise<number> {
+    return (await this.bucket.get(tombstoneKeyOf(shard)))?.position ?? 0;
+  }
+
+  async noteTombstone(shard: number, position: number): Promise<void> {
+    if ((await this.lastTombstone(shard)) >= position) return;
+    await this.bucket.update(tombstoneKeyOf(shard), (noted) => ({
+      position: Math.max(position, noted?.position ?? 0),
+    }));
   }
 
   /** For a log that has lost what lay beyond `position`. */

@@ -9,7 +9,7 @@ import { ActivityRow, AuditRow, CommitRow, DeletionRow, SessionRow, SweepRow } f
 
 /** Each has an index that holds only the sessions for which it is set. */
 export type DueColumn =
-  'oldest_event_at' | 'oldest_generation_at' | 'ledger_since' | 'reset_due_at' | 'unfinished_due_at';
+  'oldest_event_at' | 'oldest_generation_at' | 'ledger_since' | 'reset_due_at' | 'lease_due_at' | 'unfinished_due_at';
 
 const DUE_BATCH = 100;
 

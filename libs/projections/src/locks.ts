@@ -4,7 +4,7 @@ import { APPLICATION_NAME, type Connector, hangUp } from './connection';
 
 export const LOCK_SPACE = 0x73_6c_6f_67;
 /** Advisory locks. The owner of shard N holds N. Plugged-in projectors have those above: see `lockOf`. */
-export const locks = { migration: -1, sweep: -2, deletion: -3, audit: -4 } as const;
+export const locks = { migration: -1, sweep: -2, deletion: -3, audit: -4, search: -10 } as const;
 
 export interface LockOptions {
   readonly wait: boolean | AbortSignal;

@@ -84,6 +84,8 @@ export class Pairing {
 
   /** Drops all that Postgres has of another log, but for its audit entries. */
   async unpair(): Promise<void> {
-    await this.database.dataSource.query(`TRUNCATE ${this.projectors.tables.join()}, blobs, bucket_entries, pairing`);
+    const { tables, pluggedIn } = this.projectors;
+    const lasting = pluggedIn.flatMap(({ lastingTables = [] }) => lastingTables);
+    await this.database.dataSource.query(`TRUNCATE ${[...tables, ...lasting].join()}, blobs, bucket_entries, pairing`);
   }
 }

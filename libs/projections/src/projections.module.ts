@@ -5,15 +5,22 @@ import { GovernanceModule } from '#governance';
 import { LogModule } from '#log';
 import { AuditIndex } from './audit-index';
 import { Database } from './database';
+import { FeedProjector } from './feed/feed-projector';
+import { FeedStore } from './feed/feed-store';
 import { Housekeeping } from './housekeeping';
 import { Pairing } from './pairing';
 import { ProjectionLag } from './projection-lag';
+import { ProjectorProgress } from './projector/projector-progress';
 import { Projectors } from './projector/projectors';
 import { SessionProjector } from './projector/session-projector';
 import { Stocktaking } from './projector/stocktaking';
 import { Histories } from './reads/histories';
 import { SessionLists } from './reads/session-lists';
 import { Statistics } from './reads/statistics';
+import { SearchIndex } from './search/search-index';
+import { SearchProjector } from './search/search-projector';
+import { SearchSwitch } from './search/search-switch';
+import { SqlLogins } from './sql-logins';
 
 export abstract class DatabaseSettings {
   abstract readonly databaseUrl: string | null;
@@ -30,6 +37,7 @@ function openDatabase(settings: DatabaseSettings, host: Host, logger: Logger): P
 
 const shared = [
   ...[Pairing, SessionProjector, Projectors, ProjectionLag],
+  ...[ProjectorProgress, FeedProjector, FeedStore, SearchProjector, SearchIndex, SearchSwitch, SqlLogins],
   ...[Histories, SessionLists, Statistics, Housekeeping, AuditIndex],
 ];
 

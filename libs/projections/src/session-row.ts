@@ -69,6 +69,7 @@ export function counterColumns(session: Session) {
     oldest_generation_at: attributes.hold ? null : oldestAgeMs(session, 'generation'),
     ledger_since: ledgerSinceMs(session),
     reset_due_at: resetDeadline(session)?.atMs ?? null,
+    lease_due_at: counters.leaseExpiresAtMs,
     unfinished_due_at: unfinishedDueAtMs(session),
   } satisfies Partial<SessionRow>;
 }

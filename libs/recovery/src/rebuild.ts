@@ -2,7 +2,14 @@ import { Injectable } from '@nestjs/common';
 import pRetry from 'p-retry';
 import { type ClientBase, DatabaseError } from 'pg';
 import { Bus, notices, Shards } from '#broker';
-import { Database, LOCK_NOT_AVAILABLE, pausingDeletions, Projectors } from '#projections';
+import {
+  countDivergences,
+  Database,
+  LOCK_NOT_AVAILABLE,
+  pausingDeletions,
+  Projectors,
+  shardsBehind,
+} from '#projections';
 import { CatchUp } from './catch-up';
 import type { OnProgress } from './on-progress';
 
@@ -22,7 +29,11 @@ export class Rebuild {
   async run(onProgress: OnProgress): Promise<void> {
     // A deletion that is under way relies on the rows.
     await pausingDeletions(this.database, async (client) => {
+      const dropsHistory =
+        (await shardsBehind(this.database, this.shards)).length > 0 ||
+        (await countDivergences(this.database)).beyond_mending > 0;
       await this.beginEmpty(client);
+      if (dropsHistory) for (const projector of this.projectors.pluggedIn) await projector.disown?.(client);
       for (const [shard, end] of (await this.shards.ends()).entries()) {
         await client.query('INSERT INTO checkpoints VALUES ($1, 0, NULL, $2)', [shard, end]);
       }

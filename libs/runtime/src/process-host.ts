@@ -8,6 +8,7 @@ const WAITING = { retries: Infinity, minTimeout: 100, maxTimeout: 2000 };
 export class ProcessHost implements Host {
   private readonly closers: (() => unknown)[] = [];
   private readonly ending = new AbortController();
+  readonly stopping = this.ending.signal;
 
   /** `signal` gives up the wait. */
   constructor(

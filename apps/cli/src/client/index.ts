@@ -7,6 +7,7 @@ import { exportCommand } from './export';
 import { importCommand } from './import';
 import { lsCommand } from './ls';
 import { redactCommand } from './redact';
+import { searchCommand } from './search';
 import { tailCommand } from './tail';
 
 const THROUGH_SEQ = [
@@ -54,6 +55,14 @@ export function addClientCommands(program: Command): void {
     .option('--forked-from <ref>', 'only the forks of this session', parseRef)
     .option('--limit <count>', 'at most this many', parseWholeNumber(1))
     .action((_, self: Command) => lsCommand(self.optsWithGlobals()));
+
+  command('search <words...>', 'find titles and messages that have all the words, newest first')
+    .option('--ref <ref>', 'only in this session', parseRef)
+    .option('--prefix <text>', 'only in sessions whose ref starts with this')
+    .option('--label <key:value>', 'only in sessions with this label; may be repeated', collect)
+    .option('--all', "every principal's sessions (takes the admin scope)")
+    .option('--limit <count>', 'at most this many', parseWholeNumber(1), 20)
+    .action((words: string[], _, self: Command) => searchCommand(words, self.optsWithGlobals()));
 
   command('title <ref> <title>', 'set the title of a session; "" removes it').action(
     (ref: string, title: string, _, self: Command) => titleCommand(ref, title, self.optsWithGlobals()),

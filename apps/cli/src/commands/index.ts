@@ -2,6 +2,7 @@ import { Argument, type Command } from 'commander';
 import { parseFolder, parseName, parseWholeNumber } from '../arguments';
 import type { GlobalOptions } from '../output';
 import type { QuotaLimit } from './quota';
+import type { SqlUserOptions } from './sql-users';
 import { SERVICE_NAMES, type ServiceName } from './services';
 
 const parseQuota = (text: string): QuotaLimit =>
@@ -28,7 +29,7 @@ export function addOperatorCommands(program: Command): void {
     .description('print an access token')
     .requiredOption('--tenant <tenant>', 'the tenant that it is for')
     .requiredOption('--principal <principal>', 'the user or agent that it is for')
-    .option('--scope <scopes>', 'any of read, write, delegate, bindings and admin', 'read,write')
+    .option('--scope <scopes>', 'any of read, write, delegate, bindings, feed and admin', 'read,write')
     .option('--ttl <time>', 'how long it lasts, such as 90s, 15m, 1h or 30d', '1h')
     .action(async (options: { tenant: string; principal: string; scope: string; ttl: string }) =>
       (await import('./token.js')).token({ ...globals(), ...options }),
@@ -84,6 +85,25 @@ export function addOperatorCommands(program: Command): void {
     .command('retire <kid>')
     .description('stop honouring an old key')
     .action(async (kid: string) => (await import('./keys.js')).retire(kid, globals()));
+
+  const sqlUsers = program.command('sql-users').description("manage the Postgres logins that read a tenant's views");
+  sqlUsers
+    .command('add <name>')
+    .description('print the URL of a read-only login; one that exists gets a new password')
+    .requiredOption('--tenant <tenant>', 'the tenant that it sees', parseName)
+    .option('--connections <count>', 'how many it may have at once', parseWholeNumber(1, 100), 4)
+    .option('--timeout <seconds>', 'how long a transaction may take', parseWholeNumber(1, 3600), 30)
+    .action(async (name: string, options: SqlUserOptions) =>
+      (await import('./sql-users.js')).addSqlUser(name, { ...globals(), ...options }),
+    );
+  sqlUsers
+    .command('list')
+    .description('list the logins, without their passwords')
+    .action(async () => (await import('./sql-users.js')).listSqlUsers(globals()));
+  sqlUsers
+    .command('remove <name>')
+    .description('remove a login, and close its connections')
+    .action(async (name: string) => (await import('./sql-users.js')).removeSqlUser(name, globals()));
 
   const callers = program.command('callers').description('manage the NATS users of services that call a local "up"');
   callers

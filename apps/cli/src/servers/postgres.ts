@@ -17,7 +17,7 @@ const SETTINGS = [
   `listen_addresses=${LOOPBACK}`,
   // A socket's path may have only about a hundred bytes.
   'unix_socket_directories=',
-  'max_connections=200',
+  'max_connections=300',
   'jit=off',
   // A failed statement's text and details can quote payloads.
   'log_min_error_statement=panic',

@@ -105,6 +105,13 @@ export const SETTINGS: Setting[] = [
     help: 'It also shortens the links that exist. 0 forbids new ones, and suspends the rest.',
     input: { kind: 'number', zero: true },
   },
+  {
+    section: 'quota',
+    name: 'search',
+    label: 'Search',
+    help: 'Turning it off destroys the index, and the text that SQL logins see. Turning it on builds both again.',
+    input: { kind: 'flag' },
+  },
 ];
 
 export function optionsOf({ input }: Setting): Record<string, string> | undefined {

@@ -76,6 +76,6 @@ function parseBody(body: unknown, allowed: string | undefined): Record<string, u
 /** Text that the field does not take as it is may spell a number or a boolean. If not, the service refuses it. */
 function fromQuery(field: FieldSpec, text: string | string[] | undefined): unknown {
   if (typeof text !== 'string' || field.accepts(text) || field.schema.type === 'string') return text;
-  if (/^\d+$/.test(text)) return Number(text);
+  if (/^\d+(\.\d+)?$/.test(text)) return Number(text);
   return text === 'true' || text === 'false' ? text === 'true' : text;
 }

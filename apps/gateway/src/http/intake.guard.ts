@@ -62,6 +62,10 @@ export class IntakeGuard implements CanActivate {
     }
     if (!specOf(operation).paged) return;
     request.answerRoom = exchange.hold(await this.shares.answers.take(shareKey, limits.pageBytes));
+    if (specOf(operation).waits && 'wait_seconds' in (request.query as object)) {
+      exchange.hold(this.shares.waits.takeNow(shareKey));
+      request.answerRoom.resize(0);
+    }
     if (exchange.closed) throw new Outage('The request was cut short.');
   }
 }

@@ -70,6 +70,7 @@ export function describeRoute(route: RouteSpec): MethodDecorator[] {
 
 function tagOf({ operation }: RouteSpec): string {
   if (operation.startsWith('admin.')) return 'Admin';
+  if (/^(feed|consumer)\./.test(operation)) return 'Feed';
   return /^(events|messages|draft|blob|read-token)\./.test(operation) ? 'Events' : 'Sessions';
 }
 

@@ -135,6 +135,12 @@ export function text(least: 0 | 1, most: number): Rule {
   };
 }
 
+export const anyText: Rule = {
+  accepts: (value) => typeof value === 'string',
+  expected: 'a string',
+  schema: { type: 'string' },
+};
+
 /** A cursor or a lease, which only the service that made it can judge. */
 export const opaque = text(0, 1024);
 

@@ -43,6 +43,11 @@ class PutPolicyRequest implements PolicyPatch {
   })
   max_share_days?: number | null;
 
+  @Field(rules.boolean, 'False turns search off, and destroys its index. Null removes the override.', {
+    onNull: 'keep',
+  })
+  search?: boolean | null;
+
   @Field(rules.boolean, 'Change nothing, and count what the policy would put outside the window.')
   dry_run?: boolean;
 }
@@ -65,6 +70,7 @@ const policy = named(
     }),
     max_sessions_per_principal: count,
     max_share_days: z.number(),
+    search: z.boolean(),
   }),
 );
 

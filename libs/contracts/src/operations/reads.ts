@@ -38,7 +38,7 @@ export function filterOf({ type, id }: Pick<ReadRequest, 'type' | 'id'>): EventF
   return { types: type === undefined ? undefined : [type].flat(), ids: id === undefined ? undefined : [id].flat() };
 }
 
-const event = named(
+export const event = named(
   'Event',
   z.object({
     seq: count,

@@ -29,6 +29,8 @@ export interface OperationSpec {
   readonly rawPath?: readonly string[];
   /** Its answer is a page, which may have megabytes. */
   readonly paged?: true;
+  /** It may wait long for something to answer with, and holds no room for its page meanwhile. */
+  readonly waits?: true;
   /** Repeating it after an unknown outcome could do it twice, or refuse the caller for its own first try. */
   readonly once?: true;
   /** How long a service may work on it, where that is longer than a caller commonly waits. */
@@ -48,4 +50,5 @@ export const READ: Access = { scope: 'read', orAdmin: true };
 export const WRITE: Access = { scope: 'write' };
 export const READ_AND_WRITE: Access = { scope: 'write', andRead: true };
 export const WRITE_OR_ADMIN: Access = { scope: 'write', orAdmin: true };
+export const FEED: Access = { scope: 'feed' };
 export const ADMIN: Access = { scope: 'admin' };

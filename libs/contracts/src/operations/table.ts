@@ -4,12 +4,14 @@ import { appendOperations, validateAppend } from './append';
 import { bindingOperations } from './bindings';
 import { blobOperations } from './blobs';
 import { draftOperations } from './drafts';
+import { feedOperations } from './feed';
 import { leaseOperations } from './leases';
 import { overviewOperations } from './overview';
 import { policyOperations } from './policy';
 import { principalOperations } from './principals';
 import { readOperations } from './reads';
 import { redactionOperations } from './redaction';
+import { searchOperations } from './search';
 import { sessionOperations } from './sessions';
 import { shareOperations } from './share-links';
 import type { OperationSpec } from './spec';
@@ -30,6 +32,8 @@ export const operations = {
   ...policyOperations,
   ...principalOperations,
   ...overviewOperations,
+  ...feedOperations,
+  ...searchOperations,
 };
 
 export type OperationName = keyof typeof operations;

@@ -17,6 +17,8 @@ export interface Projector {
   readonly id: number;
   /** Each has a column `session_hash`. */
   readonly tables: readonly string[];
+  /** For what it knows and the log no longer has. They outlast rebuilds and mends, and go only with the log itself. */
+  readonly lastingTables?: readonly string[];
 
   /**
    * Runs in the transaction that moves its checkpoint. It must drop what a prune, an erasure, a redaction or a
@@ -26,6 +28,9 @@ export interface Projector {
 
   /** Whether its rows of a session are what that session's retained commits give. */
   matches(manager: EntityManager, address: SessionAddress, commits: AsyncIterable<Commit>): Promise<boolean>;
+
+  /** Called when a rebuild drops history that it may have had, in that rebuild's transaction. */
+  disown?(client: ClientBase): Promise<void>;
 }
 
 export const checkpointsOf = ({ name }: Projector) => `${name}_checkpoints`;

@@ -1,6 +1,15 @@
 import { Injectable } from '@nestjs/common';
 import type { ClientBase } from 'pg';
-import { addressOfSubject, Bus, OrderedReader, refuseSkips, Shards, type StoredMessage, type Stream } from '#broker';
+import {
+  addressOfSubject,
+  Bus,
+  notices,
+  OrderedReader,
+  refuseSkips,
+  Shards,
+  type StoredMessage,
+  type Stream,
+} from '#broker';
 import { Commit } from '#log';
 import { Database } from '../database';
 import { ProjectionLag } from '../projection-lag';
@@ -11,6 +20,7 @@ import { withStandIns } from './with-stand-ins';
 
 const IDLE_CHECK_MS = 500;
 const GATHER_MS = 200;
+const MOST_STALLED_CHECKS = 8;
 
 /** Knows every projector, for those who run, rebuild, verify or wait for them all. */
 @Injectable()
@@ -52,22 +62,30 @@ export class Projectors {
     let from = (await client.query<{ position: number }>(begin, [shard])).rows[0]?.position ?? 0;
     const reader = await OrderedReader.open(this.bus, stream, from);
     try {
-      while (!signal.aborted) {
+      for (let stalledChecks = 0; !signal.aborted;) {
         const messages = await reader.next(IDLE_CHECK_MS, performance.now() + GATHER_MS);
         await refuseSkips(stream, from, messages);
         const to = messages.at(-1)?.position ?? (await this.endIfEmptyAfter(stream, from));
+        stalledChecks = to === null ? stalledChecks + 1 : 0;
+        if (stalledChecks >= MOST_STALLED_CHECKS) throw new Error('The consumer has stopped delivering.');
+        if (to === null || to === from) {
+          const unmoved = `SELECT FROM ${table} WHERE shard = $1 AND position = $2`;
+          if ((await client.query(unmoved, [shard, from])).rowCount !== 1) throw new CheckpointMoved();
+          continue;
+        }
         // Only positions that the sessions' projector has passed are never given out again.
-        while (to > from && !(await this.lag.reached(shard, to, IDLE_CHECK_MS))) if (signal.aborted) return;
+        while (!(await this.lag.reached(shard, to, IDLE_CHECK_MS))) if (signal.aborted) return;
         if (connectionEpoch !== this.bus.connectionEpoch) return;
 
         await client.query('BEGIN');
         const advance = `UPDATE ${table} SET position = $3 WHERE shard = $1 AND position = $2`;
         if ((await client.query(advance, [shard, from, to])).rowCount !== 1) throw new CheckpointMoved();
-        if (to > from) {
-          for await (const commits of withStandIns(client, { shard, from, to }, messages.flatMap(loggedCommitOf)))
-            await projector.project(client, commits);
-        }
+        const commits = messages.flatMap(loggedCommitOf);
+        for await (const group of withStandIns(client, { shard, from, to }, commits))
+          await projector.project(client, group);
         await client.query('COMMIT');
+        const tenants = new Set(commits.map(({ address }) => address.tenantHash));
+        this.bus.notify(notices.followed(projector.name), [shard, ...tenants].join(' '));
         from = to;
       }
     } finally {
@@ -75,10 +93,11 @@ export class Projectors {
     }
   }
 
-  /** The log's last messages may have been removed, and then no delivery brings a checkpoint to its end. */
-  private async endIfEmptyAfter(stream: Stream, position: number): Promise<number> {
+  /** The log's last messages may have been removed, and then no delivery brings a checkpoint to its end. Null if one is due. */
+  private async endIfEmptyAfter(stream: Stream, position: number): Promise<number | null> {
     const end = await stream.lastPosition();
-    return end > position && !(await stream.next('>', position)) ? end : position;
+    if (end <= position) return position;
+    return (await stream.next('>', position)) ? null : end;
   }
 }
 

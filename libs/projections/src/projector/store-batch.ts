@@ -11,7 +11,7 @@ import { redactRows } from './redact-rows';
 
 const REPLACED = [
   ...['position', 'hash', 'commit', 'broken_through', 'current', 'whole', 'bytes'],
-  ...['oldest_event_at', 'oldest_generation_at', 'ledger_since', 'reset_due_at', 'unfinished_due_at'],
+  ...['oldest_event_at', 'oldest_generation_at', 'ledger_since', 'reset_due_at', 'lease_due_at', 'unfinished_due_at'],
 ];
 /** Sent only when they change, or are known. */
 const KEPT_IF_NULL = [

@@ -4,12 +4,13 @@ import type { AuditEntry } from '#governance';
 import type { DivergenceKind } from '#log';
 import { STAND_IN_TAG } from '../tags';
 import { BlobNameRow, BlobRow } from './blob-entities';
+import { HASH, OPTIONAL_NUMBER } from './columns';
+import { FeedChangeRow, FeedForgottenRow } from './feed-entities';
+import { MessageTextRow } from './search-entities';
 
 // Times are milliseconds since 1970, as in the log. Properties are named as their columns are, because the hot paths
 // read the same rows with plain SQL. Some keep the names of 0.1.0: `whole` for intact, `vacant` for erased, `mark` for
 // nonce, and `disposals` for deletions.
-const HASH = { type: 'text', collation: 'C' } as const;
-const OPTIONAL_NUMBER = { type: 'bigint', nullable: true } as const;
 
 @Entity('checkpoints')
 export class CheckpointRow {
@@ -68,6 +69,7 @@ export class PairingRow {
 })
 @Index('sessions_by_ledger', ['tenant_hash', 'ledger_since'], { where: 'ledger_since IS NOT NULL' })
 @Index('sessions_by_reset', ['tenant_hash', 'reset_due_at'], { where: 'reset_due_at IS NOT NULL' })
+@Index('sessions_by_lease', ['tenant_hash', 'lease_due_at'], { where: 'lease_due_at IS NOT NULL' })
 @Index('sessions_by_unfinished', ['tenant_hash', 'unfinished_due_at'], { where: 'unfinished_due_at IS NOT NULL' })
 @Index('sessions_by_parent', ['parent_hash'], { where: 'parent_hash IS NOT NULL' })
 @Index('sessions_by_source', ['owner_hash', 'forked_from'], { where: 'forked_from IS NOT NULL' })
@@ -106,6 +108,7 @@ export class SessionRow {
   @Column(OPTIONAL_NUMBER) oldest_generation_at!: number | null;
   @Column(OPTIONAL_NUMBER) ledger_since!: number | null;
   @Column(OPTIONAL_NUMBER) reset_due_at!: number | null;
+  @Column(OPTIONAL_NUMBER) lease_due_at!: number | null;
   @Column(OPTIONAL_NUMBER) unfinished_due_at!: number | null;
 
   @Column('text', { nullable: true }) parent!: string | null;
@@ -246,4 +249,7 @@ export const entities = [
   AuditRow,
   BlobNameRow,
   BlobRow,
+  FeedChangeRow,
+  FeedForgottenRow,
+  MessageTextRow,
 ];

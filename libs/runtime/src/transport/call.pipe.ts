@@ -25,10 +25,12 @@ export type TransferCall<Name extends OperationName> = Call<Name> & { readonly a
 
 export type StreamCall = Call<'events.read'> & { readonly arrival: { readonly stream: StreamPosition } };
 
+export type WaitingCall<Name extends OperationName> = Call<Name> & Required<Pick<RpcExchange, 'arrival' | 'idle'>>;
+
 /** Validates a request. Only a valid one begins its audit entry, which may take from the reserve of a full log. */
 export class CallPipe implements PipeTransform {
-  transform({ operation, grant, fields, audited, arrival }: RpcExchange): object | Promise<object> {
-    const call = { grant, request: validateRequest(operation, fields), audit: audited?.record, arrival };
+  transform({ operation, grant, fields, audited, arrival, idle }: RpcExchange): object | Promise<object> {
+    const call = { grant, request: validateRequest(operation, fields), audit: audited?.record, arrival, idle };
     return audited && !specOf(operation).auditsItself ? audited.record.begin().then(() => call) : call;
   }
 }

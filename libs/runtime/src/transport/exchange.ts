@@ -16,6 +16,8 @@ export class RpcExchange {
   audited: AuditedCallEntry | null = null;
   shareKey = UNIDENTIFIED;
   turn?: Holding;
+  /** For an operation that `waits`: gives up the room for its page until `wait` is over. */
+  idle?: (wait: Promise<void>) => Promise<void>;
   readonly holdings: Holding[] = [];
 
   constructor(

@@ -2,6 +2,7 @@ import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/com
 import { Grant, type Target } from '#auth';
 import { specOf } from '#contracts';
 import { isName, orThrow } from '#domain';
+import { NO_HOLDING } from '#shares';
 import { Authenticator } from '../authenticator';
 import { CallAudit } from './call-audit';
 import { RpcExchange, UNIDENTIFIED } from './exchange';
@@ -41,6 +42,13 @@ export class SharesGuard implements CanActivate {
     this.shares.place(shareKey, arrival.bytes, holdings);
     const room = this.shares.roomForAnswer(shareKey, operation);
     if (room) holdings.push(await room);
+    if (specOf(operation).waits) {
+      exchange.idle = async (wait) => {
+        holdings.pop()?.release();
+        await wait;
+        holdings.push((await this.shares.roomForAnswer(shareKey, operation)) ?? NO_HOLDING);
+      };
+    }
     exchange.turn = await this.shares.turn(shareKey, arrival.bytes);
     return true;
   }

@@ -24,7 +24,7 @@ type HandlerDecorator<Answer> = <Handler extends (call: never) => Answer | Promi
 const PAGE_READS = ['events.read', 'messages.read'] as const;
 
 /** An answer that holds events or chunks is put together from their stored bytes. */
-type AsBytes<Name> = Name extends (typeof PAGE_READS)[number] | 'draft.read'
+type AsBytes<Name> = Name extends (typeof PAGE_READS)[number] | 'draft.read' | 'feed.read'
   ? RawJson
   : Name extends 'admin.principal.export'
     ? RecordPage

@@ -1,0 +1,27 @@
+import type { LoggedCommit } from './projector';
+
+/** A prune, an erasure or a tombstone, as a row for `REMOVALS`. */
+export interface Removal {
+  readonly session_hash: string;
+  /** It reaches only rows from before here. A mend may have stored later ones already. */
+  readonly position: number;
+  readonly at: number;
+  readonly kind: 'pruned' | 'erased' | 'forgotten';
+  readonly first_commit: number;
+  readonly through_seq: number;
+}
+
+/** SQL for the removals `r` that the first parameter has as JSON. */
+export const REMOVALS = `
+  json_to_recordset($1) AS r(session_hash text, position bigint, at bigint, kind text, first_commit bigint, through_seq bigint)`;
+
+export function removalsIn(commits: readonly LoggedCommit[]): Removal[] {
+  const all = { firstCommit: Number.MAX_SAFE_INTEGER, throughSeq: Number.MAX_SAFE_INTEGER };
+  return commits.flatMap(({ address, position, commit: { facts, attributes, counters } }) =>
+    facts.flatMap(({ fact: kind }) => {
+      if (kind !== 'pruned' && kind !== 'erased' && kind !== 'forgotten') return [];
+      const { firstCommit: first_commit, throughSeq: through_seq } = attributes?.removed ?? all;
+      return { session_hash: address.sessionHash, position, at: counters.atMs, kind, first_commit, through_seq };
+    }),
+  );
+}
