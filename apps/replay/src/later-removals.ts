@@ -6,8 +6,8 @@ import { Diverged, Log } from '#log';
 /** Each look fetches a commit, which can be megabytes. */
 const AT_ONCE = 4;
 
-const removalsOf = ({ incarnation, removed, erasure, hold }: Attributes) =>
-  JSON.stringify([incarnation, removed.throughSeq, erasure?.commit, hold !== null]);
+const removalsOf = ({ incarnation, removed, erasure, redaction, hold }: Attributes) =>
+  JSON.stringify([incarnation, removed.throughSeq, erasure?.commit, redaction?.events, hold !== null]);
 
 /** For a read across sessions while Postgres lags: what is removed must be hidden at once all the same. */
 @Injectable()

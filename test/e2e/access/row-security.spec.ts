@@ -11,14 +11,16 @@ let grant: Grant;
 
 /** Gives the principal rows in every table that belongs to an owner or a tenant. */
 async function fill(tenant: Tenant, principal: string) {
-  const user = await tenant.user(principal, 'read write admin');
+  const user = await tenant.user(principal, 'read write feed admin');
   await ok(user.append('erased', ['a']));
   await ok(user.erase('erased'));
   await ok(user.post(sessionPath('main', '/lease'), { holder: 'runner' }));
   await ok(user.reset('main'));
   const { id } = await ok(user.post(sessionPath('main', '/blobs'), 'a'));
-  await ok(user.append('main', [{ type: 'file', data: 1, blobs: [id] }], { durability: 'projected' }));
+  await ok(user.append('main', [{ type: 'message', data: 'a', blobs: [id] }], { durability: 'projected' }));
   await eventually(() => ok(user.get('/v1/admin/audit')));
+  await eventually(async () => !(await ok(user.get('/v1/search', { q: 'a' }))).stale);
+  await eventually(async () => !(await ok(user.get('/v1/feed'))).has_more);
   return user;
 }
 
@@ -36,16 +38,16 @@ const distinct = (column: string, table: string) => async (scope) =>
   (await scope.client.query(`SELECT DISTINCT ${column} AS value FROM ${table}`)).rows.map(({ value }) => value);
 
 describe('a query without a WHERE', () => {
-  it.each(['sessions', 'commits', 'generations', 'leases', 'disposals', 'blobs', 'blob_names'])(
+  it.each(['sessions', 'commits', 'generations', 'leases', 'disposals', 'blobs', 'blob_names', 'message_texts', 'search_entries'])(
     "finds only the owner's %s",
     async (table) => {
       const owners = distinct('owner_hash', table);
       expect(await database.asOwner(grant.owner, owners)).toEqual([grant.owner.ownerHash]);
-      expect((await sql(stack, `SELECT DISTINCT owner_hash FROM ${table}`)).length).toBeGreaterThan(2);
+      expect((await sql(stack, `SELECT DISTINCT owner_hash FROM ${table.replace('search_entries', 'message_texts')}`)).length).toBeGreaterThan(2);
     },
   );
 
-  it.each(['sessions', 'activity', 'audit_entries'])("finds only the tenant's %s", async (table) => {
+  it.each(['sessions', 'activity', 'audit_entries', 'feed_changes', 'message_texts', 'search_entries'])("finds only the tenant's %s", async (table) => {
     expect(await database.asTenant(grant.tenant, distinct('tenant_hash', table))).toEqual([grant.tenant.tenantHash]);
   });
 
@@ -61,6 +63,7 @@ describe('a query without a WHERE', () => {
 
   it('finds no event for a whole tenant, and no audit entry for an owner', async () => {
     expect(await database.asTenant(grant.tenant, distinct('owner_hash', 'commits'))).toEqual([]);
+    expect(await database.asTenant(grant.tenant, distinct('session_hash', 'feed_commits'))).toEqual([]);
     expect(await database.asOwner(grant.owner, distinct('actor', 'audit_entries'))).toEqual([]);
   });
 });

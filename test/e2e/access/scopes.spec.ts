@@ -38,6 +38,13 @@ const CALLS: [string, string, string | null, boolean?][] = [
   ['binding.put', 'bindings', null],
   ['binding.resolve', 'bindings', null],
   ['binding.clear', 'bindings', null],
+  ['search', 'read', 'GET /v1/search', ADMIN_MAY],
+  ['feed.read', 'feed', 'GET /v1/feed'],
+  ['consumer.claim', 'feed', 'POST /v1/feed/consumers/titles/claim'],
+  ['consumer.commit', 'feed', 'POST /v1/feed/consumers/titles/commit'],
+  ['admin.search', 'admin', 'GET /v1/admin/search'],
+  ['admin.consumers.list', 'admin', 'GET /v1/admin/consumers'],
+  ['admin.consumer.delete', 'admin', 'DELETE /v1/admin/consumers/titles'],
   ['admin.sessions.list', 'admin', 'GET /v1/admin/sessions'],
   ['admin.stats', 'admin', 'GET /v1/admin/stats'],
   ['admin.policy.get', 'admin', 'GET /v1/admin/policy'],
@@ -79,7 +86,7 @@ describe.each(CALLS)('%s, under the scope %s', (operation, scope, route, adminMa
     expect(await outcomes(await holder(scope))).toEqual(['admitted']);
   });
 
-  if (scope === 'admin') return;
+  if (scope === 'admin' || scope === 'feed') return;
 
   it(`reaches another principal with delegate${adminMay ? ' or admin' : ' only'}`, async () => {
     expect(await outcomes(await holder(scope), 'caller')).toEqual(['admitted']);

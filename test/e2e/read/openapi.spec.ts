@@ -67,12 +67,12 @@ it('names the headers and parameters that are not fields of an operation', () =>
 });
 
 it('describes real requests and answers of every route', async () => {
-  const user = await tenant.user('alice', 'read write admin');
+  const user = await tenant.user('alice', 'read write feed admin');
   const unseen = new Set(routes.map(({ operationId }) => operationId));
 
   async function call(operation: string, { body, id, expected = 'success', ...query }: Record<string, unknown> = {}) {
     const route = routes.find(({ operationId }) => operationId === operation);
-    const path = route.path.replace('{ref}', 'main').replace('{principal}', 'alice').replace('{id}', id);
+    const path = route.path.replace('{ref}', 'main').replace('{principal}', 'alice').replace('{id}', id).replace('{name}', 'titles');
     const answer: Answer = await user.request(route.method.toUpperCase(), path, { query, body });
     expect([operation, answer.body?.code ?? 'success']).toEqual([operation, expected]);
 
@@ -133,7 +133,15 @@ it('describes real requests and answers of every route', async () => {
   for (const name of ['policy.get', 'stats', 'principal.get', 'principal.export', 'audit']) {
     await eventually(() => call(`admin.${name}`), { timeoutMs: 10_000 });
   }
+  for (const operation of ['search', 'admin.search'])
+    await eventually(async () => expect((await call(operation, { q: 'trip', limit: 5 })).hits).not.toEqual([]));
+  const { claim } = await call('consumer.claim', { body: { worker: 'one', ttl_seconds: 60, start: 'oldest' } });
+  const { next_cursor: cursor } = await call('feed.read', { limit: 500, wait_seconds: 1 });
+  await call('consumer.commit', { body: { claim, cursor, stuck: { error: 'No database', attempts: 1 } } });
+  await call('admin.consumers.list');
+  await call('admin.consumer.delete');
   await call('session.erase', { cascade: true });
+  await call('feed.read', { after: cursor, kind: ['removed', 'reset'], type: ['message'] });
   await call('events.read', { from_seq: 1, expected: 'DATA_LOSS' });
   await call('messages.read');
   await call('admin.principal.erase');

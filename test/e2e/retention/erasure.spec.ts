@@ -26,7 +26,8 @@ async function leaveMarker(alice, ref = 'main') {
   await ok(alice.post(`/v1/sessions/${ref}/lease`, { holder: marker }));
   await ok(alice.reset(ref));
   await ok(alice.append(ref, [{ type: marker, role: marker, id: marker, data: 1 }], { key: marker }));
-  await eventually(async () => expect(await tablesHolding(stack, marker)).toEqual(['commits', 'leases', 'sessions']));
+  const tables = ['commits', 'feed_changes', 'leases', 'message_texts', 'sessions'];
+  await eventually(async () => expect(await tablesHolding(stack, marker)).toEqual(tables));
   await eventually(async () => expect(await blocksHolding(marker)).toContainEqual(expect.stringMatching(/\.blk$/)));
   return marker;
 }

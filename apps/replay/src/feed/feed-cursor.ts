@@ -1,16 +1,16 @@
 import { z } from 'zod';
 import { denied, digest, invalid, Refused, type TenantAddress } from '#domain';
 import { parseJson } from '#json';
-import { type FeedRange, type FeedState, STEPS } from '#projections';
+import { type FeedRange, type FeedState, LAST_RANK } from '#projections';
 
 const FORMAT = 1;
 const TENANT_CHARS = 12;
 const CHECK_CHARS = 4;
 
-/** A reader has passed a shard's rows through this step of this position, and the next row's events through `seq`. */
+/** A reader has passed a shard's rows through this rank of this position, and the next row's events through `seq`. */
 export interface ShardPlace {
   readonly position: number;
-  readonly step: number;
+  readonly rank: number;
   readonly seq: number;
   /** It began to read when the shard had come this far, and so has nothing of a session that was forgotten by then. */
   readonly began: number;
@@ -27,14 +27,14 @@ export interface FeedCursor {
 const whole = z.int().nonnegative();
 const stored = z.tuple([
   ...([z.literal(FORMAT), z.string(), z.string(), whole] as const),
-  z.array(z.tuple([whole, whole.max(STEPS.end), whole, whole])),
+  z.array(z.tuple([whole, whole.nullable(), whole, whole])),
 ]);
 
 const tenantOf = ({ tenantHash }: TenantAddress) => tenantHash.slice(0, TENANT_CHARS);
 const checkOf = (body: string) => digest(body).slice(0, CHECK_CHARS);
 
 export function encodeFeedCursor(tenant: TenantAddress, { history, sinceMs, places }: FeedCursor): string {
-  const rows = places.map(({ position, step, seq, began }) => [position, step, seq, began > position ? began : 0]);
+  const rows = places.map(({ position, rank, seq, began }) => [position, rank === LAST_RANK ? null : rank, seq, began > position ? began : 0]);
   const body = Buffer.from(JSON.stringify([FORMAT, tenantOf(tenant), history, sinceMs, rows])).toString('base64url');
   return body + checkOf(body);
 }
@@ -46,13 +46,13 @@ export function decodeFeedCursor(tenant: TenantAddress, text: string, field: str
   if (!parsed) throw new Refused(invalid(`${field} is not a cursor of the feed.`));
   const [, owner, history, sinceMs, rows] = parsed;
   if (owner !== tenantOf(tenant)) throw new Refused(denied('The cursor belongs to another tenant.'));
-  return { history, sinceMs, places: rows.map(([position, step, seq, began]) => ({ position, step, seq, began })) };
+  return { history, sinceMs, places: rows.map(([position, rank, seq, began]) => ({ position, rank: rank ?? LAST_RANK, seq, began })) };
 }
 
 /** Just after these positions, by shard. By default that is before everything. */
 export function newCursor(state: FeedState, nowMs: number, positions: readonly number[] = []): FeedCursor {
   const places = state.through.map((through, shard) => ({
-    ...{ position: positions[shard] ?? 0, step: STEPS.end, seq: 0 },
+    ...{ position: positions[shard] ?? 0, rank: LAST_RANK, seq: 0 },
     began: Math.max(through, state.missedThrough[shard] ?? 0),
   }));
   return { history: state.history, sinceMs: nowMs, places };
@@ -60,7 +60,7 @@ export function newCursor(state: FeedState, nowMs: number, positions: readonly n
 
 /** All that lies ahead of the cursor, and can be read now. */
 export function rangesAhead({ places }: FeedCursor, { through }: FeedState): FeedRange[] {
-  return places.map(({ position, step }, shard) => ({ position, step, through: through[shard] ?? 0 }));
+  return places.map(({ position, rank, seq }, shard) => ({ position, rank, seq, through: through[shard] ?? 0 }));
 }
 
 /** Why a reader who goes on from here might miss a removal. Null if it cannot. */

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { Outage, type TenantKey } from '#domain';
 import { Policies } from '#governance';
 import { Log } from '#log';
-import { FeedStore, ProjectionLag, STEPS } from '#projections';
+import { FeedStore, LAST_RANK, ProjectionLag } from '#projections';
 import { LaterRemovals } from '../later-removals';
 import type { FeedCursor } from './feed-cursor';
 import { FeedPlaces } from './feed-places';
@@ -42,7 +42,7 @@ export class FeedPages {
         const forgettingMs = await snapshot.nextForgettingMs(
           cursor.places.map(({ position, began }) => ({
             position: Math.max(position, began),
-            step: STEPS.end,
+            rank: LAST_RANK,
             through: Number.MAX_SAFE_INTEGER,
           })),
         );
@@ -62,7 +62,7 @@ export class FeedPages {
     const stopped = this.fill(page, rows, overtaken);
     const searched = stopped ? null : exhausted;
     searched?.forEach(({ position, through }, shard) => {
-      if (through >= position) page.move(shard, { position: through, step: STEPS.end, seq: 0 });
+      if (through >= position) page.move(shard, { position: through, rank: LAST_RANK, seq: 0 });
     });
     // A forgetting that this page has passed no longer counts, and any that it has not was recorded no earlier.
     const passedAll =

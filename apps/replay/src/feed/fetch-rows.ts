@@ -68,7 +68,7 @@ export async function fetchRows(
     else if (row.kind !== 'event') rows.push({ row, session, address });
     else {
       const place = cursor.places[row.shard];
-      const passedSeq = place?.position === row.position && place.step === row.step - 1 ? place.seq : 0;
+      const passedSeq = place?.position === row.position && place.rank === row.rank - 1 ? place.seq : 0;
       const wanted = wantedEvents(row, session, { ...moment, passedSeq, limit });
       rows.push({ row, session, address, events: { wanted, commits: [] } });
       // Events that the window may hide take no room, or passing them would take a page for each commit.

@@ -25,7 +25,7 @@ export class PageFiller {
   /** Passes the row. Without a change, that has nothing to show. */
   take(row: FeedRow, change?: Buffer): Stop | null {
     if (change && !this.add(change)) return 'full';
-    this.move(row.shard, { position: row.position, step: row.step, seq: 0 });
+    this.move(row.shard, { position: row.position, rank: row.rank, seq: 0 });
     return null;
   }
 
@@ -33,7 +33,7 @@ export class PageFiller {
     const { types } = this;
     let seq = wanted.from_seq;
     const stop = (why: Stop) => {
-      if (seq > wanted.from_seq) this.move(row.shard, { position: row.position, step: row.step - 1, seq: seq - 1 });
+      if (seq > wanted.from_seq) this.move(row.shard, { position: row.position, rank: row.rank - 1, seq: seq - 1 });
       return why;
     };
     for (const { first_seq, last_seq, hidden, bytes } of commits) {

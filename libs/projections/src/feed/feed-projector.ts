@@ -11,7 +11,7 @@ import { Projectors } from '../projector/projectors';
 import { REMOVALS, removalsIn } from '../projector/removals';
 import { insertRows } from '../projector/store-batch';
 import type { FeedChangeRow } from '../schema/feed-entities';
-import { entriesOf, type FeedEntry, STEPS } from './feed-rows';
+import { entriesOf, type FeedEntry, rankOf, STEPS } from './feed-rows';
 import { recordForgettings } from './forgettings';
 
 /** The copies' clocks may differ. */
@@ -22,8 +22,8 @@ const EARLIER = 'FROM feed_changes f WHERE f.session_hash = given.session_hash A
 
 // If the run's beginning has been removed, the earliest event that is left stands in for it.
 const INSERT_RUN_ENDS = `
-  INSERT INTO feed_changes (tenant_hash, shard, position, step, session_hash, commit, at, kind, session, nonce, details, last_seq, first_seq)
-  SELECT tenant_hash, shard, position, step, session_hash, commit, at, kind, session, nonce, details, last_seq, coalesce(
+  INSERT INTO feed_changes (tenant_hash, shard, position, rank, step, session_hash, commit, at, kind, session, nonce, details, last_seq, first_seq)
+  SELECT tenant_hash, shard, position, rank, step, session_hash, commit, at, kind, session, nonce, details, last_seq, coalesce(
     (SELECT f.first_seq ${EARLIER} AND f.session = given.session AND f.kind = 'run_began'
       AND f.details->>'epoch' = given.details->>'epoch' ORDER BY f.commit DESC LIMIT 1),
     (SELECT f.first_seq ${EARLIER} AND f.kind = 'event' ORDER BY f.commit LIMIT 1))
@@ -83,7 +83,7 @@ export class FeedProjector implements Projector {
     const shard = this.log.shardOf(commits[0].address);
     const rows = commits.flatMap(({ address, position, commit }): FeedChangeRow[] =>
       entriesOf(address, commit).map((entry) =>
-        Object.assign(entry, { tenant_hash: address.tenantHash, shard, position }),
+        Object.assign(entry, { tenant_hash: address.tenantHash, shard, position, rank: rankOf(entry) }),
       ),
     );
     const ends = rows.filter(({ kind }) => kind === 'run_ended');

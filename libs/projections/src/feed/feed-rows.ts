@@ -1,13 +1,17 @@
 import { type Attributes, digest, type Fact, type SessionAddress } from '#domain';
 import type { Commit } from '#log';
 import type { FeedChangeRow } from '../schema/feed-entities';
-import { tagsOf } from '../tags';
+import { tagOf } from '../tags';
 
 /** The order within a commit. Its facts have the steps from 1 up. */
-export const STEPS = { forgotten: 0, runBegan: 998, restated: 999, events: 1000, forked: 1001, end: 9999 } as const;
+export const STEPS = { runBegan: 998, restated: 999, events: 1000, forked: 1001 } as const;
+
+/** After a rebuild, redacted commits share the position of their session's next, so a step alone gives no order. */
+export const rankOf = ({ commit, step }: FeedEntry) => commit * 10_000 + step;
+export const LAST_RANK = Number.MAX_SAFE_INTEGER;
 
 /** A row, without the place of its commit. */
-export type FeedEntry = Omit<FeedChangeRow, 'tenant_hash' | 'shard' | 'position'>;
+export type FeedEntry = Omit<FeedChangeRow, 'tenant_hash' | 'shard' | 'position' | 'rank'>;
 type Members = Pick<FeedEntry, 'kind'> & Partial<FeedEntry>;
 
 /** What the feed calls one incarnation of a session. */
@@ -40,9 +44,17 @@ export function entriesOf({ sessionHash }: SessionAddress, commit: Commit): Feed
     if (has('fork_finished')) add(STEPS.forked, { kind: 'event', first_seq: 1, last_seq: counters.lastSeq });
   }
   if (commit.eventCount > 0)
-    add(STEPS.events, { kind: 'event', first_seq: commit.firstSeq, last_seq: counters.lastSeq, tags: tagsOf(commit) });
+    add(STEPS.events, { kind: 'event', first_seq: commit.firstSeq, last_seq: counters.lastSeq, tags: typeTagsOf(commit) });
   return entries;
 }
+
+/** A redaction leaves them as they are. */
+const typeTagsOf = (commit: Commit) => [
+  ...new Set(commit.eventSpans().flatMap((span, index, spans) => {
+    const before = spans[index - 1];
+    return before && commit.sameLabel(before, span) ? [] : tagOf('type', commit.label(span).type);
+  })),
+];
 
 const isDescribed = ({ title, labels }: Attributes) => title !== null || Object.keys(labels).length > 0;
 
@@ -63,6 +75,8 @@ function membersOf(fact: Fact, attributes: Attributes, { firstSeq, counters }: C
       const { generation, reason, endedAtMs } = fact.ended;
       return { kind: 'reset', at: endedAtMs, details: { generation: generation + 1, reason } };
     }
+    case 'redacted':
+      return { kind: 'redacted', details: { seqs: fact.seqs } };
     case 'pruned':
       return { kind: 'removed', details: { through_seq: fact.throughSeq, reason: 'outside_retention_window' } };
     case 'erased':

@@ -5,7 +5,6 @@ import type { CheckpointRow, SessionRow } from '../schema/entities';
 import type { FeedChangeRow } from '../schema/feed-entities';
 import { addressOf, stateOf } from '../session-row';
 import { tagOf } from '../tags';
-import { STEPS } from './feed-rows';
 
 /** What a cursor is held against. The lists are by shard. */
 export interface FeedState {
@@ -21,11 +20,13 @@ export interface FeedState {
   readonly checkpoints: readonly CheckpointRow[];
 }
 
-/** The rows of one shard that come after a step, up to and including a position. */
+/** The rows of one shard that come after a rank, up to and including a position. */
 export interface FeedRange {
   readonly position: number;
-  readonly step: number;
+  readonly rank: number;
   readonly through: number;
+  /** The events of its first row that have been passed already. */
+  readonly seq?: number;
 }
 
 export interface FeedFilter {
@@ -65,21 +66,21 @@ export interface FoundCommit {
 }
 
 const RANGES = `(SELECT *, ordinality - 1 AS shard FROM ROWS FROM (
-  json_to_recordset($2) AS (position bigint, step integer, through bigint)) WITH ORDINALITY) r`;
+  json_to_recordset($2) AS (position bigint, rank bigint, through bigint, seq bigint)) WITH ORDINALITY) r`;
 const IN_RANGE = 'f.tenant_hash = $1 AND f.shard = r.shard AND f.position >= r.position AND f.position <= r.through';
-const CHANGES = `FROM feed_changes f WHERE ${IN_RANGE} AND (f.position > r.position OR f.step > r.step)`;
+const CHANGES = `FROM feed_changes f WHERE ${IN_RANGE} AND (f.position > r.position OR f.rank > r.rank)`;
 const FORGETTINGS = `FROM feed_forgotten f WHERE ${IN_RANGE} AND f.position > r.position`;
 
 // Shards take turns by time. Within one, the log's order holds whatever the times are.
 const ROWS = `
-  SELECT c.*, max(c.at) OVER (PARTITION BY c.shard ORDER BY c.position, c.step) AS not_before FROM ${RANGES}, LATERAL (
-    (SELECT f.shard, f.position, f.step, kind, at, session, session_hash, commit, nonce, first_seq, last_seq, details ${CHANGES}
-      AND kind = ANY($3) AND (tags && $4) IS NOT FALSE ORDER BY f.position, f.step LIMIT $5)
+  SELECT c.*, max(c.at) OVER (PARTITION BY c.shard ORDER BY c.position, c.rank) AS not_before FROM ${RANGES}, LATERAL (
+    (SELECT f.shard, f.position, f.rank, step, kind, at, session, session_hash, commit, nonce, first_seq, last_seq, details ${CHANGES}
+      AND kind = ANY($3) AND (tags && $4) IS NOT FALSE ORDER BY f.position, f.rank LIMIT $5)
     UNION ALL
-    (SELECT f.shard, f.position, ${STEPS.forgotten}, 'forgotten', at, session, '', 0, 0, NULL, NULL, NULL ${FORGETTINGS}
+    (SELECT f.shard, f.position, 0, 0, 'forgotten', at, session, '', 0, 0, NULL, NULL, NULL ${FORGETTINGS}
       AND 'forgotten' = ANY($3) ORDER BY f.position LIMIT $5)
-    ORDER BY position, step LIMIT $5
-  ) c ORDER BY not_before, shard, position, step LIMIT $5`;
+    ORDER BY position, rank LIMIT $5
+  ) c ORDER BY not_before, shard, position, rank LIMIT $5`;
 
 const HORIZONS = `
   SELECT h.* FROM ${RANGES}, LATERAL (SELECT f.shard, f.position ${CHANGES} ORDER BY f.position OFFSET $3 LIMIT 1) h`;
@@ -89,7 +90,8 @@ const NEXT_FORGETTING = `
 
 const BACKLOG = `
   SELECT coalesce(sum(changes), 0)::bigint AS changes, min(at) AS oldest_at FROM ${RANGES}, LATERAL (
-    (SELECT CASE WHEN kind = 'event' THEN last_seq - first_seq + 1 ELSE 1 END AS changes, at ${CHANGES} AND kind <> 'run_began'
+    (SELECT CASE WHEN kind <> 'event' THEN 1 WHEN (f.position, f.rank) = (r.position, r.rank + 1) AND r.seq > 0
+      THEN last_seq - r.seq ELSE last_seq - first_seq + 1 END AS changes, at ${CHANGES} AND kind <> 'run_began'
       ORDER BY f.position LIMIT $3)
     UNION ALL (SELECT 1, at ${FORGETTINGS} ORDER BY f.position LIMIT $3)
   ) c`;

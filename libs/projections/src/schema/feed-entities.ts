@@ -9,8 +9,9 @@ export class FeedChangeRow {
   @PrimaryColumn(HASH) tenant_hash!: string;
   @PrimaryColumn('integer') shard!: number;
   @PrimaryColumn('bigint') position!: number;
-  /** Orders the rows of one commit. It is part of cursors, so a rebuild must arrive at the same. */
-  @PrimaryColumn('integer') step!: number;
+  /** Orders the rows of one position. It is part of cursors, so a rebuild must arrive at the same. */
+  @PrimaryColumn('bigint') rank!: number;
+  @Column('integer') step!: number;
   @Column(HASH) session_hash!: string;
   @Column('bigint') commit!: number;
   @Column('bigint') at!: number;
@@ -21,7 +22,7 @@ export class FeedChangeRow {
   @Column('bigint') nonce!: number;
   @Column(OPTIONAL_NUMBER) first_seq!: number | null;
   @Column(OPTIONAL_NUMBER) last_seq!: number | null;
-  /** As in `commits`. Null if any type may be among the events. */
+  /** Those of the events' types, as in `commits`. Null if any type may be among the events. */
   @Column('integer', { array: true, nullable: true }) tags!: number[] | null;
   /** The members of a change that is no event. */
   @Column('json', { nullable: true }) details!: Record<string, unknown> | null;

@@ -19,7 +19,7 @@ export class MessageTextRow {
   @Column('bigint') nonce!: number;
   @Column('text', { nullable: true }) role!: string | null;
   @Column('text', { nullable: true }) id!: string | null;
-  /** Both are null while the tenant has search turned off. */
+  /** Both are null while the tenant has search turned off. A message that has no text to give has empty `words`. */
   @Column('text', { nullable: true }) text!: string | null;
   @Column('tsvector', { nullable: true }) words!: string | null;
 }

@@ -135,8 +135,9 @@ function conditionsOf({ window, nowMs, ref, prefix, labels }: SearchQuery, given
     `(c.seq = ${TITLE_SEQ} OR c.seq > s.removed_through)`,
     cutoff !== null && `(c.seq = ${TITLE_SEQ} OR s.hold OR c.at >= ${cutoff} OR ${endsAt} >= ${cutoff})`,
     'NOT EXISTS (SELECT FROM divergences v WHERE v.session_hash = c.session_hash)',
-    // The text is of an earlier incarnation. The record of that stays until the index has passed its tombstone.
-    `NOT EXISTS (SELECT FROM disposals d WHERE d.session_hash = c.session_hash AND d.kind = 'forgotten' AND d.position > c.position)`,
+    // The text is of an earlier incarnation, or may be redacted. The record of that stays until the index has passed it.
+    `NOT EXISTS (SELECT FROM disposals d WHERE d.session_hash = c.session_hash AND d.position > c.position
+      AND (d.kind = 'forgotten' OR d.kind = 'redacted' AND d.position > indexed_through(d.shard)))`,
     ref !== undefined && `s.ref = ${given(ref)}`,
     prefix && `starts_with(s.ref, ${given(prefix)})`,
     ...(pairs ?? []).map(([key, value]) => `s.profile->'labels'->>${given(key)}::text = ${given(value)}`),

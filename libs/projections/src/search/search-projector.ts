@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { ClientBase } from 'pg';
 import type { EntityManager } from 'typeorm';
-import type { SessionAddress } from '#domain';
+import { isRedacted, type SessionAddress } from '#domain';
 import { Policies } from '#governance';
 import type { Commit } from '#log';
 import { inGroups } from '../projector/in-groups';
@@ -18,7 +18,7 @@ const REPLACED = ['position', 'at', 'generation', 'nonce', 'role', 'id', 'text',
 const STORE = `
   INSERT INTO message_texts AS m SELECT * FROM json_populate_recordset(NULL::message_texts, $1)
   ON CONFLICT (session_hash, seq) DO UPDATE SET ${REPLACED.map((column) => `${column} = excluded.${column}`).join()}
-  WHERE excluded.position > m.position AND (m.seq <> ${TITLE_SEQ} OR excluded.nonce <> m.nonce)`;
+  WHERE excluded.position >= m.position AND (m.seq <> ${TITLE_SEQ} OR excluded.nonce <> m.nonce)`;
 
 const DROP = `
   DELETE FROM message_texts m USING ${REMOVALS}
@@ -27,7 +27,10 @@ const DROP = `
 
 const DROP_TITLES = `
   DELETE FROM message_texts m USING unnest($1::text[], $2::bigint[]) AS r(session_hash, position)
-  WHERE m.session_hash = ANY($1) AND m.session_hash = r.session_hash AND m.seq = ${TITLE_SEQ} AND m.position < r.position`;
+  WHERE m.session_hash = ANY($1) AND m.session_hash = r.session_hash AND m.seq = ${TITLE_SEQ} AND m.position <= r.position`;
+
+const REDACT = `
+  UPDATE message_texts SET text = NULL, words = '' WHERE session_hash = $1 AND seq = ANY($2) AND position <= $3`;
 
 const COMPARED = `
   SELECT seq, at, generation, nonce, role, id, text FROM message_texts
@@ -60,6 +63,9 @@ export class SearchProjector implements Projector {
     for await (const rows of rowsAsJson(entries, (tenantHash) => searched.has(tenantHash)))
       await client.query(STORE, [rows]);
 
+    for (const { address, position, commit } of commits) {
+      for (const { seqs } of commit.facts.filter(isRedacted)) await client.query(REDACT, [address.sessionHash, seqs, position]);
+    }
     const removals = removalsIn(commits);
     if (removals.length > 0)
       await client.query(DROP, [JSON.stringify(removals), removals.map((each) => each.session_hash)]);
@@ -121,5 +127,5 @@ function isRowOf(row: MessageTextRow, entry: TextEntry): boolean {
     'id',
     ...(row.seq === TITLE_SEQ ? [] : ['at' as const]),
   ] as const;
-  return columns.every((column) => row[column] === entry[column]) && (row.text === null || row.text === entry.read());
+  return columns.every((column) => row[column] === entry[column]) && (row.text === null || row.text === entry.read?.());
 }

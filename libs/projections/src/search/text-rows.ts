@@ -14,7 +14,8 @@ const CHUNK_CHARS = 500_000;
 
 /** A message or a title. Its text is read only where it is needed. */
 export interface TextEntry extends Pick<MessageTextRow, 'seq' | 'at' | 'generation' | 'nonce' | 'role' | 'id'> {
-  readonly read: () => string;
+  /** Null for a message that is redacted, or has its data in a blob. */
+  readonly read: (() => string) | null;
 }
 
 export type PlacedText = TextEntry & Pick<MessageTextRow, 'session_hash' | 'tenant_hash' | 'owner_hash' | 'position'>;
@@ -25,12 +26,13 @@ const storable = (text: string) => text.toWellFormed().replaceAll('\0', '\ufffd'
 export function messagesIn(commit: Commit): TextEntry[] {
   const { atMs: at, generation, nonce } = commit.counters;
   return commit.eventSpans().flatMap((span, index) => {
-    const { type, role, id } = commit.label(span);
+    const { type, role, id, redacted, data_blob } = commit.label(span);
     if (type !== 'message') return [];
+    const read = () => storable(messageText(commit.data(span), limits.indexedChars).slice(0, limits.indexedChars));
     return {
       ...{ seq: commit.firstSeq + index, at, generation, nonce },
       ...{ role: role ? storable(role) : null, id: id ? storable(id) : null },
-      read: () => storable(messageText(commit.data(span), limits.indexedChars).slice(0, limits.indexedChars)),
+      read: redacted || data_blob ? null : read,
     };
   });
 }
@@ -49,8 +51,9 @@ export async function* rowsAsJson(
 ): AsyncGenerator<string> {
   let [rows, chars, pauseAtMs]: [MessageTextRow[], number, number] = [[], 0, performance.now() + STRETCH_MS];
   for (const { read, ...row } of entries) {
-    const text = searched(row.tenant_hash) ? read() : null;
-    rows.push(Object.assign(row, { text, words: text === null ? null : vectorOf(addressOf(row), text) }));
+    const text = read && searched(row.tenant_hash) ? read() : null;
+    const words = text === null ? (read ? null : '') : vectorOf(addressOf(row), text);
+    rows.push(Object.assign(row, { text, words }));
     if ((chars += text?.length ?? 0) >= CHUNK_CHARS) {
       yield JSON.stringify(rows);
       [rows, chars] = [[], 0];

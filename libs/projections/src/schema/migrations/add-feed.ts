@@ -19,9 +19,9 @@ const TABLES = `
   CREATE TABLE feed_checkpoints (shard integer PRIMARY KEY, position bigint NOT NULL);
 
   CREATE TABLE feed_changes (
-    position bigint NOT NULL, commit bigint NOT NULL, at bigint NOT NULL, nonce bigint NOT NULL, first_seq bigint,
+    position bigint NOT NULL, rank bigint NOT NULL, commit bigint NOT NULL, at bigint NOT NULL, nonce bigint NOT NULL, first_seq bigint,
     last_seq bigint, shard integer NOT NULL, step integer NOT NULL, tenant_hash ${HASH}, session_hash ${HASH},
-    kind text NOT NULL, session text, tags integer[], details json, PRIMARY KEY (tenant_hash, shard, position, step)
+    kind text NOT NULL, session text, tags integer[], details json, PRIMARY KEY (tenant_hash, shard, position, rank)
   );
   CREATE INDEX feed_changes_of_session ON feed_changes (session_hash, commit);
 

@@ -4,6 +4,10 @@ const HASH = 'text COLLATE "C" NOT NULL';
 const OF_TENANT = `tenant_hash = (SELECT current_setting('sessionlog.tenant', true))`;
 const IN_REACH = `owner_hash = (SELECT current_setting('sessionlog.owner', true)) OR ${OF_TENANT}`;
 
+/** The argument is an SQL expression. */
+export const indexedThrough = (shard: string) =>
+  `coalesce((SELECT k.position FROM search_checkpoints k WHERE k.shard = ${shard}), 0)`;
+
 // Postgres's statistics would keep samples of words that have been erased. Every search reads the index's whole list
 // of pending entries, which is therefore kept short.
 const TABLES = `
@@ -28,6 +32,11 @@ const READING = `
   SELECT session_hash, seq, tenant_hash, owner_hash, position, at, generation, words FROM message_texts
   WHERE text IS NOT NULL AND (${IN_REACH}) IS TRUE;
 
+  CREATE FUNCTION indexed_through(integer) RETURNS bigint LANGUAGE sql STABLE SECURITY DEFINER
+  RETURN ${indexedThrough('$1')};
+  REVOKE ALL ON FUNCTION indexed_through FROM PUBLIC;
+  GRANT EXECUTE ON FUNCTION indexed_through TO sessionlog_reader;
+
   ALTER TABLE message_texts ENABLE ROW LEVEL SECURITY;
   CREATE POLICY visible_rows ON message_texts FOR SELECT TO sessionlog_reader USING (${IN_REACH});
   CREATE POLICY tenants_rows ON disposals FOR SELECT TO sessionlog_reader USING (${OF_TENANT});
@@ -35,6 +44,7 @@ const READING = `
 
 const DOWN = `
   DROP POLICY tenants_rows ON disposals;
+  DROP FUNCTION indexed_through;
   DROP VIEW search_entries;
   DROP TABLE search_checkpoints, message_texts`;
 

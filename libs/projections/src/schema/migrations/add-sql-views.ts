@@ -1,5 +1,6 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 import { generationEnd } from './add-feed';
+import { indexedThrough } from './add-search';
 
 const timeOf = (ms: string) => `timestamptz 'epoch' + (${ms}) * interval '1 millisecond'`;
 const NOW_MS = '(extract(epoch FROM statement_timestamp()) * 1000)::bigint';
@@ -42,7 +43,9 @@ const UP = `
   CREATE VIEW sql_messages WITH (security_barrier) AS
   WITH policy AS MATERIALIZED (${POLICY})
   SELECT s.principal, s.ref, m.seq, ${timeOf('m.at')} AS at, m.role, m.id,
-    CASE WHEN (SELECT search FROM policy) THEN m.text END AS text
+    CASE WHEN (SELECT search FROM policy) AND NOT EXISTS (
+      SELECT FROM disposals d WHERE d.session_hash = m.session_hash AND d.kind = 'redacted' AND d.position > m.position
+        AND d.position > ${indexedThrough('d.shard')}) THEN m.text END AS text
   FROM ${SESSIONS},
     LATERAL (SELECT * FROM message_texts m WHERE m.session_hash = s.session_hash AND m.seq > s.removed_through OFFSET 0) m
   WHERE NOT EXISTS (
