@@ -10,6 +10,7 @@ import { measureChats } from './scenarios/chats.mjs';
 import { compareSystems } from './scenarios/compared.mjs';
 import { measureNeighbours } from './scenarios/neighbours.mjs';
 import { compareSizes } from './scenarios/scaling.mjs';
+import { measureSearch } from './scenarios/search.mjs';
 
 /** `unratedRounds` is for the measures that are in no ratio. */
 const FULL = {
@@ -19,6 +20,7 @@ const FULL = {
   restart: true,
   sessions: 100_000,
   rebuiltEvents: 1_000_000,
+  searchedMessages: 1_000_000,
   readers: 10_000,
   idleSeconds: 60,
 };
@@ -29,6 +31,7 @@ const QUICK = {
   restart: false,
   sessions: 5000,
   rebuiltEvents: 100_000,
+  searchedMessages: 100_000,
   readers: 1000,
   idleSeconds: 3,
 };
@@ -39,7 +42,7 @@ const options = new Command('npm run bench --')
   .option('--chart <file>', 'write a chart as SVG')
   .option(
     '--only <pattern>',
-    'only what matches: "workload/system", "sizes", "neighbours", "chats", "blobs" or "alone"',
+    'only what matches: "workload/system", "sizes", "neighbours", "chats", "blobs", "search" or "alone"',
   )
   .parse()
   .opts();
@@ -60,6 +63,7 @@ if (wanted('sizes')) await compareSizes({ ...plan, record });
 if (wanted('neighbours')) await measureNeighbours({ ...plan, rounds: plan.unratedRounds, record });
 if (wanted('chats')) await measureChats({ record });
 if (wanted('blobs')) await measureBlobs({ record });
+if (wanted('search')) await measureSearch({ ...plan, record });
 if (wanted('alone')) await measureAlone({ ...plan, rounds: plan.unratedRounds, record });
 
 const machine = {

@@ -39,7 +39,7 @@ export async function startSessionlog(settings = {}, checkout = undefined) {
     const tokens = await Promise.all(
       Array.from({ length: PRINCIPALS }, (_, n) => bearer(`user-${n}`, ['read', 'write'])),
     );
-    const admin = await bearer('admin', ['admin']);
+    const admin = await bearer('admin', ['admin', 'feed']);
     const path = ({ name }) => `/v1/sessions/${name}/events`;
     const headersOf = ({ index }, more) => ({ authorization: tokens[index % PRINCIPALS], ...more });
 
@@ -70,6 +70,13 @@ export async function startSessionlog(settings = {}, checkout = undefined) {
         headers: headersOf(session),
       }),
       list: (session) => ({ method: 'GET', path: '/v1/sessions?limit=50', headers: headersOf(session) }),
+      /** As the session's owner, or without one as the admin. */
+      search: (session, q) => ({
+        method: 'GET',
+        path: `/v1${session ? '' : '/admin'}/search?limit=20&q=${encodeURIComponent(q)}`,
+        headers: session ? headersOf(session) : { authorization: admin },
+      }),
+      feed: (cursor = '') => ({ method: 'GET', path: `/v1/feed?limit=500&after=${cursor}`, headers: { authorization: admin } }),
       follow: (session) => ({
         method: 'GET',
         path: path(session),
