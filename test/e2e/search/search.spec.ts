@@ -57,8 +57,8 @@ it('is not stopped by NUL, a lone surrogate or megabytes of text', async () => {
   const upToTheLimit = `${'a '.repeat(limits.indexedChars / 2 - 3)}inside outside`;
   const odd = { type: 'message', role: 'a\0', id: '\ud800', data: 'nul\0byte lone\ud800half' };
   await ok(alice.append('main', [odd, distinct.join(' '), 'x'.repeat(1_000_000), upToTheLimit, 'last']));
-  const queries = ['byte half', '"w7 w8"', 'xxx*', 'inside', 'last', 'outside'];
-  expect(await Promise.all(queries.map((q) => found(q)))).toEqual([...range(1, 5).map((seq) => [`main#${seq}`]), []]);
+  const queries = ['byte half', '"w7 w8"', 'xxx*', '"a inside"', 'last', 'outside', '"inside a"'];
+  expect(await Promise.all(queries.map((q) => found(q)))).toEqual([...range(1, 5).map((seq) => [`main#${seq}`]), [], []]);
 });
 
 it('pages through a rare word and a common one, and narrows by ref, prefix and label', async () => {

@@ -69,7 +69,10 @@ export class SearchIndex {
 }
 
 async function search({ client, manager }: Scope, writers: Writers, query: SearchQuery): Promise<Found> {
-  await client.query('SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0');
+  // Going by its estimates, Postgres would fetch and sort all of a tenant's rows to find the newest.
+  await client.query(
+    'SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL max_parallel_workers_per_gather = 0',
+  );
   const mine = 'tenant_hash = $1 AND (owner_hash = $2) IS NOT FALSE';
   const gaps = await client.query(
     `SELECT WHERE EXISTS (SELECT FROM message_texts WHERE words IS NULL AND ${mine}) OR EXISTS (SELECT FROM divergences WHERE ${mine})`,
@@ -83,8 +86,10 @@ async function search({ client, manager }: Scope, writers: Writers, query: Searc
 }
 
 async function newestHits(client: ClientBase, writers: Writers, query: SearchQuery): Promise<HitRow[]> {
-  const among = async (newestRows: number | null) =>
-    (await client.query<HitRow>(statementOf(writers, query, newestRows))).rows;
+  const among = async (newestRows: number | null) => {
+    if (newestRows === null) await client.query('SET LOCAL enable_bitmapscan = on');
+    return (await client.query<HitRow>(statementOf(writers, query, newestRows))).rows;
+  };
   if (query.sessionHash) return among(null);
   let hits = await among(FIRST_SCAN_ROWS);
   if (hits.length < query.limit && (FIRST_SCAN_ROWS * query.limit) / hits.length < MOST_SCANNED_ROWS / 2)
