@@ -91,7 +91,7 @@ services:
   postgres:
     image: postgres:17
     # A failed statement's text and details can quote payloads.
-    command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse]
+    command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse, -c, max_connections=300]
     restart: unless-stopped
     stop_grace_period: 30s
     shm_size: 256mb

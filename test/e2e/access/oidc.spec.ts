@@ -69,6 +69,10 @@ describe("a provider's token", () => {
     expect(await statusOf(holder({ scp: undefined, scope: 'read' }))).toBe(403);
   });
 
+  it('never has the scope feed', async () => {
+    expect((await (await holder({ scp: 'read feed' })).get('/v1/feed')).status).toBe(403);
+  });
+
   it('makes read tokens, which are revoked with it', async () => {
     const user = await holder({ sub: 'leaver' });
     await ok(user.append('main', ['a']));

@@ -1,3 +1,4 @@
+import { limits } from '#domain';
 import { eventually } from '../../support';
 import { ok, refusal, sessionPath, Tenant, type User } from '../../support/api';
 import { FeedReader, outline, redact } from '../../support/feed';
@@ -50,11 +51,15 @@ it("gives each kind of change, in its session's order", async () => {
 });
 
 it("does not count the user's turn that ends a run as that run's", async () => {
-  await ok((await startRun(alice)).append('answer'));
-  await ok(alice.append('main', [{ type: 'message', role: 'user', data: 'Wait' }]));
+  const run = await startRun(alice);
+  await ok(run.append('answer'));
+  // Appends that arrive together are joined in one commit.
+  const racing = range(1, 10).map(() => run.append('answer'));
+  const last_seq = (await ok(alice.append('main', [{ type: 'message', role: 'user', data: 'Wait' }]))).first_seq - 1;
+  await Promise.all(racing);
   const changes = await feed.drain();
-  expect(outline(changes)).toEqual(['answer', 'run_ended', 'Wait']);
-  expect(changes[1].run).toMatchObject({ reason: 'user_turn', first_seq: 1, last_seq: 1 });
+  expect(outline(changes)).toEqual([...Array(last_seq).fill('answer'), 'run_ended', 'Wait']);
+  expect(changes[last_seq].run).toMatchObject({ reason: 'user_turn', first_seq: 1, last_seq });
 });
 
 it('gives a late reader the removals, and nothing that they removed', async () => {
@@ -110,6 +115,15 @@ it('starts at now, and waits for the next change', async () => {
   ];
   await ok(alice.append('main', ['after']));
   for (const page of await Promise.all(waiting)) expect(outline(page.changes)).toEqual(['after']);
+});
+
+it('lets a tenant have only so many readers waiting, and gives nothing to one that is revoked meanwhile', async () => {
+  const waiting = range(0, limits.feedWaiters).map(() => feed.request({ wait_seconds: 30 }));
+  expect((await refusal(Promise.race(waiting))).code).toBe('RATE_LIMITED');
+  await ok((await tenant.admin()).post('/v1/admin/tokens/revoke', { principal: 'worker' }));
+  await ok(alice.append('main', ['a']));
+  const statuses = (await Promise.all(waiting)).map(({ status }) => status);
+  expect(statuses.sort()).toEqual([...Array(limits.feedWaiters).fill(401), 429]);
 });
 
 it("has all of its tenant's principals, and no other tenant's", async () => {

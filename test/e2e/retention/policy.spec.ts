@@ -41,6 +41,7 @@ it.concurrent('replaces the members that a PUT names, and drops those set to nul
     },
     max_sessions_per_principal: 100_000,
     max_share_days: 365,
+    search: true,
   });
   const { retained_since } = (await ok(alice.read('main'))).retention;
   expect(Math.round((Date.now() - Date.parse(retained_since)) / (DAY / 24))).toBe(12);

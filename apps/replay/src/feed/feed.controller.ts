@@ -50,14 +50,17 @@ export class FeedController {
       try {
         const page = await this.latestPage(tenant, cursor, query);
         const waitMs = leftMs(Math.max(wait_seconds * SECOND_MS, page.hasMore ? PASSING_MS : 0));
-        if (page.changes.length > 0 || waitMs <= 0) return render(tenant, page);
+        if (page.changes.length > 0 || waitMs <= 0) {
+          // The token may have run out, or been revoked, during the wait.
+          if (wait_seconds > 0) await this.authenticator.identify(arrival.token);
+          return render(tenant, page);
+        }
         cursor = page.cursor;
         if (page.hasMore) continue;
         await idle(stored.wait(Math.min(waitMs, LOOK_AGAIN_MS, this.projector.ttlMs / 2)));
       } finally {
         stored.close();
       }
-      await this.authenticator.identify(arrival.token);
     }
   }
 

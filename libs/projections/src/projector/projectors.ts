@@ -10,6 +10,7 @@ import {
   type StoredMessage,
   type Stream,
 } from '#broker';
+import type { Fact } from '#domain';
 import { Commit } from '#log';
 import { Database } from '../database';
 import { ProjectionLag } from '../projection-lag';
@@ -21,6 +22,8 @@ import { withStandIns } from './with-stand-ins';
 const IDLE_CHECK_MS = 500;
 const GATHER_MS = 200;
 const MOST_STALLED_CHECKS = 8;
+
+const isRemoval = ({ fact }: Fact) => ['pruned', 'erased', 'forgotten', 'redacted'].includes(fact);
 
 /** Knows every projector, for those who run, rebuild, verify or wait for them all. */
 @Injectable()
@@ -86,6 +89,7 @@ export class Projectors {
         await client.query('COMMIT');
         const tenants = new Set(commits.map(({ address }) => address.tenantHash));
         this.bus.notify(notices.followed(projector.name), [shard, ...tenants].join(' '));
+        if (commits.some(({ commit }) => commit.facts.some(isRemoval))) this.bus.notify(notices.deletionsDue);
         from = to;
       }
     } finally {
