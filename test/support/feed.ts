@@ -17,7 +17,7 @@ export class FeedReader {
   /** All changes up to the present end. A 503 says to try again. */
   async drain(): Promise<any[]> {
     const changes = [];
-    for (let more = true; more; ) {
+    for (let more = true; more;) {
       const answer = await eventually(async () => {
         const each = await this.request();
         return each.status !== 503 && each;

@@ -13,6 +13,207 @@ export interface AppendReceipt {
   stop_requested?: boolean;
 }
 
+export interface Event {
+  seq: number;
+  cursor: string;
+  generation: number;
+  at: string;
+  type: string;
+  role?: string;
+  id?: string;
+  system?: boolean;
+  /** The caller's own time. */
+  time?: string;
+  blobs?: string[];
+  /** The blob that holds its data. `data` is then null. */
+  data_blob?: string;
+  /** Its data and blobs have been removed. `data` is then null. */
+  redacted?: boolean;
+  /** Any JSON value. */
+  data: unknown;
+}
+
+export interface EventPage {
+  ref: string;
+  title: string | null;
+  session_id: string | null;
+  generation: number | null;
+  /** Why the current generation began. Absent in the first. */
+  last_reset?: 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
+  availability: 'retained' | 'partial' | 'aged_out' | 'unknown';
+  reason: 'outside_retention_window' | 'erased' | 'start_unknown' | 'session_not_found' | null;
+  missing: {
+    from_seq: number;
+    to_seq: number;
+  } | null;
+  session_started_at: string | null;
+  retention: {
+    policy: 'window' | 'never_prune' | 'unknown';
+    message_ttl_days: number | null;
+    retained_since: string | null;
+    source: 'legal_hold' | 'tenant_override' | 'deployment_default';
+  };
+  /** How many events were ever redacted. When it changes, a cache is out of date. */
+  redactions: number;
+  events: Event[];
+  next_cursor: string | null;
+  has_more: boolean;
+}
+
+export interface MessagePage {
+  ref: string;
+  title: string | null;
+  session_id: string | null;
+  generation: number | null;
+  /** Why the current generation began. Absent in the first. */
+  last_reset?: 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
+  availability: 'retained' | 'partial' | 'aged_out' | 'unknown';
+  reason: 'outside_retention_window' | 'erased' | 'start_unknown' | 'session_not_found' | null;
+  missing: {
+    from_seq: number;
+    to_seq: number;
+  } | null;
+  session_started_at: string | null;
+  retention: {
+    policy: 'window' | 'never_prune' | 'unknown';
+    message_ttl_days: number | null;
+    retained_since: string | null;
+    source: 'legal_hold' | 'tenant_override' | 'deployment_default';
+  };
+  /** How many events were ever redacted. When it changes, a cache is out of date. */
+  redactions: number;
+  messages: Event[];
+  next_cursor: string | null;
+  has_more: boolean;
+}
+
+export interface LiveStream {
+  /** Where to ask for its frames. */
+  subject: string;
+}
+
+export type Change =
+  | {
+      /** The same whenever this change is delivered. */
+      id: string;
+      at: string;
+      /** An opaque key, which is new when a forgotten ref is used again. */
+      session: string;
+      kind: 'event';
+      principal: string;
+      ref: string;
+      event: Event;
+    }
+  | {
+      /** The same whenever this change is delivered. */
+      id: string;
+      at: string;
+      /** An opaque key, which is new when a forgotten ref is used again. */
+      session: string;
+      kind: 'run_ended';
+      principal: string;
+      ref: string;
+      run: {
+        epoch: number;
+        holder: string;
+        reason: 'user_turn' | 'foreign_write' | 'new_holder' | 'reset' | 'erased' | 'stopped' | 'expired' | 'released';
+        /** Null, as is `last_seq`, if nothing was appended during the run. */
+        first_seq: number | null;
+        last_seq: number | null;
+      };
+    }
+  | {
+      /** The same whenever this change is delivered. */
+      id: string;
+      at: string;
+      /** An opaque key, which is new when a forgotten ref is used again. */
+      session: string;
+      kind: 'reset';
+      principal: string;
+      ref: string;
+      /** The one that begins. */
+      generation: number;
+      reason: 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
+    }
+  | {
+      /** The same whenever this change is delivered. */
+      id: string;
+      at: string;
+      /** An opaque key, which is new when a forgotten ref is used again. */
+      session: string;
+      kind: 'updated';
+      principal: string;
+      ref: string;
+      title: string | null;
+      labels: {
+        [k: string]: string;
+      };
+    }
+  | {
+      /** The same whenever this change is delivered. */
+      id: string;
+      at: string;
+      /** An opaque key, which is new when a forgotten ref is used again. */
+      session: string;
+      kind: 'redacted';
+      principal: string;
+      ref: string;
+      seqs: number[];
+    }
+  | {
+      /** The same whenever this change is delivered. */
+      id: string;
+      at: string;
+      /** An opaque key, which is new when a forgotten ref is used again. */
+      session: string;
+      kind: 'removed';
+      principal: string;
+      ref: string;
+      through_seq: number;
+      reason: 'erased' | 'outside_retention_window';
+    }
+  | {
+      /** The same whenever this change is delivered. */
+      id: string;
+      at: string;
+      /** An opaque key, which is new when a forgotten ref is used again. */
+      session: string;
+      kind: 'forgotten';
+    };
+
+export interface FeedPage {
+  changes: Change[];
+  next_cursor: string;
+  has_more: boolean;
+}
+
+export interface ConsumerClaim {
+  /** Null while another worker is active. */
+  claim: string | null;
+  /** Where to go on. Null at the start, and without a claim. */
+  cursor: string | null;
+}
+
+export interface ConsumerList {
+  consumers: {
+    name: string;
+    /** `idle` has no worker, and `lost` gets `DATA_LOSS`. */
+    state: 'active' | 'stuck' | 'idle' | 'lost';
+    worker: string | null;
+    seen_at: string;
+    /** About how many changes are waiting. Null if it is lost. */
+    lag: number | null;
+    /** The age of the oldest of them. */
+    lag_seconds: number | null;
+    stuck: {
+      change_id: string | null;
+      error: string;
+      attempts: number;
+      since: string;
+    } | null;
+  }[];
+}
+
 export interface Session {
   ref: string;
   principal: string;
@@ -181,85 +382,6 @@ export interface AuditList {
   has_more: boolean;
 }
 
-export interface Event {
-  seq: number;
-  cursor: string;
-  generation: number;
-  at: string;
-  type: string;
-  role?: string;
-  id?: string;
-  system?: boolean;
-  /** The caller's own time. */
-  time?: string;
-  blobs?: string[];
-  /** The blob that holds its data. `data` is then null. */
-  data_blob?: string;
-  /** Its data and blobs have been removed. `data` is then null. */
-  redacted?: boolean;
-  /** Any JSON value. */
-  data: unknown;
-}
-
-export interface EventPage {
-  ref: string;
-  title: string | null;
-  session_id: string | null;
-  generation: number | null;
-  /** Why the current generation began. Absent in the first. */
-  last_reset?: 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
-  availability: 'retained' | 'partial' | 'aged_out' | 'unknown';
-  reason: 'outside_retention_window' | 'erased' | 'start_unknown' | 'session_not_found' | null;
-  missing: {
-    from_seq: number;
-    to_seq: number;
-  } | null;
-  session_started_at: string | null;
-  retention: {
-    policy: 'window' | 'never_prune' | 'unknown';
-    message_ttl_days: number | null;
-    retained_since: string | null;
-    source: 'legal_hold' | 'tenant_override' | 'deployment_default';
-  };
-  /** How many events were ever redacted. When it changes, a cache is out of date. */
-  redactions: number;
-  events: Event[];
-  next_cursor: string | null;
-  has_more: boolean;
-}
-
-export interface MessagePage {
-  ref: string;
-  title: string | null;
-  session_id: string | null;
-  generation: number | null;
-  /** Why the current generation began. Absent in the first. */
-  last_reset?: 'daily' | 'idle' | 'max_age' | 'manual' | 'erased';
-  availability: 'retained' | 'partial' | 'aged_out' | 'unknown';
-  reason: 'outside_retention_window' | 'erased' | 'start_unknown' | 'session_not_found' | null;
-  missing: {
-    from_seq: number;
-    to_seq: number;
-  } | null;
-  session_started_at: string | null;
-  retention: {
-    policy: 'window' | 'never_prune' | 'unknown';
-    message_ttl_days: number | null;
-    retained_since: string | null;
-    source: 'legal_hold' | 'tenant_override' | 'deployment_default';
-  };
-  /** How many events were ever redacted. When it changes, a cache is out of date. */
-  redactions: number;
-  messages: Event[];
-  next_cursor: string | null;
-  has_more: boolean;
-}
-
-export interface LiveStream {
-  /** Where to ask for its frames. */
-  subject: string;
-}
-
 export interface BlobUpload {
   upload: string;
 }
@@ -335,6 +457,7 @@ export interface Policy {
   };
   max_sessions_per_principal: number;
   max_share_days: number;
+  search: boolean;
 }
 
 export interface PolicyOverrides {
@@ -368,6 +491,8 @@ export interface PolicyOverrides {
   max_sessions_per_principal?: number | null;
   /** The longest life of a share. 0 forbids shares, and suspends all. */
   max_share_days?: number | null;
+  /** False turns search off, and destroys its index. Null removes the override. */
+  search?: boolean | null;
 }
 
 export interface PolicyImpact {
@@ -394,6 +519,26 @@ export interface Redaction {
   redaction: 'pending' | 'done';
   /** How many events were ever redacted. When it changes, a cache is out of date. */
   redactions: number;
+}
+
+export interface SearchPage {
+  hits: {
+    principal: string;
+    ref: string;
+    title: string | null;
+    /** Null for a hit in the title. */
+    seq: number | null;
+    role: string | null;
+    at: string;
+    /** Plain text. */
+    snippet: string;
+    /** Each is a start and an end in `snippet`, in UTF-16 code units. */
+    matches: number[][];
+  }[];
+  next_cursor: string | null;
+  has_more: boolean;
+  /** The index lacks some of what was written, so there may be further hits. */
+  stale: boolean;
 }
 
 export interface NewShare {
@@ -1077,6 +1222,8 @@ export interface Requests {
     max_sessions_per_principal?: number | null;
     /** The longest life of a share. 0 forbids shares, and suspends all. */
     max_share_days?: number | null;
+    /** False turns search off, and destroys its index. Null removes the override. */
+    search?: boolean | null;
     /** Change nothing, and count what the policy would put outside the window. */
     dry_run?: boolean;
   };
@@ -1157,6 +1304,100 @@ export interface Requests {
     /** A cursor: give what comes next. Empty counts as absent. */
     after?: string;
   };
+  'feed.read': {
+    /** A cursor, or `now`. Without it, from the oldest change that is retained. */
+    after?: string;
+    /**
+     * Only changes of these kinds.
+     *
+     * @maxItems 100
+     */
+    kind?: ('event' | 'run_ended' | 'reset' | 'updated' | 'redacted' | 'removed' | 'forgotten')[];
+    /**
+     * Of the kind `event`, only those with one of these types.
+     *
+     * @maxItems 100
+     */
+    type?: string[];
+    /** At most this many; 100 by default. */
+    limit?: number;
+    /** How long to wait if there is no change; 0 by default. */
+    wait_seconds?: number;
+  };
+  'consumer.claim': {
+    /** The consumer's name. */
+    name: string;
+    /** Tells this worker from all others that share the name. */
+    worker: string;
+    /** How long after its last commit another worker may take over; 15 by default. */
+    ttl_seconds?: number;
+    /** Where the consumer begins, if it is new; `oldest` by default. */
+    start?: 'oldest' | 'now';
+  };
+  'consumer.commit': {
+    /** The consumer's name. */
+    name: string;
+    /** The worker's claim. */
+    claim: string;
+    /** All before this cursor has been handled. Null starts over. */
+    cursor?: string | null;
+    /** Why the worker gets no further. Absent says that it does. */
+    stuck?: {
+      /** The change that cannot be handled. Absent if the feed cannot be read. */
+      change_id?: string;
+      /** What went wrong. */
+      error: string;
+      /** How often it has been tried. */
+      attempts: number;
+    };
+    /** Let another worker take over at once. */
+    release?: boolean;
+  };
+  'admin.consumers.list': Record<string, never>;
+  'admin.consumer.delete': {
+    /** The consumer's name. */
+    name: string;
+  };
+  search: {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** Words that must all occur. `"Two words"` is a phrase, and `prefi*` a prefix. */
+    q: string;
+    /** Only in sessions with this ref. */
+    ref?: string;
+    /** Only in sessions whose ref starts with this text. */
+    prefix?: string;
+    /**
+     * Only in sessions with each of these labels, as key:value.
+     *
+     * @maxItems 100
+     */
+    label?: string[];
+    /** At most this many; 100 by default. */
+    limit?: number;
+    /** A cursor: give what comes next. Empty counts as absent. */
+    after?: string;
+  };
+  'admin.search': {
+    /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
+    principal?: string;
+    /** Words that must all occur. `"Two words"` is a phrase, and `prefi*` a prefix. */
+    q: string;
+    /** Only in sessions with this ref. */
+    ref?: string;
+    /** Only in sessions whose ref starts with this text. */
+    prefix?: string;
+    /**
+     * Only in sessions with each of these labels, as key:value.
+     *
+     * @maxItems 100
+     */
+    label?: string[];
+    /** At most this many; 100 by default. */
+    limit?: number;
+    /** A cursor: give what comes next. Empty counts as absent. */
+    after?: string;
+  };
 }
 
 /** What each operation answers. */
@@ -1231,6 +1472,13 @@ export interface Answers {
   'admin.sessions.list': SessionList;
   'admin.stats': Stats;
   'admin.audit': AuditList;
+  'feed.read': FeedPage;
+  'consumer.claim': ConsumerClaim;
+  'consumer.commit': null;
+  'admin.consumers.list': ConsumerList;
+  'admin.consumer.delete': null;
+  search: SearchPage;
+  'admin.search': SearchPage;
 }
 
 export const SENDING = {
@@ -1278,4 +1526,11 @@ export const SENDING = {
   'admin.sessions.list': { route: 'GET /v1/admin/sessions' },
   'admin.stats': { route: 'GET /v1/admin/stats' },
   'admin.audit': { route: 'GET /v1/admin/audit' },
+  'feed.read': { route: 'GET /v1/feed', minTimeoutMs: 45000 },
+  'consumer.claim': { route: 'POST /v1/feed/consumers/{name}/claim' },
+  'consumer.commit': { route: 'POST /v1/feed/consumers/{name}/commit' },
+  'admin.consumers.list': { route: 'GET /v1/admin/consumers' },
+  'admin.consumer.delete': { route: 'DELETE /v1/admin/consumers/{name}' },
+  search: { route: 'GET /v1/search' },
+  'admin.search': { route: 'GET /v1/admin/search' },
 } as const;

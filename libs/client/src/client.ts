@@ -5,6 +5,7 @@ import { badResponse } from './errors';
 import { decodeChunks, decodeObject, decodePage, encodeChunk, encodeEvents } from './event-codec';
 import { type ChangeHandler, type ConsumeOptions, ConsumerWorker } from './feed/consume';
 import { readFeed } from './feed/read-feed';
+import { withLargeData } from './feed/with-large-data';
 import { followFrames, type FollowOptions, type FrameOptions } from './follow';
 import { readHistory, type History, type HistoryOptions } from './history';
 import { LargeData } from './large-data';
@@ -169,7 +170,7 @@ export class SessionlogClient {
     handler: ChangeHandler<EventOf<Raw>>,
     options: ConsumeOptions<Raw> = {},
   ): Promise<void> {
-    return new ConsumerWorker(this.caller, name, handler, options).run();
+    return new ConsumerWorker(this.caller, name, withLargeData(this.largeData, handler, options.raw), options).run();
   }
 
   /** Titles and messages that have all the words, newest first. `"Two words"` is a phrase, and `prefi*` a prefix. */

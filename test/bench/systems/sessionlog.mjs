@@ -76,7 +76,11 @@ export async function startSessionlog(settings = {}, checkout = undefined) {
         path: `/v1${session ? '' : '/admin'}/search?limit=20&q=${encodeURIComponent(q)}`,
         headers: session ? headersOf(session) : { authorization: admin },
       }),
-      feed: (cursor = '') => ({ method: 'GET', path: `/v1/feed?limit=500&after=${cursor}`, headers: { authorization: admin } }),
+      feed: (cursor = '') => ({
+        method: 'GET',
+        path: `/v1/feed?limit=500&after=${cursor}`,
+        headers: { authorization: admin },
+      }),
       follow: (session) => ({
         method: 'GET',
         path: path(session),

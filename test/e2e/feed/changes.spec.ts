@@ -64,7 +64,9 @@ it("does not count the user's turn that ends a run as that run's", async () => {
 
 it('gives a late reader the removals, and nothing that they removed', async () => {
   for (const ref of ['redacted', 'erased', 'forgotten'])
-    await ok(alice.append(ref, ['secret', `kept in ${ref}`], { create: { title: ref === 'redacted' ? null : 'secret' } }));
+    await ok(
+      alice.append(ref, ['secret', `kept in ${ref}`], { create: { title: ref === 'redacted' ? null : 'secret' } }),
+    );
   await redact(alice, 'redacted', [1]);
   await ok(alice.erase('erased'));
   await ok(alice.erase('forgotten', { forget: true }));
@@ -92,7 +94,12 @@ it('ends a page at its bytes, and keeps those of each event', async () => {
   for (const seq of range(1, 3)) await ok(alice.append('large', [large + seq]));
   await ok(alice.post(sessionPath('exact', '/events'), '{"events":[{"type":"n","data":2512292042121000001}]}'));
   expect(await ok(feed.request())).toMatchObject({ changes: [{ event: { seq: 1 } }], has_more: true });
-  expect((await feed.drain()).map(({ ref, event }) => ref + event.seq)).toEqual(['large1', 'large2', 'large3', 'exact1']);
+  expect((await feed.drain()).map(({ ref, event }) => ref + event.seq)).toEqual([
+    'large1',
+    'large2',
+    'large3',
+    'exact1',
+  ]);
   expect((await worker.get('/v1/feed', { type: 'n' })).text).toContain('"data":2512292042121000001}');
 });
 

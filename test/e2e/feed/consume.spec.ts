@@ -94,6 +94,23 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
   });
 });
 
+it('brings large data back for a worker that may read it', async () => {
+  const tenant = new Tenant();
+  const clientOf = async (principal: string, scope: string) =>
+    new SessionlogClient({ url: tenant.stack.url, token: (await tenant.user(principal, scope)).token as string });
+  const ada = await clientOf('ada', 'read write');
+  const { id } = await ada.uploadBlob('main', Buffer.from('"large"'), { content_type: 'application/json' });
+  await ok((await tenant.user('ada')).append('main', [{ type: 'message', data_blob: id }]));
+
+  const seen = {};
+  for (const scope of ['feed', 'feed read delegate']) {
+    const handler = ({ event }) => (seen[scope] = [event.data, event.data_blob]);
+    running.push((await clientOf('worker', scope)).consume(scope, handler, { kind: 'event', signal: stop.signal }));
+  }
+  await eventually(() => expect(seen).toEqual({ feed: [null, id], 'feed read delegate': ['large', undefined] }));
+  expect((await ada.search('large')).hits).toEqual([]);
+});
+
 describe('a claim', () => {
   const claim = (name: string, worker: string) => user.post(`/v1/feed/consumers/${name}/claim`, { worker });
   const commit = (body: object) => user.post('/v1/feed/consumers/c1/commit', body);

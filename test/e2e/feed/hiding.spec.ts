@@ -42,34 +42,41 @@ it('hides in SQL what the window hides, unless it is on hold', async () => {
   expect(await texts()).toEqual(['held', 'main']);
 });
 
-it.each(['sessions', 'search'] as const)('hides what is removed while the projector of %s stands still', async (paused) => {
-  const { name, alice, worker } = await tenantWith();
-  const texts = await sqlTexts(name, paused);
-  const refs = ['kept', 'redacted', 'erased', 'forgotten'];
-  for (const ref of refs) await ok(alice.append(ref, [`word ${ref}`], { create: { title: ref === 'erased' ? 'word' : null } }));
-  expect((await searched(alice, 'word')).hits).toHaveLength(5);
-  await new FeedReader(worker).drain();
+it.each(['sessions', 'search'] as const)(
+  'hides what is removed while the projector of %s stands still',
+  async (paused) => {
+    const { name, alice, worker } = await tenantWith();
+    const texts = await sqlTexts(name, paused);
+    const refs = ['kept', 'redacted', 'erased', 'forgotten'];
+    for (const ref of refs)
+      await ok(alice.append(ref, [`word ${ref}`], { create: { title: ref === 'erased' ? 'word' : null } }));
+    expect((await searched(alice, 'word')).hits).toHaveLength(5);
+    await new FeedReader(worker).drain();
 
-  await whilePaused(timed.stack, paused, async () => {
-    await redact(alice, 'redacted', [1]);
-    await ok(alice.erase('erased'));
-    await ok(alice.erase('forgotten', { forget: true }));
-    await ok(alice.append('forgotten', ['anew']));
-    const [found, page] = await Promise.all([ok(alice.get('/v1/search', { q: 'word' })), worker.get('/v1/feed')]);
-    expect([placesOf(found), found.stale]).toEqual([['kept#1'], true]);
-    expect(page.text.match(/word[ \w]*/g)).toEqual(['word kept']);
-    if (paused === 'sessions') return expect(page.body.has_more).toBe(true);
+    await whilePaused(timed.stack, paused, async () => {
+      await redact(alice, 'redacted', [1]);
+      await ok(alice.erase('erased'));
+      await ok(alice.erase('forgotten', { forget: true }));
+      await ok(alice.append('forgotten', ['anew']));
+      const [found, page] = await Promise.all([ok(alice.get('/v1/search', { q: 'word' })), worker.get('/v1/feed')]);
+      expect([placesOf(found), found.stale]).toEqual([['kept#1'], true]);
+      expect(page.text.match(/word[ \w]*/g)).toEqual(['word kept']);
+      if (paused === 'sessions') return expect(page.body.has_more).toBe(true);
 
-    await ok(alice.append('kept', ['not waiting'], { durability: 'projected' }));
-    expect(await texts()).toEqual(['word kept', null]);
-    expect([(await ok(alice.view('erased'))).erasure, (await ok(alice.view('redacted'))).redaction]).toEqual(['pending', 'pending']);
-  });
+      await ok(alice.append('kept', ['not waiting'], { durability: 'projected' }));
+      expect(await texts()).toEqual(['word kept', null]);
+      expect([(await ok(alice.view('erased'))).erasure, (await ok(alice.view('redacted'))).redaction]).toEqual([
+        'pending',
+        'pending',
+      ]);
+    });
 
-  await eventually(async () => (await ok(alice.view('erased'))).erasure === 'done');
-  await eventually(async () => (await ok(alice.view('redacted'))).redaction === 'done');
-  for (const ref of refs.slice(1)) expect(await tablesHolding(timed.stack, `word ${ref}`)).toEqual([]);
-  expect(await sql(timed.stack, "SELECT FROM message_texts WHERE words::text ~ 'redacted|erased'")).toEqual([]);
-});
+    await eventually(async () => (await ok(alice.view('erased'))).erasure === 'done');
+    await eventually(async () => (await ok(alice.view('redacted'))).redaction === 'done');
+    for (const ref of refs.slice(1)) expect(await tablesHolding(timed.stack, `word ${ref}`)).toEqual([]);
+    expect(await sql(timed.stack, "SELECT FROM message_texts WHERE words::text ~ 'redacted|erased'")).toEqual([]);
+  },
+);
 
 it('gives nothing removed while its own projector stands still, and says that there is more', async () => {
   const { alice, feed, worker } = await tenantWith();
@@ -115,10 +122,17 @@ it.each(['event', 'generation'])('hides what a window by %s hides, and then tell
     expect([placesOf(await searched(alice, unit)), await events()]).toEqual([kept, kept]);
   });
   const { changes } = await ok(feed.request({ wait_seconds: 30 }));
-  expect(changes).toMatchObject([{ kind: 'removed', through_seq: 4 - kept.length, reason: 'outside_retention_window' }]);
+  expect(changes).toMatchObject([
+    { kind: 'removed', through_seq: 4 - kept.length, reason: 'outside_retention_window' },
+  ]);
   expect([placesOf(await searched(alice, unit)), await events()]).toEqual([kept, kept]);
-  expect(await sql(timed.stack, 'SELECT FROM message_texts WHERE starts_with(text, $1)', [unit])).toHaveLength(kept.length);
-  expect(await new FeedReader(worker, { kind: 'updated' }).drain()).toMatchObject([{ ref: 'held' }, { ref: 'main', title: 'Trip' }]);
+  expect(await sql(timed.stack, 'SELECT FROM message_texts WHERE starts_with(text, $1)', [unit])).toHaveLength(
+    kept.length,
+  );
+  expect(await new FeedReader(worker, { kind: 'updated' }).drain()).toMatchObject([
+    { ref: 'held' },
+    { ref: 'main', title: 'Trip' },
+  ]);
 });
 
 it('audits a reader again after an hour', async () => {

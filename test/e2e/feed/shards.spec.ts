@@ -134,7 +134,10 @@ describe('a session with redacted commits', () => {
       const reader = new User(restored, worker.token);
       const { cursor } = await ok(reader.post('/v1/feed/consumers/billing/claim', { worker: 'two' }));
       expect(cursor).toBe(early.cursor);
-      expect(await refusal(reader.get('/v1/feed', { after: cursor }))).toMatchObject({ code: 'DATA_LOSS', status: 410 });
+      expect(await refusal(reader.get('/v1/feed', { after: cursor }))).toMatchObject({
+        code: 'DATA_LOSS',
+        status: 410,
+      });
       expect((await new FeedReader(reader).drain()).map(({ id }) => id)).toEqual(ids);
       expect((await searched(new User(restored, alice.token), 'plain')).hits).toHaveLength(4);
     } finally {

@@ -72,7 +72,11 @@ it('describes real requests and answers of every route', async () => {
 
   async function call(operation: string, { body, id, expected = 'success', ...query }: Record<string, unknown> = {}) {
     const route = routes.find(({ operationId }) => operationId === operation);
-    const path = route.path.replace('{ref}', 'main').replace('{principal}', 'alice').replace('{id}', id).replace('{name}', 'titles');
+    const path = route.path
+      .replace('{ref}', 'main')
+      .replace('{principal}', 'alice')
+      .replace('{id}', id)
+      .replace('{name}', 'titles');
     const answer: Answer = await user.request(route.method.toUpperCase(), path, { query, body });
     expect([operation, answer.body?.code ?? 'success']).toEqual([operation, expected]);
 

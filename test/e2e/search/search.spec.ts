@@ -27,7 +27,16 @@ it('finds titles and messages of all generations, newest first', async () => {
   const [{ at }] = (await ok(alice.read('trip', { generation: 1 }))).events;
   const hit = { principal: 'alice', ref: 'trip', title: 'To Lisbon', seq: 1, role: 'user', at };
   const page = {
-    hits: [{ ...hit, snippet: 'A café in Lisbon?', matches: [[2, 6], [10, 16]] }],
+    hits: [
+      {
+        ...hit,
+        snippet: 'A café in Lisbon?',
+        matches: [
+          [2, 6],
+          [10, 16],
+        ],
+      },
+    ],
     ...{ next_cursor: null, has_more: false, stale: false },
   };
   expect(await searched(alice, 'Lisbon CAFE')).toEqual(page);
@@ -40,7 +49,14 @@ it('finds titles and messages of all generations, newest first', async () => {
 });
 
 it('takes words, phrases and prefixes, in any script', async () => {
-  const texts = ['red green blue', 'green red', '東京都の天気を教えてください', 'Straße ΟΔΌΣ Привет', 'สวัสดีครับ', "it's a/b"];
+  const texts = [
+    'red green blue',
+    'green red',
+    '東京都の天気を教えてください',
+    'Straße ΟΔΌΣ Привет',
+    'สวัสดีครับ',
+    "it's a/b",
+  ];
   await ok(alice.append('main', texts));
   const cases = {
     ...{ 'red green': [2, 1], '"red green"': [1], '"green red': [2], 'gre*': [2, 1], gre: [], '"red gr*"': [1] },
@@ -58,7 +74,11 @@ it('is not stopped by NUL, a lone surrogate or megabytes of text', async () => {
   const odd = { type: 'message', role: 'a\0', id: '\ud800', data: 'nul\0byte lone\ud800half' };
   await ok(alice.append('main', [odd, distinct.join(' '), 'x'.repeat(1_000_000), upToTheLimit, 'last']));
   const queries = ['byte half', '"w7 w8"', 'xxx*', '"a inside"', 'last', 'outside', '"inside a"'];
-  expect(await Promise.all(queries.map((q) => found(q)))).toEqual([...range(1, 5).map((seq) => [`main#${seq}`]), [], []]);
+  expect(await Promise.all(queries.map((q) => found(q)))).toEqual([
+    ...range(1, 5).map((seq) => [`main#${seq}`]),
+    [],
+    [],
+  ]);
 });
 
 it('pages through a rare word and a common one, and narrows by ref, prefix and label', async () => {
@@ -114,7 +134,10 @@ it('destroys the text when the policy turns search off, and indexes it again whe
 it('finds the words of each imported format, from the command line', async () => {
   const content = (type = 'text') => [{ type, text: 'the needle\u001b[2J\nhere' }];
   const files = {
-    pi: [{ type: 'session', id: 'pi', version: 3 }, { type: 'message', message: { role: 'user', content: content() } }],
+    pi: [
+      { type: 'session', id: 'pi', version: 3 },
+      { type: 'message', message: { role: 'user', content: content() } },
+    ],
     claude: [{ type: 'user', sessionId: 'claude', uuid: 'u', message: { role: 'user', content: content() } }],
     codex: [
       { type: 'session_meta', payload: { id: 'codex' } },

@@ -70,7 +70,8 @@ it('shows no other tenant, whatever a login sets or asks for', async () => {
     for (const become of ['ROLE', 'SESSION AUTHORIZATION'])
       await expect(query(`SET ${become} ${role}`)).rejects.toThrow(/permission denied/);
   }
-  for (const view of ['sessions', 'messages', 'runs']) expect(await query(`SELECT DISTINCT ref FROM ${view}`)).toEqual([{ ref: 'main' }]);
+  for (const view of ['sessions', 'messages', 'runs'])
+    expect(await query(`SELECT DISTINCT ref FROM ${view}`)).toEqual([{ ref: 'main' }]);
 
   const reachable = await query(`
     SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'v')
@@ -98,14 +99,19 @@ it.each([
   ['sessions', 'ref', 'foreign'],
   ['messages', 'text', 'secret'],
   ['runs', 'holder', 'secret'],
-])("keeps a login's comparison on %s.%s from the tables, whose rows EXPLAIN would count", async (view, column, value) => {
-  const query = await login();
-  await query('SET enable_nestloop = off; SET enable_indexscan = off');
-  const [{ 'QUERY PLAN': plans }] = await query(`EXPLAIN (FORMAT JSON) SELECT FROM ${view} WHERE ${column} = '${value}'`);
-  const nodesOf = ({ Plans = [], ...node }) => [node, ...Plans.flatMap(nodesOf)];
-  const comparing = nodesOf(plans[0].Plan).filter((node) => JSON.stringify(node).includes(`'${value}'`));
-  expect(comparing.map((node) => node['Relation Name'])).toEqual([undefined]);
-});
+])(
+  "keeps a login's comparison on %s.%s from the tables, whose rows EXPLAIN would count",
+  async (view, column, value) => {
+    const query = await login();
+    await query('SET enable_nestloop = off; SET enable_indexscan = off');
+    const [{ 'QUERY PLAN': plans }] = await query(
+      `EXPLAIN (FORMAT JSON) SELECT FROM ${view} WHERE ${column} = '${value}'`,
+    );
+    const nodesOf = ({ Plans = [], ...node }) => [node, ...Plans.flatMap(nodesOf)];
+    const comparing = nodesOf(plans[0].Plan).filter((node) => JSON.stringify(node).includes(`'${value}'`));
+    expect(comparing.map((node) => node['Relation Name'])).toEqual([undefined]);
+  },
+);
 
 it('limits connections and time, also when a login lifts its own timeouts', async () => {
   let query = await login(hasty);

@@ -34,7 +34,12 @@ const tenantOf = ({ tenantHash }: TenantAddress) => tenantHash.slice(0, TENANT_C
 const checkOf = (body: string) => digest(body).slice(0, CHECK_CHARS);
 
 export function encodeFeedCursor(tenant: TenantAddress, { history, sinceMs, places }: FeedCursor): string {
-  const rows = places.map(({ position, rank, seq, began }) => [position, rank === LAST_RANK ? null : rank, seq, began > position ? began : 0]);
+  const rows = places.map(({ position, rank, seq, began }) => [
+    position,
+    rank === LAST_RANK ? null : rank,
+    seq,
+    began > position ? began : 0,
+  ]);
   const body = Buffer.from(JSON.stringify([FORMAT, tenantOf(tenant), history, sinceMs, rows])).toString('base64url');
   return body + checkOf(body);
 }
@@ -46,7 +51,11 @@ export function decodeFeedCursor(tenant: TenantAddress, text: string, field: str
   if (!parsed) throw new Refused(invalid(`${field} is not a cursor of the feed.`));
   const [, owner, history, sinceMs, rows] = parsed;
   if (owner !== tenantOf(tenant)) throw new Refused(denied('The cursor belongs to another tenant.'));
-  return { history, sinceMs, places: rows.map(([position, rank, seq, began]) => ({ position, rank: rank ?? LAST_RANK, seq, began })) };
+  return {
+    history,
+    sinceMs,
+    places: rows.map(([position, rank, seq, began]) => ({ position, rank: rank ?? LAST_RANK, seq, began })),
+  };
 }
 
 /** Just after these positions, by shard. By default that is before everything. */

@@ -44,16 +44,23 @@ export function entriesOf({ sessionHash }: SessionAddress, commit: Commit): Feed
     if (has('fork_finished')) add(STEPS.forked, { kind: 'event', first_seq: 1, last_seq: counters.lastSeq });
   }
   if (commit.eventCount > 0)
-    add(STEPS.events, { kind: 'event', first_seq: commit.firstSeq, last_seq: counters.lastSeq, tags: typeTagsOf(commit) });
+    add(STEPS.events, {
+      kind: 'event',
+      first_seq: commit.firstSeq,
+      last_seq: counters.lastSeq,
+      tags: typeTagsOf(commit),
+    });
   return entries;
 }
 
 /** A redaction leaves them as they are. */
 const typeTagsOf = (commit: Commit) => [
-  ...new Set(commit.eventSpans().flatMap((span, index, spans) => {
-    const before = spans[index - 1];
-    return before && commit.sameLabel(before, span) ? [] : tagOf('type', commit.label(span).type);
-  })),
+  ...new Set(
+    commit.eventSpans().flatMap((span, index, spans) => {
+      const before = spans[index - 1];
+      return before && commit.sameLabel(before, span) ? [] : tagOf('type', commit.label(span).type);
+    }),
+  ),
 ];
 
 const isDescribed = ({ title, labels }: Attributes) => title !== null || Object.keys(labels).length > 0;

@@ -1,6 +1,5 @@
 import { Column, Entity, Index, PrimaryColumn } from 'typeorm';
-
-const HASH = { type: 'text', collation: 'C' } as const;
+import { HASH } from './columns';
 
 /** A retained event names a blob. */
 @Entity('blob_names')

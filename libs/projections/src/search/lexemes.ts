@@ -38,8 +38,9 @@ export function vectorOf(owner: OwnerAddress, text: string): string {
 export function queryOf(writers: Writers, phrases: readonly Phrase[]): string {
   const parts = phrases.map((phrase) => {
     // The last pair has the last character already.
-    const terms = (phrase.at(-2)?.unspaced === 'within' ? phrase.slice(0, -1) : phrase)
-      .map(({ folded, prefix }) => lexemeOf(writers, folded) + (prefix ? ':*' : ''));
+    const terms = (phrase.at(-2)?.unspaced === 'within' ? phrase.slice(0, -1) : phrase).map(
+      ({ folded, prefix }) => lexemeOf(writers, folded) + (prefix ? ':*' : ''),
+    );
     return terms.length > 1 ? `(${terms.join(' <-> ')} | ${[LONG, ...terms].join(' & ')})` : terms.join();
   });
   return [...new Set(parts), ...(writers.ownerHash ? [ownerLexeme(writers.ownerHash)] : [])].join(' & ');

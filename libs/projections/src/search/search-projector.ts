@@ -64,7 +64,8 @@ export class SearchProjector implements Projector {
       await client.query(STORE, [rows]);
 
     for (const { address, position, commit } of commits) {
-      for (const { seqs } of commit.facts.filter(isRedacted)) await client.query(REDACT, [address.sessionHash, seqs, position]);
+      for (const { seqs } of commit.facts.filter(isRedacted))
+        await client.query(REDACT, [address.sessionHash, seqs, position]);
     }
     const removals = removalsIn(commits);
     if (removals.length > 0)

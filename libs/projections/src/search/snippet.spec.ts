@@ -20,7 +20,8 @@ it.each([
 });
 
 it('cuts a long text at words, around the first match', () => {
-  const { snippet = '' } = snippetOf(`${'before '.repeat(100)}needle${' after'.repeat(100)}`, parseQuery('needle')) ?? {};
+  const { snippet = '' } =
+    snippetOf(`${'before '.repeat(100)}needle${' after'.repeat(100)}`, parseQuery('needle')) ?? {};
   expect(snippet).toMatch(/^(before )+needle( after)+$/);
   expect(snippet.length).toBeLessThanOrEqual(240);
 });
