@@ -38,18 +38,30 @@ const distinct = (column: string, table: string) => async (scope) =>
   (await scope.client.query(`SELECT DISTINCT ${column} AS value FROM ${table}`)).rows.map(({ value }) => value);
 
 describe('a query without a WHERE', () => {
-  it.each(['sessions', 'commits', 'generations', 'leases', 'disposals', 'blobs', 'blob_names', 'message_texts', 'search_entries'])(
-    "finds only the owner's %s",
+  it.each([
+    'sessions',
+    'commits',
+    'generations',
+    'leases',
+    'disposals',
+    'blobs',
+    'blob_names',
+    'message_texts',
+    'search_entries',
+  ])("finds only the owner's %s", async (table) => {
+    const owners = distinct('owner_hash', table);
+    expect(await database.asOwner(grant.owner, owners)).toEqual([grant.owner.ownerHash]);
+    expect(
+      (await sql(stack, `SELECT DISTINCT owner_hash FROM ${table.replace('search_entries', 'message_texts')}`)).length,
+    ).toBeGreaterThan(2);
+  });
+
+  it.each(['sessions', 'activity', 'audit_entries', 'feed_changes', 'message_texts', 'search_entries'])(
+    "finds only the tenant's %s",
     async (table) => {
-      const owners = distinct('owner_hash', table);
-      expect(await database.asOwner(grant.owner, owners)).toEqual([grant.owner.ownerHash]);
-      expect((await sql(stack, `SELECT DISTINCT owner_hash FROM ${table.replace('search_entries', 'message_texts')}`)).length).toBeGreaterThan(2);
+      expect(await database.asTenant(grant.tenant, distinct('tenant_hash', table))).toEqual([grant.tenant.tenantHash]);
     },
   );
-
-  it.each(['sessions', 'activity', 'audit_entries', 'feed_changes', 'message_texts', 'search_entries'])("finds only the tenant's %s", async (table) => {
-    expect(await database.asTenant(grant.tenant, distinct('tenant_hash', table))).toEqual([grant.tenant.tenantHash]);
-  });
 
   it("finds only the owner's rows from a plan that was made for another", async () => {
     const query = { name: 'owners', text: 'SELECT DISTINCT owner_hash FROM commits WHERE events >= $1', args: [0] };
