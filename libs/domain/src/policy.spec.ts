@@ -20,6 +20,7 @@ describe('the effective policy', () => {
       },
       max_sessions_per_principal: 100_000,
       max_share_days: 365,
+      search: true,
     });
   });
 
