@@ -32,7 +32,7 @@ async function setUp() {
   await ok(alice.append('main', batch, { key: 'first' }));
   await ok(alice.append('main', [secret], { durability: 'projected' }));
   await eventually(async () =>
-    expect(await tracesOf(secret)).toEqual([expect.stringMatching(/\.blk$/), 'commits', 'sessions']),
+    expect(await tracesOf(secret)).toEqual([expect.stringMatching(/\.blk$/), 'commits', 'message_texts', 'sessions']),
   );
   const again = async () => (await timed.tenant(undefined, name)).alice;
 

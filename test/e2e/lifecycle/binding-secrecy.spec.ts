@@ -58,10 +58,10 @@ it('shows nothing of a binding in any HTTP answer, log line, metric, table or fi
   await eventually(async () =>
     expect(await filesHolding(timed.stack.dataDir, visible)).toContainEqual(expect.stringMatching(/\.blk$/)),
   );
-  expect([await tablesHolding(timed.stack, visible), await tablesHolding(timed.stack, secret)]).toEqual([
-    ['commits', 'sessions'],
-    [],
-  ]);
+  await eventually(async () =>
+    expect(await tablesHolding(timed.stack, visible)).toEqual(['commits', 'message_texts', 'sessions']),
+  );
+  expect(await tablesHolding(timed.stack, secret)).toEqual([]);
   expect(await filesHolding(timed.stack.dataDir, secret)).toEqual([]);
 
   await ok(alice.erase('main'));
