@@ -1,8 +1,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { SESSION_TABLES } from '#projections';
 import { type CliProcess, eventually, type PrivateStack, runCli, startCli, startStack, tempDir } from '../../support';
-import { ok, refusal, Tenant, User } from '../../support/api';
+import { ok, refusal, sql, Tenant, User } from '../../support/api';
 import { FeedReader, outline, placesOf, redact, searched } from '../../support/feed';
 import { newDataDir } from '../../support/servers';
 import { filesHolding } from '../../support/stored';
@@ -26,7 +27,8 @@ afterAll(async () => {
 });
 
 async function command(...args: string[]) {
-  expect(await runCli(args, { dataDir: stack.dataDir })).toMatchObject({ code: 0 });
+  const { code, stdout, stderr } = await runCli(args, { dataDir: stack.dataDir });
+  if (code !== 0) throw new Error(stdout + stderr);
 }
 
 it('gives each change once and in order, while writers race on several shards', async () => {
@@ -121,6 +123,13 @@ describe('a session with redacted commits', () => {
     expect(placesOf(await searched(alice, 'plain'))).toEqual(['main#6', 'main#5', 'main#3', 'main#1']);
     expect((await searched(alice, 'secret')).hits).toEqual([]);
     await command('verify');
+  });
+
+  it('is the same when Postgres is emptied without a word to the services', async () => {
+    const tables = [...SESSION_TABLES, 'feed_checkpoints', 'feed_changes', 'search_checkpoints', 'message_texts'];
+    await eventually(() => sql(stack, `SET lock_timeout = 300; TRUNCATE ${tables.join()}`));
+    expect((await new FeedReader(worker).drain()).map(({ id }) => id)).toEqual(ids);
+    expect((await searched(alice, 'plain')).hits).toHaveLength(4);
   });
 
   it('is the same after a restore, where earlier cursors get DATA_LOSS', async () => {

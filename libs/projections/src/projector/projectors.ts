@@ -81,7 +81,10 @@ export class Projectors {
         if (connectionEpoch !== this.bus.connectionEpoch) return;
 
         await client.query('BEGIN');
-        const advance = `UPDATE ${table} SET position = $3 WHERE shard = $1 AND position = $2`;
+        // What `lag` has heard may be from before a rebuild, and stand-ins are found in the sessions' rows.
+        const advance = `
+          UPDATE ${table} SET position = $3 WHERE shard = $1 AND position = $2
+            AND $3 <= (SELECT position FROM checkpoints WHERE shard = $1)`;
         if ((await client.query(advance, [shard, from, to])).rowCount !== 1) throw new CheckpointMoved();
         const commits = messages.flatMap(loggedCommitOf);
         for await (const group of withStandIns(client, { shard, from, to }, commits))
