@@ -55,6 +55,7 @@ export class World {
   watermark = 0;
   readonly watermarks = {
     recent: async () => this.watermark,
+    noteTombstone() {},
     raise: async (_, position) => (this.watermark = Math.max(this.watermark, position)),
   };
   readonly guard = { connectionEpoch: 1, confirm() {}, noteCheckpoint() {}, projectedThrough: () => 0 };

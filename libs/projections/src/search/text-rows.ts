@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { type Attributes, limits } from '#domain';
 import { messageText } from '#json';
-import type { Commit } from '#log';
+import type { Commit, EventLabel, EventSpan } from '#log';
 import type { MessageTextRow } from '../schema/search-entities';
 import { addressOf } from '../session-row';
 import { vectorOf } from './lexemes';
@@ -25,8 +25,10 @@ const storable = (text: string) => text.toWellFormed().replaceAll('\0', '\ufffd'
 
 export function messagesIn(commit: Commit): TextEntry[] {
   const { atMs: at, generation, nonce } = commit.counters;
-  return commit.eventSpans().flatMap((span, index) => {
-    const { type, role, id, redacted, data_blob } = commit.label(span);
+  let label: EventLabel | undefined;
+  return commit.eventSpans().flatMap((span, index, spans) => {
+    if (!label || !commit.sameLabel(spans[index - 1] as EventSpan, span)) label = commit.label(span);
+    const { type, role, id, redacted, data_blob } = label;
     if (type !== 'message') return [];
     const read = () => storable(messageText(commit.data(span), limits.indexedChars).slice(0, limits.indexedChars));
     return {
