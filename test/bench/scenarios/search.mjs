@@ -9,7 +9,7 @@ const ROUNDS = 100;
 /** The nth most common word. */
 const wordOf = (rank) => `w${rank.toString(36)}x`;
 
-/** By name: words that are in about 90%, 3%, 0.3% and 0.01% of the messages. */
+/** The first four are in about 85%, 2%, 0.3% and 0.01% of the messages. */
 const QUERIES = {
   common: () => wordOf(1),
   middling: (round) => wordOf(100 + round),
