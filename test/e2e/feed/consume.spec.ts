@@ -26,7 +26,7 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
   });
 
   /** Gives the data of the events that it has handled. */
-  function work(options = {}, before = (_data: unknown) => {}) {
+  function work(options = {}, before: (data: unknown) => void = () => {}) {
     const seen: unknown[] = [];
     const handler = ({ event }) => (before(event.data), seen.push(event.data));
     running.push(log.consume('billing', handler, { kind: 'event', signal: stop.signal, ...options }));

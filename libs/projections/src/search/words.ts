@@ -21,7 +21,7 @@ export const UNSPACED_RUN = new RegExp(`(?:${CHARACTER})+`, 'gv');
 
 /** Accents, Hebrew and Arabic vowel points, and variation selectors. Other scripts' marks tell words apart. */
 const IGNORED =
-  /[^\p{L}\p{N}\p{M}]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u1ab0-\u1aff\u1dc0-\u1dff]|\u0640|\u0670|\p{VS}/gu;
+  /[^\p{L}\p{N}\p{M}]|[\u0300-\u036f]|[\u0591-\u05c7]|[\u064b-\u065f]|[\u1ab0-\u1aff]|[\u1dc0-\u1dff]|\u0640|\u0670|\p{VS}/gu;
 /** Unicode does not take these for a letter with an accent. */
 const PLAIN: Record<string, string> = { ß: 'ss', æ: 'ae', œ: 'oe', ø: 'o', ł: 'l', đ: 'd', ħ: 'h', ı: 'i', ς: 'σ' };
 const NOT_PLAIN = new RegExp(`[${Object.keys(PLAIN).join('')}]`, 'g');
