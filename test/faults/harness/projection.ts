@@ -72,7 +72,7 @@ async function rowsOf(deployment: Deployment): Promise<Set<string>> {
 
 /** Rebuilds the projection, and gives the rows that are not the same afterwards. Clients must have finished. */
 export async function differencesFromRebuild(deployment: Deployment) {
-  const sweepers = deployment.services.filter(({ role }) => role === 'retention');
+  const sweepers = deployment.services.filter(({ role }) => role === 'retention' || role === 'session-lifecycle');
   await Promise.all(sweepers.map((member) => member.stop()));
 
   const before = await rowsOf(deployment);
