@@ -31,7 +31,10 @@ async function setUp(stack, sizes?) {
   await ok(alice.append('shared', ['one']));
   const share = await ok(alice.post(sessionPath('shared', '/shares'), {}));
   await ok(alice.put(sessionPath('child'), { parent: 'shared' }));
-  return { alice, admin, lease, share, stored: await fill(alice, sizes) };
+  const stored = await fill(alice, sizes);
+  // A renewal is smaller than any append.
+  await eventually(async () => (await alice.post(sessionPath('small', '/lease/renew'), { lease })).status !== 200);
+  return { alice, admin, lease, share, stored };
 }
 
 async function expectOnlyTheReserveToWork({ alice, admin, lease, share }) {

@@ -1,6 +1,6 @@
 import { createHash, createHmac, pbkdf2Sync, randomBytes } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { type ClientBase, escapeIdentifier, escapeLiteral } from 'pg';
+import { type ClientBase, DatabaseError, escapeIdentifier, escapeLiteral } from 'pg';
 import { digest, SECOND_MS } from '#domain';
 import { Database } from './database';
 import { LOCK_SPACE } from './locks';
@@ -18,12 +18,14 @@ const NAME = /^[a-z0-9][a-z0-9_-]{0,31}$/;
 const IDENTIFIER_BYTES = 63;
 const SCRAM_ROUNDS = 4096;
 const END_WAIT_MS = 5000;
+const DEPENDENT_OBJECTS = '2BP01';
 
 // A login can lift its own timeouts, and any login can take an advisory lock. An open transaction holds up rebuilds,
 // migrations and vacuum, and one of our locks would hold up a projector or a sweep.
 const END_OVERDUE = `
   SELECT l.name, pg_terminate_backend(a.pid) FROM sql_logins l JOIN pg_stat_activity a ON a.usename = l.role
-  WHERE a.xact_start < clock_timestamp() - (l.timeout_seconds + 1) * interval '1 second'
+  WHERE least(a.xact_start, CASE WHEN a.state = 'active' THEN a.query_start END)
+      < clock_timestamp() - (l.timeout_seconds + 1) * interval '1 second'
     OR a.pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = ${LOCK_SPACE})`;
 
 /** The Postgres logins that read one tenant through the SQL views. */
@@ -80,7 +82,7 @@ export class SqlLogins {
     }
     await this.database.transaction(async (client) => {
       await client.query('DELETE FROM sql_logins WHERE name = $1', [name]);
-      if (exists) await client.query(`DROP OWNED BY ${quoted}; DROP ROLE ${quoted}`);
+      if (exists) await client.query(`DROP OWNED BY ${quoted}; DROP ROLE ${quoted}`).catch(explainLeftovers(quoted));
     });
   }
 
@@ -95,6 +97,14 @@ export class SqlLogins {
     return (await this.database.dataSource.query<{ name: string }[]>(END_OVERDUE)).map(({ name }) => name);
   }
 }
+
+/** A login may have connected to another database of the server. */
+const explainLeftovers = (role: string) => (error: unknown) => {
+  if (!(error instanceof DatabaseError) || error.code !== DEPENDENT_OBJECTS) throw error;
+  throw new Error(
+    `The login can no longer connect, but its role still has ${error.detail}. Run DROP OWNED BY ${role} there, and remove it again.`,
+  );
+};
 
 async function whereWeAre(client: ClientBase) {
   const select = 'SELECT current_database() AS database, current_schema() AS schema';

@@ -70,7 +70,9 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
   it('gets past a change that it is stuck on once that is erased', async () => {
     await ok(user.append('poison', ['bad']));
     await ok(user.append('main', ['good']));
-    const seen = work({}, (data) => expect(data).toBe('good'));
+    const seen = work({}, (data) => {
+      if (data !== 'good') throw Object.create(null);
+    });
     await until({ state: 'stuck' });
     await ok(user.erase('poison'));
     await until({ state: 'active', lag: 0 });
@@ -85,6 +87,16 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
     await until({ state: 'active' });
     await log.append('main', { type: 'usage', raw: '2512292042121000001' });
     await eventually(() => expect(texts).toEqual(['2512292042121000001']));
+  });
+
+  it('has the copy dropped whenever the consumer is new, as after a restore, and only then', async () => {
+    const dropCopy = jest.fn();
+    await ok(user.append('main', ['a']));
+    const seen = work({ dropCopy, ttl_seconds: 1 });
+    await until({ state: 'active', lag: 0 });
+    expect(dropCopy).toHaveBeenCalledTimes(1);
+    await ok(user.delete('/v1/admin/consumers/billing'));
+    await eventually(() => expect([seen, dropCopy.mock.calls.length]).toEqual([['a', 'a'], 2]));
   });
 
   it('throws a refusal that trying again cannot help', async () => {

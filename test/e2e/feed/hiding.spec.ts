@@ -2,7 +2,7 @@ import { Client } from 'pg';
 import { SessionlogClient } from '#client';
 import { DAY_MS, HOUR_MS, SECOND_MS } from '#domain';
 import { eventually, runCli } from '../../support';
-import { ok, refusal, sql, Tenant } from '../../support/api';
+import { ok, refusal, sessionPath, sql, Tenant } from '../../support/api';
 import { FeedReader, outline, placesOf, redact, searched, whilePaused } from '../../support/feed';
 import { tablesHolding, without } from '../../support/stored';
 import { useTimedStack } from '../../support/timed-stack';
@@ -135,6 +135,25 @@ it.each(['event', 'generation'])('hides what a window by %s hides, and then tell
   ]);
 });
 
+it('tells after a rebuild that a title is gone, though the commit that took it is pruned', async () => {
+  const { alice, feed } = await tenantWith(keeping(2));
+  for (const ref of ['main', 'untitled'])
+    await ok(alice.append(ref, ['old'], ref === 'main' ? { create: { title: 'Secret' } } : {}));
+  await feed.drain();
+  const away = new FeedReader(feed.user, { kind: 'updated' }, feed.cursor);
+  await ok(alice.patch(sessionPath('main'), { title: null }));
+  await ok(alice.append('main', ['older']));
+  await feed.drain();
+  timed.advance(3 * DAY_MS);
+  const changes = [];
+  await eventually(async () => changes.push(...(await feed.drain())) >= 2);
+  expect(outline(changes)).toEqual(['removed', 'removed']);
+
+  await eventually(async () => expect(await sql(timed.stack, 'SELECT FROM disposals WHERE NOT done')).toEqual([]));
+  expect(await runCli(['rebuild'], { dataDir: timed.stack.dataDir, env: timed.clockEnv })).toMatchObject({ code: 0 });
+  expect(await away.drain()).toContainEqual(expect.objectContaining({ ref: 'main', title: null }));
+});
+
 it('audits a reader again after an hour', async () => {
   const { admin, feed } = await tenantWith();
   await feed.drain();
@@ -164,7 +183,7 @@ it('remembers a forgetting for seven days, and tells a reader who comes later', 
 
   await expect(log.consume('copy', () => {})).rejects.toMatchObject({ code: 'DATA_LOSS' });
   const [seen, stop] = [[] as string[], new AbortController()];
-  const options = { signal: stop.signal, onDataLoss: () => seen.push('dropped') };
+  const options = { signal: stop.signal, dropCopy: () => seen.push('dropped') };
   await log.consume('copy', (change) => (seen.push(...outline([change])), stop.abort()), options);
   expect(seen).toEqual(['dropped', 'kept']);
 });

@@ -90,13 +90,16 @@ it('has the example worker arrive at the right totals, through a crash, a rebuil
 
   workers[1].kill('SIGKILL');
   await turn(bob, 'work', 'Hello', 3);
-  await redact(ada, 'trip', [3]);
+  await redact(ada, 'trip', [1, 3]);
   await ok(bob.erase('private', { forget: true }));
   await eventually(async () => expect(await filesHolding(join(stack.dataDir, 'nats'), 'confidential')).toEqual([]));
   await command('rebuild');
   start();
   await untilBilled({ ada: 170, bob: 10 });
   expect([await filesHolding(folder, 'confidential'), await filesHolding(folder, '4111-1111')]).toEqual([[], []]);
+  await eventually(async () =>
+    expect([(await ok(ada.view('trip'))).title, await filesHolding(folder, 'Lisbon')]).toEqual([null, []]),
+  );
   expect(readdirSync(join(folder, 'sessions')).filter((name) => name.endsWith('.json'))).toHaveLength(7);
 });
 
@@ -137,6 +140,15 @@ describe('a session with redacted commits', () => {
     const { claim } = await ok(worker.post('/v1/feed/consumers/billing/claim', { worker: 'one' }));
     await ok(worker.post('/v1/feed/consumers/billing/commit', { claim, cursor: early.cursor, release: true }));
     await command('backup', backup);
+    const laterIds = async (writer: User, reader: User) => {
+      const feed = new FeedReader(reader);
+      await feed.drain();
+      const run = await startRun(writer);
+      await ok(run.append('later'));
+      await ok(run.release());
+      return (await feed.drain()).map(({ id }) => id);
+    };
+    const lostIds = await laterIds(alice, worker);
     expect(await runCli(['restore', backup], { dataDir })).toMatchObject({ code: 0 });
     const restored = await startStack({ dataDir });
     try {
@@ -149,6 +161,7 @@ describe('a session with redacted commits', () => {
       });
       expect((await new FeedReader(reader).drain()).map(({ id }) => id)).toEqual(ids);
       expect((await searched(new User(restored, alice.token), 'plain')).hits).toHaveLength(4);
+      expect(new Set([...lostIds, ...(await laterIds(new User(restored, alice.token), reader))]).size).toBe(4);
     } finally {
       await restored.stop();
     }

@@ -119,6 +119,9 @@ it('limits connections and time, also when a login lifts its own timeouts', asyn
   await expect(query('SELECT pg_sleep(60)')).rejects.toThrow(/statement timeout/);
   await query('SET statement_timeout = 0');
   await expect(query('SELECT pg_sleep(60)')).rejects.toThrow(/terminat/);
+  query = await eventually(() => login(hasty));
+  await query('SET statement_timeout = 0');
+  await expect(query('DO $$ BEGIN LOOP PERFORM pg_sleep(0.2); COMMIT; END LOOP; END $$')).rejects.toThrow(/terminat/);
 
   query = await login();
   await query(`SELECT pg_advisory_lock(${LOCK_SPACE}, -999)`);

@@ -11,6 +11,12 @@ interface Stuck {
   attempts: number;
 }
 
+/** A handler may throw anything. */
+function messageOf(error: unknown): string {
+  const { message, name } = Object(error) as Partial<Error>;
+  return [error, message, name].find((each): each is string => typeof each === 'string' && each !== '') ?? 'No message';
+}
+
 /** One worker's turn at a consumer. It saves the cursor, and finds out when another worker may have taken over. */
 export class Claim {
   private readonly held: Scope;
@@ -46,7 +52,7 @@ export class Claim {
   }
 
   report(changeId: string | undefined, error: unknown, attempts: number): Promise<void> {
-    const message = error instanceof Error ? error.message || error.name : String(error);
+    const message = messageOf(error);
     const start = [...message.slice(0, 2 * limits.consumerErrorCodePoints)].slice(0, limits.consumerErrorCodePoints);
     this.stuck = { change_id: changeId, error: start.join('').replace(/[\p{Cc}\p{Cs}]/gu, ' '), attempts };
     return this.commit();

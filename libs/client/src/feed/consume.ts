@@ -20,8 +20,11 @@ export interface ConsumeOptions<Raw extends boolean = boolean> extends FeedFilte
   ttl_seconds?: number;
   /** Hears of each failure that will be tried again. `change` is absent unless the handler has thrown. */
   onError?: (error: unknown, change?: Change) => void;
-  /** Drops the copy that may have missed a removal. The consumer then starts over. Without it, `consume` throws. */
-  onDataLoss?: (error: SessionlogError<'DATA_LOSS'>) => unknown;
+  /**
+   * Called whenever the consumer reads from the start, since a copy from before may have missed a removal: when it is
+   * new, which a restore can make it again, and after `DATA_LOSS`. Without it, `consume` throws that.
+   */
+  dropCopy?: () => unknown;
 }
 
 const DEFAULT_TTL_SECONDS = 15;
@@ -69,6 +72,7 @@ export class ConsumerWorker<Raw extends boolean> {
     const claim = new Claim(caller, { name, claim: granted.claim }, granted.cursor, ttlMs, signal);
     claim.start(askedAt);
     try {
+      if (claim.cursor === null) await this.options.dropCopy?.();
       await this.follow(claim);
     } finally {
       await claim.release();
@@ -119,10 +123,11 @@ export class ConsumerWorker<Raw extends boolean> {
   }
 
   private async recover(claim: Claim, error: unknown, change: Change | undefined): Promise<void> {
-    const { onError, onDataLoss } = this.options;
+    const { onError, dropCopy } = this.options;
     await claim.report(change?.id, error, ++this.attempts);
-    if (!change && isSessionlogError(error, 'DATA_LOSS') && onDataLoss) {
-      await onDataLoss(error);
+    if (!change && isSessionlogError(error, 'DATA_LOSS') && dropCopy) {
+      onError?.(error);
+      await dropCopy();
       claim.cursor = null;
       return claim.advance();
     }

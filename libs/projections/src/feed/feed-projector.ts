@@ -29,9 +29,11 @@ const INSERT_RUN_ENDS = `
     (SELECT f.first_seq ${EARLIER} AND f.kind = 'event' ORDER BY f.commit LIMIT 1))
   FROM ${GIVEN} ON CONFLICT DO NOTHING`;
 
+// Where the pruned events have rows, so has all else that the pruned commits said.
 const INSERT_UNLESS_TOLD = `
   INSERT INTO feed_changes SELECT * FROM ${GIVEN} WHERE NOT EXISTS (
-    SELECT ${EARLIER} AND f.session = given.session AND (f.kind = 'updated' OR f.details->>'reason' = 'erased'))
+    SELECT ${EARLIER} AND (f.kind = 'event' AND f.first_seq <= given.last_seq
+      OR f.session = given.session AND (f.kind = 'updated' OR f.details->>'reason' = 'erased')))
   ON CONFLICT DO NOTHING`;
 
 // A prune spares the change that says what the title and the labels are now. Earlier removals stay for the feed's TTL.

@@ -40,7 +40,7 @@ export function entriesOf({ sessionHash }: SessionAddress, commit: Commit): Feed
     // A prune may take the commits that said these two things, and a rebuild then has only this one.
     if (lease && (has('lease_acquired') || has('pruned')))
       add(STEPS.runBegan, { kind: 'run_began', first_seq: lease.start.seq + 1, details: { epoch: lease.epoch } });
-    if (has('pruned') && (isDescribed(attributes) || attributes.erasure)) add(STEPS.restated, updated(attributes));
+    if (has('pruned')) add(STEPS.restated, { ...updated(attributes), last_seq: attributes.removed.throughSeq });
     if (has('fork_finished')) add(STEPS.forked, { kind: 'event', first_seq: 1, last_seq: counters.lastSeq });
   }
   if (commit.eventCount > 0)

@@ -13,6 +13,9 @@ it.each([
   ['prefix pre', 'prefi*', ['prefix']],
   ['東京都の天気', '京都 天気', ['京都', '天気']],
   ['ﾃﾞｰﾀとＡＢＣ', 'データ abc', ['ﾃﾞｰﾀ', 'ＡＢＣ']],
+  ['\u001b[1;31mERROR\u001b[0m', 'error', ['ERROR']],
+  ['м\u02bcята', "м'ята", ['м', 'ята']],
+  ['Donau\u00addampf می\u200cروم', 'donaudampf میروم', ['Donau\u00addampf', 'می\u200cروم']],
   ['two one', '"one two"', null],
   ['one', 'one two', null],
 ])('in %j, marks %j', (text, q, matches) => {

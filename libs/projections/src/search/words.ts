@@ -14,8 +14,13 @@ const SCRIPTS = ['scx=Han', 'scx=Hira', 'scx=Kana', 'sc=Hang', 'sc=Thai', 'sc=La
 const UNSPACED = `[[${SCRIPTS.map((script) => `\\p{${script}}`).join('')}]&&[\\p{L}\\p{N}]]`;
 /** With its marks, which half-width kana and decomposed Hangul write as letters. */
 const CHARACTER = `${UNSPACED}[\\p{M}\\uff9e\\uff9f\\u1160-\\u11ff]*`;
-const SPACED = `[[\\p{L}\\p{N}]--${UNSPACED}]`;
-const WORD = new RegExp(`(${CHARACTER})|${SPACED}[${SPACED}\\p{M}]*`, 'gv');
+/** Unicode takes U+02BC for a letter, and people for an apostrophe. */
+const SPACED = `[[\\p{L}\\p{N}]--${UNSPACED}--\\u02bc]`;
+/** Marks, soft hyphens and joiners. */
+const WITHIN = '\\p{M}\\u00ad\\u200c\\u200d\\u2060';
+/** A tool's output has them right before its words. */
+const COLOUR_CODE = '\\x1b\\[[0-9;]*[A-Za-z]';
+const WORD = new RegExp(`(${COLOUR_CODE})|(${CHARACTER})|${SPACED}[${SPACED}${WITHIN}]*`, 'gv');
 
 export const UNSPACED_RUN = new RegExp(`(?:${CHARACTER})+`, 'gv');
 
@@ -42,9 +47,9 @@ function fold(word: string): string {
  */
 export function wordsOf(text: string): Word[] {
   const words: Word[] = [];
-  for (const { 0: found, 1: character, index: start } of text.matchAll(WORD)) {
+  for (const { 0: found, 1: colour, 2: character, index: start } of text.matchAll(WORD)) {
     const [folded, before] = [fold(found), words.at(-1)];
-    if (!folded) continue;
+    if (!folded || colour) continue;
     if (character && before?.unspaced && before.end === start)
       words[words.length - 1] = { ...before, folded: before.folded + folded, unspaced: 'within' };
     words.push({ folded, start, end: start + found.length, unspaced: character ? 'last' : false });

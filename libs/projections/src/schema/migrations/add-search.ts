@@ -18,7 +18,8 @@ const TABLES = `
     session_hash ${HASH}, tenant_hash ${HASH}, owner_hash ${HASH}, role text, id text, words tsvector, text text,
     PRIMARY KEY (session_hash, seq)
   );
-  ALTER TABLE message_texts ALTER id SET STATISTICS 0, ALTER text SET STATISTICS 0, ALTER words SET STATISTICS 0;
+  ALTER TABLE message_texts
+    ALTER role SET STATISTICS 0, ALTER id SET STATISTICS 0, ALTER text SET STATISTICS 0, ALTER words SET STATISTICS 0;
   CREATE INDEX texts_of_owner ON message_texts (owner_hash, at, session_hash, seq) WHERE text IS NOT NULL;
   CREATE INDEX texts_of_tenant ON message_texts (tenant_hash, at, session_hash, seq) WHERE text IS NOT NULL;
   CREATE INDEX texts_to_index ON message_texts (tenant_hash, session_hash, seq) WHERE words IS NULL;
