@@ -75,7 +75,7 @@ describe('the token of a share of events 2 and 3', () => {
   });
 
   it('is refused on every other route and operation, and for every other session', async () => {
-    const reads = ['events.read', 'messages.read', 'events.follow'];
+    const reads = ['events.read', 'messages.read', 'events.follow', 'blob.read'];
     for (const { method, route, operation } of routes.filter(({ operation }) => !reads.includes(operation))) {
       const path = route.split(' ')[1].replace(':ref', 'main').replace(/:\w+/, 'alice');
       const body = ['GET', 'DELETE'].includes(method) ? undefined : {};
