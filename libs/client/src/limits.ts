@@ -9,6 +9,9 @@ export const limits = {
   blobBytes: 256 * MIB,
   blobPartBytes: MIB,
   dataBlobBytes: 64 * MIB,
+  dataBlobBytesPerRequest: 256 * MIB,
+  /** The server takes about 3,800, and each event's large data may be one more. */
+  blobsPerRequest: 2_500,
   feedWaitSeconds: 30,
   consumerErrorCodePoints: 1_024,
 } as const;

@@ -3,6 +3,7 @@ import type { PageInfo, RawEvent } from '../../types/events';
 import { cacheByClient, unlessStale } from './cache';
 import { HistoryError } from './history-error';
 import type { AdapterOptions } from './options';
+import { wholeCalls } from './parts';
 import { Reading } from './reading';
 import { RedactedMeanwhile, retryOnRedaction } from './redaction';
 import { assertWhole } from './wholeness';
@@ -13,14 +14,17 @@ export type MirroredEvent = Pick<RawEvent, 'seq' | 'type' | 'role' | 'id' | 'raw
 
 /** A copy of a session's current generation, as of `page`. */
 export interface Mirror {
+  /** Those of the calls that were stored whole. */
   readonly events: readonly MirroredEvent[];
+  /** All that the session has, in the order of `seq`. */
+  readonly stored: readonly MirroredEvent[];
   readonly page: PageInfo;
 }
 
 const EVENT_OVERHEAD_CHARS = 100;
 
-const cacheOf = cacheByClient<Mirror>(({ events }) =>
-  events.reduce((sum, { raw }) => sum + raw.length + EVENT_OVERHEAD_CHARS, 0),
+const cacheOf = cacheByClient<Mirror>(({ stored }) =>
+  stored.reduce((sum, { raw }) => sum + raw.length + EVENT_OVERHEAD_CHARS, 0),
 );
 
 export async function wholeMirror(options: AdapterOptions, ref: string): Promise<Mirror> {
@@ -44,9 +48,9 @@ export async function retainedMirror(options: AdapterOptions, ref: string): Prom
 }
 
 /** Makes an append conditional on the session being as the mirror shows it. */
-export async function unchangedSince(options: AdapterOptions, { events, page }: Mirror): Promise<Expectation> {
+export async function unchangedSince(options: AdapterOptions, { stored, page }: Mirror): Promise<Expectation> {
   if (page.generation === null) return { expected_seq: 0 };
-  const expected = { expected_generation: page.generation, expected_seq: events.at(-1)?.seq };
+  const expected = { expected_generation: page.generation, expected_seq: stored.at(-1)?.seq };
   if (expected.expected_seq !== undefined) return expected;
 
   // An empty generation has no event to count from. The view has the number, unless an event has come meanwhile.
@@ -56,7 +60,7 @@ export async function unchangedSince(options: AdapterOptions, { events, page }: 
 }
 
 /** Adds to `mirror` what follows it. */
-async function download(options: AdapterOptions, ref: string, mirror?: Mirror): Promise<Mirror> {
+async function download(options: AdapterOptions, ref: string, mirror?: Omit<Mirror, 'events'>): Promise<Mirror> {
   const reading = new Reading(options, ref);
   do {
     const { events, ...page } = await reading.page({ after: mirror?.page.next_cursor });
@@ -65,9 +69,9 @@ async function download(options: AdapterOptions, ref: string, mirror?: Mirror): 
       throw new HistoryError(ref, 'changed', 'its start changed while it was being read');
     }
     if (mirror && page.redactions !== mirror.page.redactions) throw new RedactedMeanwhile(ref);
-    const kept = mirror?.events.filter(({ seq }) => seq > goneThrough(page)) ?? [];
+    const kept = mirror?.stored.filter(({ seq }) => seq > goneThrough(page)) ?? [];
     const added = events.map(({ seq, type, role, id, raw, redacted }) => ({ seq, type, role, id, raw, redacted }));
-    mirror = { events: kept.concat(added), page };
+    mirror = { stored: kept.concat(added), page };
   } while (mirror.page.has_more);
-  return mirror;
+  return { ...mirror, events: wholeCalls(mirror.stored) };
 }

@@ -1,19 +1,37 @@
 import { isSessionlogError } from '../../errors';
-import { limits } from '../../limits';
 import type { AppendOptions, AppendResult, NewEvent } from '../../types/events';
 import { sleep } from '../../waiting';
+import { HistoryError } from './history-error';
 import { settingsOf, type AdapterOptions } from './options';
+import { batchesOf, fitsOneAppend, partsOf, type RawNewEvent } from './parts';
 
-export type RawNewEvent = NewEvent & { raw: string };
+export { batchesOf, type RawNewEvent };
 export type Expectation = Pick<AppendOptions, 'expected_seq' | 'expected_generation'>;
 
-/**
- * Leaves room in a 7 MiB request for the other fields of a thousand events. The SDK would take more, but as blobs, each
- * of which costs every reader a request. A larger event goes alone, and becomes one.
- */
-const BATCH_BYTES = 6 * 1024 * 1024;
 const CONFLICT_ATTEMPTS = 20;
 const CONFLICT_PAUSE_MS = 10;
+
+/**
+ * Stores any number of events so that a reader who goes through `wholeCalls`, as a mirror does, gets all or none.
+ * That is one append wherever it can be. `send` makes each append, for a caller that holds a lease.
+ */
+export async function appendWhole(
+  options: AdapterOptions,
+  ref: string,
+  events: readonly RawNewEvent[],
+  expectation: Expectation = {},
+  send = (part: readonly RawNewEvent[], expected: Expectation) => append(options, ref, part, expected),
+): Promise<void> {
+  if (events.length === 0) return;
+  let sessionId: string | undefined;
+  for (const part of fitsOneAppend(events) ? [events] : partsOf(events)) {
+    const receipt = await send(part, expectation);
+    if ((sessionId ??= receipt.session_id) !== receipt.session_id) {
+      throw new HistoryError(ref, 'changed', 'it was reset or deleted while it was being written');
+    }
+    if (expectation.expected_seq !== undefined) expectation = { ...expectation, expected_seq: receipt.last_seq };
+  }
+}
 
 /** One append, or for more than one request can hold, several in order. No events, no request. */
 export async function appendAll(
@@ -36,22 +54,6 @@ export function append(
 ): Promise<AppendResult> {
   const { client, principal, durability } = options;
   return client.append(ref, events, { principal, durability, create: settingsOf(options), ...expectation });
-}
-
-export function* batchesOf<Event extends RawNewEvent>(events: readonly Event[]): Generator<Event[], void> {
-  const encoder = new TextEncoder();
-  let batch: Event[] = [];
-  let bytes = 0;
-  for (const event of events) {
-    const size = encoder.encode(event.raw).length;
-    if (batch.length === limits.eventsPerRequest || (batch.length > 0 && bytes + size > BATCH_BYTES)) {
-      yield batch;
-      [batch, bytes] = [[], 0];
-    }
-    batch.push(event);
-    bytes += size;
-  }
-  if (batch.length > 0) yield batch;
 }
 
 /** Repeats a read and its conditional append for as long as another writer gets in between them. */
