@@ -42,7 +42,7 @@ export class AdminClient {
 
   /** A worker that is still running begins it anew. */
   async deleteConsumer(name: string, options: CallOptions = {}): Promise<void> {
-    await this.caller.text('admin.consumer.delete', { ...options, name });
+    await this.caller.confirmedEmpty('admin.consumer.delete', { ...options, name });
   }
 
   /** `hours` is 1 to 744. Default: 24. */
@@ -77,7 +77,7 @@ export class AdminClient {
   }
 
   erasePrincipal(principal: string, options: { force?: boolean } & CallOptions = {}): Promise<PrincipalErasure> {
-    return this.caller.json('admin.principal.erase', { ...options, principal });
+    return this.caller.confirmed('admin.principal.erase', { ...options, principal }, 'erased');
   }
 
   /** Each session's view, then its retained events, then their blobs. An export that is cut short throws. */

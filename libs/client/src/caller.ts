@@ -1,6 +1,6 @@
 import type { Answers } from './api.generated';
 import { type Body, chunksOf, sizeOf, streamOf } from './bytes';
-import { invalidRequest, isSessionlogError, unavailable, type SessionlogError } from './errors';
+import { badResponse, invalidRequest, isSessionlogError, unavailable, type SessionlogError } from './errors';
 import { decodeObject } from './event-codec';
 import { HttpTransport, type Fetch } from './transport/http';
 import { NatsTransport, type NatsRequester } from './transport/nats';
@@ -72,6 +72,23 @@ export class Caller {
 
   async json<Name extends Operation>(operation: Name, fields: Fields): Promise<Answers[Name]> {
     return decodeObject(await this.text(operation, fields)) as unknown as Answers[Name];
+  }
+
+  /** For a removal, which must not seem to have happened because a proxy answered 200. The API's answer has `member`. */
+  async confirmed<Name extends Operation>(
+    operation: Name,
+    fields: Fields,
+    member: keyof Answers[Name],
+  ): Promise<Answers[Name]> {
+    const answer = await this.json(operation, fields);
+    if (!Object.hasOwn(answer ?? {}, member)) throw badResponse(`The answer does not confirm ${operation}`);
+    return answer;
+  }
+
+  /** `confirmed`, where the API's answer is empty. */
+  async confirmedEmpty(operation: Operation, fields: Fields): Promise<void> {
+    const answer = await this.text(operation, fields);
+    if (answer !== '' && answer !== 'null') throw badResponse(`The answer does not confirm ${operation}`);
   }
 
   async text(operation: Operation, fields: Fields, list?: RawList): Promise<string> {

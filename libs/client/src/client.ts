@@ -193,7 +193,7 @@ export class SessionlogClient {
   }
 
   async deleteShare(ref: string, id: string, options: SessionOptions = {}): Promise<void> {
-    await this.caller.text('share.delete', { ...options, ref, id });
+    await this.caller.confirmedEmpty('share.delete', { ...options, ref, id });
   }
 
   createReadToken(ref: string, options: ReadTokenRequest & SessionOptions = {}): Promise<ReadToken> {
@@ -232,17 +232,17 @@ export class SessionlogClient {
   }
 
   reset(ref: string, options: { keep_bindings?: boolean } & SessionOptions = {}): Promise<SessionView> {
-    return this.caller.json('session.reset', { ...options, ref });
+    return this.caller.confirmed('session.reset', { ...options, ref }, 'generation');
   }
 
   /** `forget` also drops the ledger entry, which frees the ref for a new session. `cascade` takes the descendants too. */
   erase(ref: string, options: EraseRequest & SessionOptions = {}): Promise<Erasure> {
-    return this.caller.json('session.erase', { ...options, ref });
+    return this.caller.confirmed('session.erase', { ...options, ref }, 'erasure');
   }
 
   /** Removes the data and the blobs of these events, for good. They keep their places, and are read as `redacted`. */
   redact(ref: string, seqs: readonly number[], options: SessionOptions = {}): Promise<Redaction> {
-    return this.caller.json('session.redact', { ...options, ref, seqs });
+    return this.caller.confirmed('session.redact', { ...options, ref, seqs }, 'redaction');
   }
 
   getPolicy(options: CallOptions = {}): Promise<Policy> {
