@@ -1,10 +1,12 @@
 import type { SessionKey, SessionStore, SessionStoreEntry, SessionSummaryEntry } from '@anthropic-ai/claude-agent-sdk';
+import { isSessionlogError } from '../../errors';
 import { listAll } from '../shared/listing';
 import { retainedMirror, unchangedSince, wholeMirror } from '../shared/mirror';
-import type { AdapterOptions } from '../shared/options';
+import { settingsOf, type AdapterOptions } from '../shared/options';
 import { Reading } from '../shared/reading';
+import { erase } from '../shared/removal';
 import { Serial } from '../shared/serial';
-import { appendAll, erase, retryOnConflict, type RawNewEvent } from '../shared/writing';
+import { appendWhole, retryOnConflict, type Expectation, type RawNewEvent } from '../shared/writing';
 import { newEntries } from './new-entries';
 import { withLinks } from './parent-links';
 import { Refs } from './refs';
@@ -13,7 +15,7 @@ import { entriesOf, transcriptOf } from './transcript';
 
 const PARALLEL_READS = 16;
 
-/** A `SessionStore` for the Claude Agent SDK. Each transcript, a subagent's too, is one session. */
+/** A `SessionStore` for the Claude Agent SDK. Each transcript is one session, and a subagent's is a child of the main one. */
 export class SessionlogSessionStore implements SessionStore {
   private readonly refs: Refs;
   private readonly calls = new Serial();
@@ -40,7 +42,7 @@ export class SessionlogSessionStore implements SessionStore {
         const events = [...withLinks(stored, fresh), ...summary];
         const expectation = await unchangedSince(this.options, mirror);
         this.failed.set(entries, { ref, triedAt: triedAt ?? stored.length });
-        await appendAll(this.options, ref, events, expectation);
+        await this.store(key, events, expectation);
       });
       this.failed.delete(entries);
     });
@@ -81,10 +83,30 @@ export class SessionlogSessionStore implements SessionStore {
   /** The main transcript goes last: after a failure the session is still listed, and can be deleted again. */
   delete(key: SessionKey): Promise<void> {
     return this.inOrder(key, async () => {
-      const subpaths = key.subpath === undefined ? await this.listSubkeys(key) : [];
-      for (const subpath of [...subpaths, key.subpath])
+      const isMain = key.subpath === undefined;
+      // Subagents that version 0.1 stored are not children, so a cascade would miss them.
+      for (const subpath of isMain ? await this.listSubkeys(key) : []) {
         await erase(this.options, await this.refs.of({ ...key, subpath }));
+      }
+      await erase(this.options, await this.refs.of(key), { cascade: isMain });
     });
+  }
+
+  private async store(key: SessionKey, events: RawNewEvent[], expectation: Expectation): Promise<void> {
+    const ref = await this.refs.of(key);
+    if (key.subpath === undefined) return appendWhole(this.options, ref, events, expectation);
+
+    const { client, principal, create } = this.options;
+    const parent = await this.refs.of({ ...key, subpath: undefined });
+    const storeChild = () => appendWhole({ ...this.options, create: { ...create, parent } }, ref, events, expectation);
+    try {
+      await storeChild();
+    } catch (error) {
+      if (!isSessionlogError(error, 'NOT_FOUND')) throw error;
+      // A subagent can be written first. A main session without events is neither listed nor loaded.
+      await client.putSession(parent, { ...settingsOf(this.options), principal });
+      await storeChild();
+    }
   }
 
   private inOrder(key: SessionKey, task: () => Promise<void>): Promise<void> {

@@ -1,5 +1,7 @@
-import type { SerializerProtocol } from '@langchain/langgraph-checkpoint';
-import { digest, fromBase64, toBase64 } from '../shared/encoding';
+import type { RawEvent } from '../../types/events';
+import { decodeRecord, digest, encodeRecord } from '../shared/encoding';
+import type { RawNewEvent } from '../shared/writing';
+import type { Packed } from './packing';
 
 /** A thread's events. Each has an `id` by which a reader asks for just the ones that it needs. */
 export const EVENT = {
@@ -11,10 +13,16 @@ export const EVENT = {
   writes: 'langgraph.writes',
   /** Names a namespace's greatest checkpoint id, which in a copied thread is not the last one written. */
   head: 'langgraph.head',
+  /** A message as it first came, in whichever value or write. No other event has its text. */
+  message: 'message',
+  /** How a message differs in a later form, as when the reducer has given it an id. */
+  variant: 'langgraph.variant',
+  /** A list of messages that takes too many runs to repeat in each value. */
+  list: 'langgraph.list',
 } as const;
 
-/** The server takes 128 levels, a few of which are the record's own. */
-const MAX_DEPTH = 120;
+/** Of all records but heads. In format 1, each value and write held its messages itself. */
+const FORMAT = 2;
 
 export const idOf = {
   value: (ns: string, channel: string, version: string | number): Promise<string> => digest([ns, channel, version]),
@@ -22,16 +30,15 @@ export const idOf = {
   head: (ns: string): Promise<string> => digest([ns]),
 };
 
-/** What the serializer made of a value: JSON stays readable in the log, and anything else is base64. */
-export type Packed = { type: string; json: unknown } | { type: string; base64: string };
+/** `count` messages in a row: those of the pool from this key on, or those of the list with this key from `offset` on. */
+export type Run = [key: string, count: number, offset?: number];
 
-export interface ValueRecord {
-  channel: string;
-  value: Packed;
-}
+/** A value without its messages. Each of `lists` fills one of the holes that they left. */
+export type StoredValue = Packed & { lists?: Run[][] };
 
 export interface CheckpointRecord {
-  ns: string;
+  /** Left out for the root graph. */
+  ns?: string;
   id: string;
   parent?: string;
   /** The channels that have a value, with their versions. Most of the others are triggers. */
@@ -40,39 +47,42 @@ export interface CheckpointRecord {
   metadata: Packed;
 }
 
+export type Write = [index: number, channel: string, value: StoredValue];
+
 export interface WritesRecord {
   task: string;
   path: string;
-  writes: { index: number; channel: string; value: Packed }[];
+  writes: Write[];
+  /** For writes that are too large for one event: what their events have in common, and how many they are. */
+  split?: [key: string, events: number];
 }
 
 export interface HeadRecord {
   id: string;
 }
 
-export async function pack(serde: SerializerProtocol, value: unknown): Promise<Packed> {
-  const [type, bytes] = await serde.dumpsTyped(value);
-  const json = type === 'json' ? parseLosslessly(bytes) : undefined;
-  return json === undefined ? { type, base64: toBase64(bytes) } : { type, json };
+type Readable = Pick<RawEvent, 'seq' | 'raw' | 'redacted'>;
+type WriteOfFormat1 = { index: number; channel: string; value: Packed };
+
+export function eventOf(type: string, id: string, record: object): RawNewEvent {
+  return { type, id, raw: encodeRecord(record, type === EVENT.head ? 1 : FORMAT) };
 }
 
-export function unpack<Value>(serde: SerializerProtocol, packed: Packed): Promise<Value> {
-  const bytes = 'base64' in packed ? fromBase64(packed.base64) : new TextEncoder().encode(JSON.stringify(packed.json));
-  return serde.loadsTyped(packed.type, bytes) as Promise<Value>;
+export function recordOf<Shape>(ref: string, event: Readable): Shape {
+  return decodeRecord<Shape>(ref, event, FORMAT);
 }
 
-/** A custom serializer may call "json" what is encrypted, or holds numbers that parsing would round. */
-function parseLosslessly(bytes: Uint8Array): unknown {
-  try {
-    const text = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes);
-    const value: unknown = JSON.parse(text);
-    return JSON.stringify(value) === text && depthOf(value) <= MAX_DEPTH ? value : undefined;
-  } catch {
-    return undefined;
-  }
+export function headOf(ref: string, event: Readable): HeadRecord {
+  return decodeRecord<HeadRecord>(ref, event);
 }
 
-function depthOf(value: unknown): number {
-  if (typeof value !== 'object' || value === null) return 0;
-  return 1 + Object.values(value).reduce<number>((deepest, member) => Math.max(deepest, depthOf(member)), 0);
+export function valueOf(ref: string, event: Readable): StoredValue {
+  const record = recordOf<StoredValue | { value: Packed }>(ref, event);
+  return 'value' in record ? record.value : record;
+}
+
+export function writesOf(ref: string, event: Readable): WritesRecord {
+  const record = recordOf<Omit<WritesRecord, 'writes'> & { writes: (Write | WriteOfFormat1)[] }>(ref, event);
+  const writes = record.writes.map((it): Write => (Array.isArray(it) ? it : [it.index, it.channel, it.value]));
+  return { ...record, writes };
 }

@@ -1,5 +1,5 @@
 import type { RunnableConfig } from '@langchain/core/runnables';
-import { BaseCheckpointSaver, getCheckpointId, WRITES_IDX_MAP } from '@langchain/langgraph-checkpoint';
+import { BaseCheckpointSaver, getCheckpointId } from '@langchain/langgraph-checkpoint';
 import type {
   ChannelVersions,
   Checkpoint,
@@ -10,23 +10,25 @@ import type {
   PendingWrite,
   SerializerProtocol,
 } from '@langchain/langgraph-checkpoint';
-import { canonicalJson, encodeRecord } from '../shared/encoding';
-import { HistoryError } from '../shared/history-error';
+import { canonicalJson } from '../shared/encoding';
 import { listAll } from '../shared/listing';
 import { requireName, type AdapterOptions } from '../shared/options';
 import { Reading } from '../shared/reading';
 import { retryOnRedaction, unlessRedacted } from '../shared/redaction';
+import { erase } from '../shared/removal';
 import { Serial } from '../shared/serial';
-import { appendAll, erase, type RawNewEvent } from '../shared/writing';
 import { readLineage } from './lineage';
-import { EVENT, idOf, pack } from './records';
-import type { CheckpointRecord, ValueRecord, WritesRecord } from './records';
+import { defaultSerde } from './messages/forms';
 import { ThreadReader, type StoredCheckpoint } from './thread-reader';
+import { ThreadWriter } from './thread-writer';
 import { configOf, Tuples } from './tuples';
 
 export interface SessionlogSaverOptions extends AdapterOptions {
   serde?: SerializerProtocol;
 }
+
+/** Each checkpoint repeats several versions, so they have no more than it takes. */
+const VERSION_DIGITS = 9;
 
 /** A LangGraph checkpointer. Each thread is the session `langgraph/<thread_id>`. */
 export class SessionlogSaver extends BaseCheckpointSaver {
@@ -34,7 +36,7 @@ export class SessionlogSaver extends BaseCheckpointSaver {
   private readonly writes = new Serial();
 
   constructor(private readonly options: SessionlogSaverOptions) {
-    super(options.serde);
+    super(options.serde ?? defaultSerde);
     this.prefix = options.prefix ?? 'langgraph/';
   }
 
@@ -78,58 +80,17 @@ export class SessionlogSaver extends BaseCheckpointSaver {
     metadata: CheckpointMetadata,
     newVersions: ChannelVersions,
   ): Promise<RunnableConfig> {
-    const [threadId, ns, { id }] = [threadOf(config), namespaceOf(config) ?? '', checkpoint];
-    const { channel_values: values, ...rest } = checkpoint;
-    const filledOf = (versions: ChannelVersions) =>
-      Object.entries(versions).filter(([it]) => Object.hasOwn(values, it));
-    // All are packed before the first wait, after which the run may change them.
-    const [packedCheckpoint, packedMetadata, events] = await Promise.all([
-      pack(this.serde, rest),
-      pack(this.serde, metadata),
-      Promise.all(
-        filledOf(newVersions).map(async ([channel, version]) => {
-          const record: ValueRecord = { channel, value: await pack(this.serde, values[channel]) };
-          return eventOf(EVENT.value, await idOf.value(ns, channel, version), record);
-        }),
-      ),
-    ]);
-    const record: CheckpointRecord = {
-      ns,
-      id,
-      parent: getCheckpointId(config) || undefined,
-      filled: filledOf(checkpoint.channel_versions),
-      checkpoint: packedCheckpoint,
-      metadata: packedMetadata,
-    };
-    // After its values, so that a put which takes several requests is never seen in part.
-    events.push(eventOf(EVENT.checkpoint, await idOf.checkpoint(ns, id), record));
-
-    const ref = this.prefix + threadId;
-    const headId = await idOf.head(ns);
-    await this.writes.run(headId + ref, async () => {
-      const greatest = await this.greatestId(ref, ns, headId);
-      if (greatest === undefined || greatest < id) events.push(eventOf(EVENT.head, headId, { id }));
-      await appendAll(this.options, ref, events);
-    });
-    return configOf(threadId, ns, id);
+    const [threadId, ns] = [threadOf(config), namespaceOf(config) ?? ''];
+    const place = { ns, parent: getCheckpointId(config) || undefined };
+    const stored = configOf(threadId, ns, checkpoint.id);
+    await this.writer(threadId).put(place, checkpoint, metadata, newVersions);
+    return stored;
   }
 
   async putWrites(config: RunnableConfig, writes: PendingWrite[], taskId: string, taskPath = ''): Promise<void> {
-    const ref = this.prefix + threadOf(config);
+    const writer = this.writer(threadOf(config));
     const checkpointId = requireName('configurable.checkpoint_id', config.configurable?.checkpoint_id);
-    if (writes.length === 0) return;
-    const packed = writes.map(async ([channel, value], position) => ({
-      index: Object.hasOwn(WRITES_IDX_MAP, channel) ? (WRITES_IDX_MAP[channel] ?? position) : position,
-      channel,
-      value: await pack(this.serde, value),
-    }));
-    // A task's later writes replace its earlier interrupts and resumes, so they must arrive in order.
-    const record = Promise.all(packed).then((all): WritesRecord => ({ task: taskId, path: taskPath, writes: all }));
-    const stored = this.writes.run(taskId + ref, async () => {
-      const id = await idOf.checkpoint(namespaceOf(config) ?? '', checkpointId);
-      await appendAll(this.options, ref, [eventOf(EVENT.writes, id, await record)]);
-    });
-    await Promise.all([record, stored]);
+    if (writes.length > 0) await writer.putWrites(namespaceOf(config) ?? '', checkpointId, writes, taskId, taskPath);
   }
 
   async deleteThread(threadId: string): Promise<void> {
@@ -147,7 +108,7 @@ export class SessionlogSaver extends BaseCheckpointSaver {
 
   /** Values are stored by version. The random fraction keeps two forks of one checkpoint from sharing theirs. */
   override getNextVersion(current: number | undefined): number {
-    return Math.floor(super.getNextVersion(current)) + Math.random() / 2;
+    return Number((Math.floor(super.getNextVersion(current)) + Math.random() / 2).toFixed(VERSION_DIGITS));
   }
 
   private async deltaHistories(
@@ -166,21 +127,13 @@ export class SessionlogSaver extends BaseCheckpointSaver {
     return Object.fromEntries(await Promise.all(histories));
   }
 
-  /** Undefined too if a redaction has left no way to tell, so that the next checkpoint becomes the latest. */
-  private async greatestId(ref: string, ns: string, headId: string): Promise<string | undefined> {
-    const reader = new ThreadReader(new Reading(this.options, ref));
-    const head = await reader.reading.latestRetained({ type: EVENT.head, id: headId });
-    return (
-      head &&
-      reader.namedBy(head, ns).catch((error: unknown) => {
-        if (head.redacted && error instanceof HistoryError) return undefined;
-        throw error;
-      })
-    );
+  private open(threadId: string): Tuples {
+    const reader = new ThreadReader(new Reading(this.options, this.prefix + threadId));
+    return new Tuples(this.options, reader, threadId, this.serde);
   }
 
-  private open(threadId: string): Tuples {
-    return new Tuples(new ThreadReader(new Reading(this.options, this.prefix + threadId)), threadId, this.serde);
+  private writer(threadId: string): ThreadWriter {
+    return new ThreadWriter(this.options, this.prefix + threadId, this.serde, this.writes);
   }
 
   private async threadsOf(config: RunnableConfig): Promise<string[]> {
@@ -196,8 +149,4 @@ function threadOf({ configurable }: RunnableConfig): string {
 
 function namespaceOf({ configurable }: RunnableConfig): string | undefined {
   return configurable?.checkpoint_ns as string | undefined;
-}
-
-function eventOf(type: string, id: string, record: object): RawNewEvent {
-  return { type, id, raw: encodeRecord(record) };
 }

@@ -1,14 +1,13 @@
 import { compareWritesSortKeys, writesSortKey } from '@langchain/langgraph-checkpoint';
 import type { RawEvent } from '../../types/events';
-import { decodeRecord } from '../shared/encoding';
 import { HistoryError } from '../shared/history-error';
 import type { Reading } from '../shared/reading';
 import { needsRedacted, unlessRedacted } from '../shared/redaction';
-import { EVENT, idOf } from './records';
-import type { CheckpointRecord, HeadRecord, Packed, ValueRecord, WritesRecord } from './records';
+import { EVENT, headOf, idOf, recordOf, valueOf, writesOf } from './records';
+import type { CheckpointRecord, StoredValue, Write, WritesRecord } from './records';
 
-export type StoredCheckpoint = CheckpointRecord & { seq: number; cursor: string; eventId: RawEvent['id'] };
-export type StoredWrite = Omit<WritesRecord, 'writes'> & WritesRecord['writes'][number];
+export type StoredCheckpoint = CheckpointRecord & { ns: string; seq: number; cursor: string; eventId: RawEvent['id'] };
+export type StoredWrite = Pick<WritesRecord, 'task' | 'path'> & { index: number; channel: string; value: StoredValue };
 
 /** A checkpoint's writes, in the order in which a run applies them. */
 export interface Writes {
@@ -38,7 +37,7 @@ export class ThreadReader {
 
   /** The id of a head's checkpoint. A redacted head still stands right after it. */
   async namedBy(head: RawEvent, ns: string): Promise<string> {
-    if (!head.redacted) return this.decode<HeadRecord>(head).id;
+    if (!head.redacted) return headOf(this.reading.ref, head).id;
     const query = { type: EVENT.checkpoint, order: 'desc', limit: CHECKPOINTS_PER_TURN } as const;
     for await (const event of this.reading.events(query)) {
       const stored = event.seq < head.seq ? this.stored(event) : undefined;
@@ -54,7 +53,7 @@ export class ThreadReader {
 
   /** The parent, its parent and so on, for as long as the caller goes on. It reads back only for those not `known`. */
   async *ancestors(
-    { ns, parent }: CheckpointRecord,
+    { ns, parent }: StoredCheckpoint,
     known?: (id: string) => StoredCheckpoint | undefined,
   ): AsyncGenerator<StoredCheckpoint, void> {
     const newestFirst = this.checkpointEvents(CHECKPOINTS_PER_TURN);
@@ -83,7 +82,7 @@ export class ThreadReader {
     }
   }
 
-  async values(stored: StoredCheckpoint, filled = stored.filled): Promise<Map<string, Packed>> {
+  async values(stored: StoredCheckpoint, filled = stored.filled): Promise<Map<string, StoredValue>> {
     const ids = await Promise.all(filled.map(([channel, version]) => idOf.value(stored.ns, channel, version)));
     const found = new Map<unknown, RawEvent>();
     for (const some of inGroups(ids)) {
@@ -99,8 +98,12 @@ export class ThreadReader {
     }
     // A caller may put a checkpoint without one of its values. But the value may also have gone with any ancestor.
     if (found.size < ids.length) await this.assertRooted(stored).catch(unlessRedacted);
-    const records = [...found.values()].map((event) => this.decode<ValueRecord>(event));
-    return new Map(records.map(({ channel, value }) => [channel, value]));
+    return new Map(
+      filled.flatMap(([channel], index) => {
+        const event = found.get(ids[index]);
+        return event ? [[channel, valueOf(this.reading.ref, event)]] : [];
+      }),
+    );
   }
 
   /** Those of each checkpoint. */
@@ -108,18 +111,19 @@ export class ThreadReader {
     const ids = await Promise.all(checkpointIds.map((id) => idOf.checkpoint(ns, id)));
     const found = new Map<unknown, Map<string, StoredWrite>>(ids.map((id) => [id, new Map()]));
     const redacted = new Map<unknown, number>();
+    const begun = new Map<string, Write[]>();
     for (const some of inGroups(ids)) {
       for await (const event of this.reading.events({ type: EVENT.writes, id: some })) {
         if (event.redacted) {
           redacted.set(event.id, event.seq);
           continue;
         }
-        const { task, path, writes } = this.decode<WritesRecord>(event);
+        const { task, path, ...record } = writesOf(this.reading.ref, event);
         const kept = found.get(event.id);
-        for (const write of writes) {
+        for (const [index, channel, value] of onceWhole(record, begun)) {
           // An error, an interrupt or a resume has a negative index, and replaces the one before. Others stand.
-          const key = `${write.index} ${task}`;
-          if (write.index < 0 || !kept?.has(key)) kept?.set(key, { task, path, ...write });
+          const key = `${index} ${task}`;
+          if (index < 0 || !kept?.has(key)) kept?.set(key, { task, path, index, channel, value });
         }
       }
     }
@@ -145,12 +149,23 @@ export class ThreadReader {
   }
 
   private stored(event: RawEvent): StoredCheckpoint {
-    return { ...this.decode<CheckpointRecord>(event), seq: event.seq, cursor: event.cursor, eventId: event.id };
+    return {
+      ns: '',
+      ...recordOf<CheckpointRecord>(this.reading.ref, event),
+      seq: event.seq,
+      cursor: event.cursor,
+      eventId: event.id,
+    };
   }
+}
 
-  private decode<Shape>(event: RawEvent): Shape {
-    return decodeRecord<Shape>(this.reading.ref, event);
-  }
+/** Writes that are split over several events come with the last of them, and not at all if one is missing. */
+function onceWhole({ writes, split }: Pick<WritesRecord, 'writes' | 'split'>, begun: Map<string, Write[]>): Write[] {
+  if (!split) return writes;
+  const [key, events] = split;
+  const all = [...(begun.get(key) ?? []), ...writes];
+  begun.set(key, all);
+  return all.length === events ? all : [];
 }
 
 function* inGroups(ids: readonly string[]): Generator<string[], void> {

@@ -8,9 +8,14 @@ import type {
   DeltaChannelHistory,
   SerializerProtocol,
 } from '@langchain/langgraph-checkpoint';
-import { needsRedacted } from '../shared/redaction';
+import { HistoryError } from '../shared/history-error';
+import type { AdapterOptions } from '../shared/options';
+import { needsRedacted, RedactedMeanwhile } from '../shared/redaction';
 import type { Step } from './lineage';
-import { unpack } from './records';
+import { Pool } from './messages/pool';
+import { PoolReader, type Use } from './messages/pool-reader';
+import { unpack } from './packing';
+import type { StoredValue } from './records';
 import type { StoredCheckpoint, StoredWrite, ThreadReader, Writes } from './thread-reader';
 
 export function configOf(threadId: string, ns: string, checkpointId: string): RunnableConfig {
@@ -20,6 +25,7 @@ export function configOf(threadId: string, ns: string, checkpointId: string): Ru
 /** Turns one thread's records back into what LangGraph stored. */
 export class Tuples {
   constructor(
+    private readonly options: AdapterOptions,
     readonly reader: ThreadReader,
     private readonly threadId: string,
     private readonly serde: SerializerProtocol,
@@ -28,14 +34,14 @@ export class Tuples {
   async tuple(stored: StoredCheckpoint): Promise<CheckpointTuple> {
     const { ns, id, parent } = stored;
     const [values, [own]] = await Promise.all([this.values(stored), this.reader.writes(ns, [id])]);
-    const checkpoint = { ...(await unpack<Checkpoint>(this.serde, stored.checkpoint)), channel_values: values };
+    const checkpoint = { ...(await unpack<Checkpoint>(this.serde, stored.checkpoint)), id, channel_values: values };
     if (checkpoint.v < 4 && parent !== undefined) await this.adoptSends(checkpoint, ns, parent);
     return {
       config: configOf(this.threadId, ns, id),
       checkpoint,
       metadata: await this.metadata(stored),
       // A task whose writes are redacted is as one that has not run.
-      pendingWrites: await this.pending(own?.writes ?? []),
+      pendingWrites: await this.pending(own?.writes ?? [], 'write'),
       ...(parent !== undefined && { parentConfig: configOf(this.threadId, ns, parent) }),
     };
   }
@@ -49,16 +55,36 @@ export class Tuples {
     const isOwn = ([name]: StoredCheckpoint['filled'][number]) => name === channel;
     const seeded = steps.find(({ stored }) => stored.filled.some(isOwn));
     const sinceSeed = steps.slice(0, seeded && steps.indexOf(seeded) + 1).reverse();
-    const writes = await this.pending(this.allOf(sinceSeed).filter((it) => it.channel === channel));
+    const writes = await this.pending(
+      this.allOf(sinceSeed).filter((it) => it.channel === channel),
+      'delta',
+    );
     if (!seeded) return { writes };
     const values = await this.values(seeded.stored, seeded.stored.filled.filter(isOwn));
     return { writes, seed: values[channel] };
   }
 
   private async values(stored: StoredCheckpoint, filled = stored.filled): Promise<Record<string, unknown>> {
-    const packed = [...(await this.reader.values(stored, filled))];
-    const values = packed.map(async ([channel, value]) => [channel, await unpack(this.serde, value)] as const);
-    return Object.fromEntries(await Promise.all(values));
+    const found = await this.reader.values(stored, filled);
+    const values = await this.unpackAll([...found.values()], 'value');
+    return Object.fromEntries([...found.keys()].map((channel, index) => [channel, values[index]]));
+  }
+
+  private async unpackAll(values: readonly StoredValue[], use: Use): Promise<unknown[]> {
+    const pool = values.some(({ lists }) => lists) ? await this.pool() : undefined;
+    return Promise.all(
+      values.map((value) => (pool && value.lists ? pool.unpack(value, use) : unpack(this.serde, value))),
+    );
+  }
+
+  /** Read after the records that name its messages, and so never behind them. */
+  private async pool(): Promise<PoolReader> {
+    const { ref, sessionId, redactions } = this.reader.reading;
+    const pool = await Pool.load(this.options, ref, this.serde);
+    if (pool.page.session_id !== sessionId)
+      throw new HistoryError(ref, 'changed', 'it was reset or deleted while it was being read');
+    if (pool.page.redactions !== redactions) throw new RedactedMeanwhile(ref);
+    return new PoolReader(pool);
   }
 
   /** For state that is built from writes. To leave one out could bring back what it had removed. */
@@ -69,20 +95,21 @@ export class Tuples {
     });
   }
 
-  private pending(writes: readonly StoredWrite[]): Promise<CheckpointPendingWrite[]> {
-    return Promise.all(
-      writes.map(async ({ task, channel, value }): Promise<CheckpointPendingWrite> => [
-        task,
-        channel,
-        await unpack(this.serde, value),
-      ]),
+  private async pending(writes: readonly StoredWrite[], use: Use): Promise<CheckpointPendingWrite[]> {
+    const values = await this.unpackAll(
+      writes.map(({ value }) => value),
+      use,
     );
+    return writes.map(({ task, channel }, index) => [task, channel, values[index]]);
   }
 
   /** Before version 4, a checkpoint's sends were kept among its parent's writes. */
   private async adoptSends(checkpoint: Checkpoint, ns: string, parent: string): Promise<void> {
     const writes = this.allOf(await this.reader.writes(ns, [parent]));
-    const sends = await this.pending(writes.filter(({ channel }) => channel === TASKS));
+    const sends = await this.pending(
+      writes.filter(({ channel }) => channel === TASKS),
+      'write',
+    );
     const versions = Object.values(checkpoint.channel_versions);
     checkpoint.channel_values[TASKS] = sends.map(([, , send]) => send);
     checkpoint.channel_versions[TASKS] = versions.length > 0 ? maxChannelVersion(...versions) : 1;

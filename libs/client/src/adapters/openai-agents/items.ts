@@ -5,6 +5,8 @@ import type { MirroredEvent } from '../shared/mirror';
 import type { RawNewEvent } from '../shared/writing';
 
 const TOMBSTONE = 'openai.tombstone';
+/** The `id` of a tombstone for every item before it. A redaction keeps that. */
+const ALL = 'all';
 /** Stands in for binary image and file data, which JSON would turn into an object of numbers. */
 const BYTES = '$sessionlog.bytes';
 
@@ -28,12 +30,21 @@ export function tombstoneOf({ seq }: MirroredEvent): RawNewEvent {
   return { type: TOMBSTONE, raw: encodeRecord({ seq }) };
 }
 
+/** Its format makes an adapter that knows only single tombstones refuse the history. */
+export const tombstoneOfAll: RawNewEvent = { type: TOMBSTONE, id: ALL, raw: encodeRecord({}, 2) };
+
+export function removesAll({ type, id }: MirroredEvent): boolean {
+  return type === TOMBSTONE && id === ALL;
+}
+
 /** A filter for events that come newest first. It passes the items that no tombstone has removed. */
 export function liveItemFilter(ref: string): (event: MirroredEvent) => boolean {
   const removed = new Set<number>();
   // Items are only ever removed from the end, so a redacted tombstone's is the nearest that no other one names.
   let unnamed = 0;
+  let isPastStart = false;
   return (event) => {
+    if ((isPastStart ||= removesAll(event))) return false;
     if (event.type === TOMBSTONE && event.redacted) unnamed++;
     else if (event.type === TOMBSTONE) removed.add(decodeRecord<{ seq: number }>(ref, event).seq);
     if ((event.type !== 'message' && event.type !== 'item') || removed.has(event.seq)) return false;

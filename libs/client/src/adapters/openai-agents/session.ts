@@ -3,16 +3,16 @@ import type {
   SessionHistoryTransactionArgs,
   SessionHistoryTransactionAwareSession,
 } from '@openai/agents-core';
-import { isSessionlogError } from '../../errors';
-import { limits } from '../../limits';
 import { canonicalJson, decodeRecord, digest, encodeRecord } from '../shared/encoding';
-import { unchangedSince, wholeMirror, type Mirror, type MirroredEvent } from '../shared/mirror';
+import { retainedMirror, unchangedSince, type Mirror, type MirroredEvent } from '../shared/mirror';
 import { requireName, type AdapterOptions } from '../shared/options';
+import { PART } from '../shared/parts';
 import { Reading } from '../shared/reading';
-import { retryOnRedaction } from '../shared/redaction';
+import { reset } from '../shared/removal';
 import { Serial } from '../shared/serial';
-import { append, appendAll, retryOnConflict, type Expectation, type RawNewEvent } from '../shared/writing';
-import { eventOf, itemOf, liveItemFilter, tombstoneOf } from './items';
+import { assertWhole } from '../shared/wholeness';
+import { appendWhole, retryOnConflict, type Expectation, type RawNewEvent } from '../shared/writing';
+import { eventOf, itemOf, liveItemFilter, removesAll, tombstoneOf, tombstoneOfAll } from './items';
 import { usableItems } from './redacted-items';
 
 export interface SessionlogSessionOptions extends AdapterOptions {
@@ -45,35 +45,33 @@ export class SessionlogSession implements SessionHistoryTransactionAwareSession 
   }
 
   async getItems(limit?: number): Promise<AgentInputItem[]> {
-    if (limit === undefined) return tailOf(await wholeMirror(this.options, this.ref), Infinity).items.map(itemOf);
+    if (limit === undefined) return tailOf(await this.history(), Infinity).items.map(itemOf);
     return limit >= 1 ? (await this.lastItems(Math.floor(limit))).items.map(itemOf) : [];
   }
 
   async addItems(items: AgentInputItem[]): Promise<void> {
     const events = items.map(eventOf);
-    // In one append wherever that can be, so that a failure never parts a tool call from its large result.
-    const store = events.length > 0 && events.length <= limits.eventsPerRequest ? append : appendAll;
-    await this.inOrder<unknown>(() => store(this.options, this.ref, events));
+    await this.inOrder(() => appendWhole(this.options, this.ref, events));
+  }
+
+  /** One write. Without this method the runner would clear the session, and could then fail to add the items. */
+  async replaceHistoryWithCompaction(items: AgentInputItem[]): Promise<void> {
+    const events = [tombstoneOfAll, ...items.map(eventOf)];
+    await this.inOrder(() => appendWhole(this.options, this.ref, events));
   }
 
   /** Appends a tombstone. The item stays in the log, and two callers never get the same one. */
   popItem(): Promise<AgentInputItem | undefined> {
     return this.inOrder(async () => {
       const { items, events, unchanged } = await this.lastItems(1);
-      await appendAll(this.options, this.ref, events.map(tombstoneOf), unchanged);
+      await appendWhole(this.options, this.ref, events.map(tombstoneOf), unchanged);
       return items.map(itemOf)[0];
     });
   }
 
   /** Starts a new generation. The earlier items are archived, not erased. */
   clearSession(): Promise<void> {
-    return this.inOrder(async () => {
-      try {
-        await this.options.client.reset(this.ref, { principal: this.options.principal });
-      } catch (error) {
-        if (!isSessionlogError(error, 'NOT_FOUND')) throw error;
-      }
-    });
+    return this.inOrder(() => reset(this.options, this.ref));
   }
 
   /** The runner keeps the tool calls of a turn whose output a guardrail blocked only if the session has this. */
@@ -84,7 +82,7 @@ export class SessionlogSession implements SessionHistoryTransactionAwareSession 
     await this.inOrder(async () => {
       const id = await digest(requireName('operationId', operationId));
       const fingerprint = await digest([transaction.type, expected, added.map(comparable)]);
-      const mirror = await wholeMirror(this.options, this.ref);
+      const mirror = await this.history();
       const applied = mirror.events.find((event) => event.type === TRANSACTION && event.id === id);
       if (applied?.redacted) return;
       if (applied) {
@@ -97,27 +95,41 @@ export class SessionlogSession implements SessionHistoryTransactionAwareSession 
       }
       const record: RawNewEvent = { type: TRANSACTION, id, system: true, raw: encodeRecord({ fingerprint }) };
       const events = [...suffix.events.map(tombstoneOf), ...added, record];
-      await append(this.options, this.ref, events, await unchangedSince(this.options, mirror));
+      await appendWhole(this.options, this.ref, events, await unchangedSince(this.options, mirror));
     });
   }
 
+  /** What precedes a compaction is not needed, so retention may have taken it. */
+  private async history(): Promise<Mirror> {
+    const mirror = await retainedMirror(this.options, this.ref);
+    if (mirror.page.availability !== 'partial' || !mirror.events.some(removesAll)) assertWhole(mirror.page);
+    return mirror;
+  }
+
   private async lastItems(count: number): Promise<Tail & { unchanged: Expectation }> {
-    const tail = await retryOnRedaction(() => this.readBackwards(count));
+    const tail = await this.readBackwards(count);
     if (tail) return tail;
-    const mirror = await wholeMirror(this.options, this.ref);
+    const mirror = await this.history();
     return { ...tailOf(mirror, count), unchanged: await unchangedSince(this.options, mirror) };
   }
 
-  /** Reads no further than it must. Undefined after a redaction, when an item may depend on any before it. */
+  /**
+   * Reads no further than it must. Undefined where only all of the history can tell: after a redaction, at a call that
+   * was stored in parts, or if the start is gone.
+   */
   private async readBackwards(count: number): Promise<(Tail & { unchanged: Expectation }) | undefined> {
     const reading = new Reading(this.options, this.ref);
     const isLive = liveItemFilter(this.ref);
     const items: MirroredEvent[] = [];
     let lastSeq: number | undefined;
-    for await (const event of reading.events({ order: 'desc', limit: count })) {
-      if (reading.redactions > 0 || event.redacted) return undefined;
-      lastSeq ??= event.seq;
-      if (isLive(event) && items.push(event) === count) break;
+    pages: for await (const page of reading.pages({ order: 'desc', limit: count })) {
+      if (page.redactions > 0 || page.availability === 'partial') return undefined;
+      assertWhole(page);
+      for (const event of page.events) {
+        if (event.redacted || event.type === PART) return undefined;
+        lastSeq ??= event.seq;
+        if (removesAll(event) || (isLive(event) && items.push(event) === count)) break pages;
+      }
     }
     items.reverse();
     return { items, events: items, unchanged: { expected_seq: lastSeq, expected_generation: reading.generation } };
@@ -131,8 +143,8 @@ export class SessionlogSession implements SessionHistoryTransactionAwareSession 
 function tailOf({ events, page }: Mirror, count: number): Tail {
   const live = [...events].reverse().filter(liveItemFilter(page.ref)).reverse();
   const items = count > 0 ? usableItems(live).slice(-count) : [];
-  const from = items[0]?.seq ?? Infinity;
-  return { items, events: live.filter(({ seq }) => seq >= from) };
+  const from = live.findIndex(({ seq }) => seq === items[0]?.seq);
+  return { items, events: from === -1 ? [] : live.slice(from) };
 }
 
 function comparable({ raw }: { raw: string }): string {

@@ -3,20 +3,24 @@ import type { RawEvent } from '../../types/events';
 import { HistoryError } from './history-error';
 import { needsRedacted } from './redaction';
 
-/** The version of the records that adapters define. A framework's own items are stored as they are. */
-const FORMAT = 1;
 /** Each byte is an argument of one call, and the stack limits those. */
 const BYTES_PER_CALL = 8_192;
 
-export function encodeRecord(record: object): string {
-  return JSON.stringify({ format: FORMAT, ...record });
+/** Each kind of record that adapters define has a format, counted from 1. A framework's own items are stored as they are. */
+export function encodeRecord(record: object, format = 1): string {
+  return JSON.stringify({ format, ...record });
 }
 
-export function decodeRecord<Shape>(ref: string, event: Pick<RawEvent, 'seq' | 'raw' | 'redacted'>): Shape {
+export function decodeRecord<Shape>(
+  ref: string,
+  event: Pick<RawEvent, 'seq' | 'raw' | 'redacted'>,
+  newestFormat = 1,
+): Shape {
   if (event.redacted) throw needsRedacted(ref, event.seq);
   const record = tryParse(event.raw);
-  if (isRecord(record) && record.format === FORMAT) return record as Shape;
-  throw new HistoryError(ref, 'unreadable', `event ${event.seq} is not in format ${FORMAT}, which this version reads`);
+  if (isRecord(record) && typeof record.format === 'number' && record.format >= 1 && record.format <= newestFormat)
+    return record as Shape;
+  throw new HistoryError(ref, 'unreadable', `event ${event.seq} is not in a format that this version reads`);
 }
 
 /** 128 bits of SHA-256, for names that would not fit a ref or an event's `id`. */

@@ -1,9 +1,10 @@
 import { goneThrough } from '../../position';
 import type { PageInfo, RawEvent } from '../../types/events';
+import { sleep } from '../../waiting';
 import { cacheByClient, unlessStale } from './cache';
 import { HistoryError } from './history-error';
 import type { AdapterOptions } from './options';
-import { wholeCalls } from './parts';
+import { awaitsParts, PART, wholeCalls } from './parts';
 import { Reading } from './reading';
 import { RedactedMeanwhile, retryOnRedaction } from './redaction';
 import { assertWhole } from './wholeness';
@@ -22,6 +23,7 @@ export interface Mirror {
 }
 
 const EVENT_OVERHEAD_CHARS = 100;
+const NEXT_PART_MS = 1_000;
 
 const cacheOf = cacheByClient<Mirror>(({ stored }) =>
   stored.reduce((sum, { raw }) => sum + raw.length + EVENT_OVERHEAD_CHARS, 0),
@@ -33,15 +35,19 @@ export async function wholeMirror(options: AdapterOptions, ref: string): Promise
   return mirror;
 }
 
-/** Downloads only what follows the cached copy. The server is always asked, so nothing erased or redacted is served. */
-export async function retainedMirror(options: AdapterOptions, ref: string): Promise<Mirror> {
+/**
+ * Downloads only what follows the cached copy. The server is always asked, so nothing erased or redacted is served.
+ * A mirror of some `types` is of no use to `unchangedSince`.
+ */
+export async function retainedMirror(options: AdapterOptions, ref: string, types?: readonly string[]): Promise<Mirror> {
   const cache = cacheOf(options.client);
-  const key = JSON.stringify([options.principal, ref]);
+  const key = JSON.stringify([options.principal, ref, types]);
+  const type = types && [...types, PART];
   const cached = cache.get(key);
-  let mirror = cached && (await download(options, ref, cached).catch(unlessStale));
+  let mirror = cached && (await download(options, ref, type, cached).catch(unlessStale));
   if (!mirror) {
     cache.delete(key);
-    mirror = await retryOnRedaction(() => download(options, ref));
+    mirror = await retryOnRedaction(() => download(options, ref, type));
   }
   if (mirror.page.next_cursor !== null) cache.set(key, mirror);
   return mirror;
@@ -50,7 +56,10 @@ export async function retainedMirror(options: AdapterOptions, ref: string): Prom
 /** Makes an append conditional on the session being as the mirror shows it. */
 export async function unchangedSince(options: AdapterOptions, { stored, page }: Mirror): Promise<Expectation> {
   if (page.generation === null) return { expected_seq: 0 };
-  const expected = { expected_generation: page.generation, expected_seq: stored.at(-1)?.seq };
+  const last = stored.at(-1);
+  // Lets another writer finish its call. Two that went on at once would keep making each other start again.
+  if (last && awaitsParts(last)) await sleep(NEXT_PART_MS);
+  const expected = { expected_generation: page.generation, expected_seq: last?.seq };
   if (expected.expected_seq !== undefined) return expected;
 
   // An empty generation has no event to count from. The view has the number, unless an event has come meanwhile.
@@ -60,10 +69,15 @@ export async function unchangedSince(options: AdapterOptions, { stored, page }: 
 }
 
 /** Adds to `mirror` what follows it. */
-async function download(options: AdapterOptions, ref: string, mirror?: Omit<Mirror, 'events'>): Promise<Mirror> {
+async function download(
+  options: AdapterOptions,
+  ref: string,
+  type?: string[],
+  mirror?: Omit<Mirror, 'events'>,
+): Promise<Mirror> {
   const reading = new Reading(options, ref);
   do {
-    const { events, ...page } = await reading.page({ after: mirror?.page.next_cursor });
+    const { events, ...page } = await reading.page({ type, after: mirror?.page.next_cursor });
     // A hold or a longer retention window brings back events that lie before the cursor.
     if (mirror && (page.session_id !== mirror.page.session_id || goneThrough(page) < goneThrough(mirror.page))) {
       throw new HistoryError(ref, 'changed', 'its start changed while it was being read');

@@ -46,13 +46,19 @@ export function* batchesOf<Event extends RawNewEvent>(events: readonly Event[]):
   if (batch.length > 0) yield batch;
 }
 
-/** The appends of a call that does not fit one. */
+/** The appends of a call that does not fit one. Its last two events, such as a record and its pointer, are the last. */
 export function partsOf(events: readonly RawNewEvent[]): RawNewEvent[][] {
   const call = randomKey();
-  return [...batchesOf(events)].map((batch, index, all) => {
+  return [...batchesOf(events.slice(0, -2)), events.slice(-2)].map((batch, index, all) => {
     const id = [call, index + 1, all.length, batch.length].join(' ');
     return [...batch, { type: PART, id, system: true, raw: encodeRecord({}) }];
   });
+}
+
+/** Whether more of a call is to come after this event. */
+export function awaitsParts({ type, id }: Stored): boolean {
+  const [, part, total] = (id ?? '').split(' ');
+  return type === PART && part !== total;
 }
 
 /**

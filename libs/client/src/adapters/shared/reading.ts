@@ -1,4 +1,4 @@
-import { isSessionlogError } from '../../errors';
+import { badResponse, isSessionlogError } from '../../errors';
 import { limits } from '../../limits';
 import type { EventPage, RawEvent, ReadQuery } from '../../types/events';
 import { HistoryError } from './history-error';
@@ -20,6 +20,11 @@ export class Reading {
   /** The generation that was read. Undefined for a session that does not exist. */
   get generation(): number | undefined {
     return this.first?.generation ?? undefined;
+  }
+
+  /** Undefined before the first read. */
+  get sessionId(): string | null | undefined {
+    return this.first?.session_id;
   }
 
   /** How many events had ever been redacted at the first read. */
@@ -60,6 +65,8 @@ export class Reading {
         const fault = error.problem.missing ? 'partial' : 'changed';
         throw new HistoryError(this.ref, fault, 'events went while it was being read', { cause: error });
       });
+    if (page.ref !== this.ref)
+      throw badResponse(`The answer is not about ${JSON.stringify(this.ref)}. Does a proxy decode %2F?`);
     this.first ??= page;
     if (page.session_id !== this.first.session_id) {
       throw new HistoryError(this.ref, 'changed', 'it was reset or deleted while it was being read');

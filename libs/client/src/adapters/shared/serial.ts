@@ -1,12 +1,34 @@
-/** Runs the tasks of each key one at a time, in the order of the calls. */
+import { isSessionlogError } from '../../errors';
+
+interface Queue {
+  tail: Promise<unknown>;
+  /** The latest outage that a task has met. */
+  outage?: { error: unknown };
+}
+
+/**
+ * Runs the tasks of each key one at a time, in the order of the calls. Those that are waiting when one meets an outage
+ * fail with it: if each sat out its own retries, the last would seem to hang.
+ */
 export class Serial {
-  private readonly tails = new Map<string, Promise<unknown>>();
+  private readonly queues = new Map<string, Queue>();
 
   run<Result>(key: string, task: () => Promise<Result>): Promise<Result> {
-    const result = (this.tails.get(key) ?? Promise.resolve()).then(task);
-    const forget = () => this.tails.get(key) === tail && this.tails.delete(key);
+    const queue = this.queues.get(key) ?? { tail: Promise.resolve() };
+    const before = queue.outage;
+    const result = queue.tail.then(async () => {
+      if (queue.outage !== before) throw queue.outage?.error;
+      try {
+        return await task();
+      } catch (error) {
+        if (isSessionlogError(error, 'UNAVAILABLE')) queue.outage = { error };
+        throw error;
+      }
+    });
+    const forget = () => queue.tail === tail && this.queues.delete(key);
     const tail: Promise<unknown> = result.then(forget, forget);
-    this.tails.set(key, tail);
+    queue.tail = tail;
+    this.queues.set(key, queue);
     return result;
   }
 }

@@ -5,6 +5,7 @@ import { HistoryError } from './history-error';
 import { settingsOf, type AdapterOptions } from './options';
 import { batchesOf, fitsOneAppend, partsOf, type RawNewEvent } from './parts';
 
+export { erase } from './removal';
 export { batchesOf, type RawNewEvent };
 export type Expectation = Pick<AppendOptions, 'expected_seq' | 'expected_generation'>;
 
@@ -33,27 +34,14 @@ export async function appendWhole(
   }
 }
 
-/** One append, or for more than one request can hold, several in order. No events, no request. */
-export async function appendAll(
-  options: AdapterOptions,
-  ref: string,
-  events: readonly RawNewEvent[],
-  expectation: Expectation = {},
-): Promise<void> {
-  for (const batch of batchesOf(events)) {
-    const { last_seq: lastSeq } = await append(options, ref, batch, expectation);
-    if (expectation.expected_seq !== undefined) expectation = { ...expectation, expected_seq: lastSeq };
-  }
-}
-
 export function append(
   options: AdapterOptions,
   ref: string,
   events: readonly NewEvent[],
-  expectation?: Expectation,
+  more?: Expectation & Pick<AppendOptions, 'signal'>,
 ): Promise<AppendResult> {
   const { client, principal, durability } = options;
-  return client.append(ref, events, { principal, durability, create: settingsOf(options), ...expectation });
+  return client.append(ref, events, { principal, durability, create: settingsOf(options), ...more });
 }
 
 /** Repeats a read and its conditional append for as long as another writer gets in between them. */
@@ -65,14 +53,5 @@ export async function retryOnConflict<Result>(readAndAppend: () => Promise<Resul
       if (!isSessionlogError(error, 'SEQ_CONFLICT') || attempt === CONFLICT_ATTEMPTS) throw error;
       await sleep(Math.random() * attempt * CONFLICT_PAUSE_MS);
     }
-  }
-}
-
-/** Forgets the session too, so that it leaves the quota and its ref starts afresh, with the adapter's settings. */
-export async function erase({ client, principal }: AdapterOptions, ref: string): Promise<void> {
-  try {
-    await client.erase(ref, { principal, forget: true });
-  } catch (error) {
-    if (!isSessionlogError(error, 'NOT_FOUND')) throw error;
   }
 }

@@ -1,0 +1,90 @@
+import type { SerializerProtocol } from '@langchain/langgraph-checkpoint';
+import type { MirroredEvent } from '../../shared/mirror';
+import type { RawNewEvent } from '../../shared/writing';
+import { pack, unpack, type Packed } from '../packing';
+import { EVENT, eventOf, recordOf } from '../records';
+import { printOf, roleOf, toJson, type Fields, type Form } from './forms';
+
+/** The first letter of a key. Keys are in events' ids, which a redaction keeps. */
+export const KEY = {
+  message: 'm',
+  /** A message that came without an id. Lists mostly hold a variant of it, which has one. */
+  loose: 'l',
+  /** A message with the id of an earlier one. */
+  edit: 'e',
+  variant: 'v',
+  list: 'n',
+} as const;
+
+/** One form of one message. */
+export interface Entry {
+  readonly key: string;
+  /** For a variant, the entry that has the text. */
+  readonly origin?: Entry;
+  readonly event: MirroredEvent;
+}
+
+/** What the serializer leaves readable is `message`, which is where previews, search and the dashboard look. */
+type MessageRecord = { kind: string } & ({ message: Fields } | { packed: Packed });
+type VariantRecord = { kind: string; changes: Packed };
+type Changes = [set: Fields, unset: string[]];
+
+export type PrintedForm = Form & { readonly print: string };
+
+/** Lasts as long as the cached event does, so that a turn does not decrypt the whole conversation for each step. */
+const opened = new WeakMap<SerializerProtocol, WeakMap<MirroredEvent, PrintedForm>>();
+
+export function isRedacted({ event, origin }: Entry): boolean {
+  return Boolean(event.redacted || origin?.event.redacted);
+}
+
+export function withPrint(form: Form): PrintedForm {
+  return { ...form, print: printOf(form) };
+}
+
+export async function messageEvent(serde: SerializerProtocol, key: string, form: Form): Promise<RawNewEvent> {
+  const { kind, fields } = form;
+  const packed = await pack(serde, fields);
+  const isReadable = 'json' in packed && JSON.stringify(packed.json) === JSON.stringify(fields);
+  const record: MessageRecord = isReadable ? { kind, message: fields } : { kind, packed };
+  return { ...eventOf(EVENT.message, key, record), role: roleOf(form) };
+}
+
+export async function variantEvent(
+  serde: SerializerProtocol,
+  [key, originKey]: [string, string],
+  { fields: before }: Form,
+  { kind, fields }: Form,
+): Promise<RawNewEvent> {
+  const set = Object.entries(fields).filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(before[name]));
+  const changes: Changes = [
+    Object.fromEntries(set),
+    Object.keys(before).filter((name) => !Object.hasOwn(fields, name)),
+  ];
+  const record: VariantRecord = { kind, changes: await pack(serde, changes) };
+  return eventOf(EVENT.variant, `${key} ${originKey}`, record);
+}
+
+/** Throws for an entry that is redacted. */
+export async function openEntry(serde: SerializerProtocol, ref: string, entry: Entry): Promise<PrintedForm> {
+  const forms = opened.get(serde) ?? new WeakMap<MirroredEvent, PrintedForm>();
+  opened.set(serde, forms);
+  const form = forms.get(entry.event) ?? withPrint(await decode(serde, ref, entry));
+  forms.set(entry.event, form);
+  return form;
+}
+
+async function decode(serde: SerializerProtocol, ref: string, { event, origin }: Entry): Promise<Form> {
+  const unpackJson = async <Json>(packed: Packed) => (await toJson(await unpack(serde, packed))) as Json;
+  if (!origin) {
+    const record = recordOf<MessageRecord>(ref, event);
+    return {
+      kind: record.kind,
+      fields: 'message' in record ? record.message : await unpackJson<Fields>(record.packed),
+    };
+  }
+  const { kind, changes } = recordOf<VariantRecord>(ref, event);
+  const [set, unset] = await unpackJson<Changes>(changes);
+  const kept = Object.entries((await openEntry(serde, ref, origin)).fields).filter(([name]) => !unset.includes(name));
+  return { kind, fields: { ...Object.fromEntries(kept), ...set } };
+}

@@ -1,0 +1,108 @@
+import { JsonPlusSerializer } from '@langchain/langgraph-checkpoint';
+import { isRecord } from '../../../json-text';
+import { unpack } from '../packing';
+
+export type Fields = Record<string, unknown>;
+
+/** A message as JSON, whichever of LangChain's ways it was given in. */
+export interface Form {
+  /** The name of its class, or `object` for `{ role, content }`, `pair` for `[role, content]`, `text` for a string. */
+  readonly kind: string;
+  readonly fields: Fields;
+}
+
+export const defaultSerde = new JsonPlusSerializer();
+
+const NAMESPACE = ['langchain_core', 'messages'];
+const CLASS = /^(Human|AI|System|Tool|Function|Chat)Message(?:Chunk)?$/;
+/** Ends the kind of a message that was made with `contentBlocks`. They are kept as `content`, where search looks. */
+const BLOCKS = '.blocks';
+/** A class gives each message these, mostly empty. */
+const METADATA = ['additional_kwargs', 'response_metadata'];
+const ROLES = new Map<unknown, string>([
+  ['human', 'user'],
+  ['user', 'user'],
+  ['ai', 'assistant'],
+  ['assistant', 'assistant'],
+  ['system', 'system'],
+  ['developer', 'system'],
+  ['tool', 'tool'],
+  ['function', 'tool'],
+]);
+
+export function isPlainObject(value: unknown): value is Fields {
+  if (!isRecord(value)) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+/** A string or a pair is a message only where nothing else is expected: `allowsShorthand`. */
+export function isMessage(value: unknown, allowsShorthand: boolean): boolean {
+  const isContent = (content: unknown) => typeof content === 'string' || Array.isArray(content);
+  if (typeof value === 'string') return allowsShorthand;
+  if (Array.isArray(value)) return allowsShorthand && value.length === 2 && ROLES.has(value[0]) && isContent(value[1]);
+  if (!isRecord(value)) return false;
+  if (classOf(value)) return true;
+  const hasBody = isContent(value.content) || Array.isArray(value.tool_calls);
+  return hasBody && ROLES.has(value.role ?? value.type) && isPlainObject(value) && !('toJSON' in value);
+}
+
+/** Copies the message before the first wait. */
+export async function formOf(message: unknown): Promise<Form> {
+  const json = await toJson(message);
+  if (Array.isArray(json)) return { kind: 'pair', fields: { role: json[0], content: json[1] } };
+  if (!isRecord(json)) return { kind: 'text', fields: { content: json } };
+  const kind = classOf(json);
+  if (!kind) return { kind: 'object', fields: json };
+
+  const isEmpty = (name: string, value: unknown) => METADATA.includes(name) && JSON.stringify(value) === '{}';
+  const fields = Object.fromEntries(Object.entries(json.kwargs as Fields).filter((field) => !isEmpty(...field)));
+  const { content_blocks: content, ...rest } = fields;
+  return content && !('content' in rest) ? { kind: kind + BLOCKS, fields: { content, ...rest } } : { kind, fields };
+}
+
+/** A new object each time, since a graph may change it. */
+export function messageOf({ kind, fields }: Form): Promise<unknown> {
+  if (kind === 'text') return Promise.resolve(fields.content);
+  if (kind === 'pair') return unpack(defaultSerde, { json: [fields.role, fields.content] });
+  if (kind === 'object') return unpack(defaultSerde, { json: fields });
+  const { content, ...rest } = fields;
+  const kwargs = kind.endsWith(BLOCKS) ? { content_blocks: content, ...rest } : fields;
+  return unpack(defaultSerde, {
+    json: { lc: 1, type: 'constructor', id: [...NAMESPACE, kind.replace(BLOCKS, '')], kwargs },
+  });
+}
+
+export async function toJson(value: unknown): Promise<unknown> {
+  const [, bytes] = await defaultSerde.dumpsTyped(value);
+  return JSON.parse(new TextDecoder().decode(bytes));
+}
+
+/** One of a fixed few, so that it gives away nothing of an encrypted message. */
+export function roleOf({ kind, fields }: Form): string {
+  const className = CLASS.exec(kind.replace(BLOCKS, ''))?.[1]?.toLowerCase();
+  return ROLES.get(className) ?? ROLES.get(fields.role ?? fields.type) ?? 'user';
+}
+
+export function messageIdOf({ fields }: Form): string | undefined {
+  return typeof fields.id === 'string' ? fields.id : undefined;
+}
+
+/** Equal for forms that give the same message. */
+export function printOf({ kind, fields }: Form): string {
+  return JSON.stringify([kind, Object.entries(fields).sort(([a], [b]) => (a < b ? -1 : 1))]);
+}
+
+/** Equal for forms that say the same. */
+export function bodyOf(form: Form): string {
+  const { content, tool_calls: calls = [], tool_call_id: answers } = form.fields;
+  return JSON.stringify([roleOf(form), content, calls, answers]);
+}
+
+function classOf(value: Fields): string | undefined {
+  const isSerialized = value.lc === 1 && value.type === 'constructor' && isRecord(value.kwargs);
+  const path = isSerialized ? value.id : typeof value.toJSON === 'function' && value.lc_serializable && value.lc_id;
+  if (!Array.isArray(path) || path.length !== 3 || NAMESPACE.some((part, index) => part !== path[index]))
+    return undefined;
+  return CLASS.exec(String(path[2]))?.[0];
+}

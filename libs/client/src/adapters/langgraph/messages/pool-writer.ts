@@ -1,0 +1,118 @@
+import type { RawNewEvent } from '../../shared/writing';
+import { EVENT, eventOf, type Run } from '../records';
+import { isRedacted, KEY, messageEvent, variantEvent, withPrint, type Entry, type PrintedForm } from './entries';
+import { bodyOf, messageIdOf, type Form } from './forms';
+import type { Pool } from './pool';
+import { MAX_RUNS, runsFor } from './runs';
+import { keyBehind } from './stand-ins';
+
+const originOf = (entry: Entry) => entry.origin ?? entry;
+
+/**
+ * Finds messages in the pool, and adds those that are new. One message comes several times, in several forms: as the
+ * input, as a task's write, and with the id that the reducer gave it. Forms are compared in memory, so that the log
+ * holds no hash by which an encrypted message could be guessed.
+ */
+export class PoolWriter {
+  /** To be stored before the values that name them, in the same call. */
+  readonly events: RawNewEvent[] = [];
+  private readonly forms = new Map<Entry, PrintedForm>();
+  private readonly byPrint = new Map<string, Entry[]>();
+  private readonly byId = new Map<string, Entry[]>();
+  /** The messages that have an id in some form. Another that says the same and has no id is a new one. */
+  private readonly named = new Set<Entry>();
+  private unnamedByBody: Map<string, Entry[]> | undefined;
+
+  static async open(pool: Pool): Promise<PoolWriter> {
+    const writer = new PoolWriter(pool);
+    for (const entry of pool.entries.values()) {
+      // What cannot be read, as under a key that was retired, is stored anew if it is still in use.
+      const form = isRedacted(entry) ? undefined : await pool.open(entry).catch(() => undefined);
+      if (form) writer.index(entry, form);
+    }
+    return writer;
+  }
+
+  private constructor(private readonly pool: Pool) {}
+
+  get isEmpty(): boolean {
+    return this.pool.entries.size === 0;
+  }
+
+  async add(forms: readonly Form[]): Promise<Run[]> {
+    // Two messages of one list are two events even if they say the same, so that each can be redacted by itself.
+    const used = new Set<Entry>();
+    const list: Entry[] = [];
+    for (const form of forms.map(withPrint)) {
+      const entry = this.find(form, used) ?? (await this.create(form, used));
+      used.add(originOf(entry));
+      list.push(entry);
+    }
+    const runs = runsFor(this.pool, list);
+    if (runs.length <= MAX_RUNS) return runs;
+    const key = this.pool.newKey(KEY.list);
+    this.push(eventOf(EVENT.list, key, { runs }));
+    return [[key, list.length, 0]];
+  }
+
+  private find(form: PrintedForm, used: ReadonlySet<Entry>): Entry | undefined {
+    const redacted = this.pool.entries.get(keyBehind(form) ?? '');
+    if (redacted && isRedacted(redacted)) return redacted;
+    const hasId = messageIdOf(form) !== undefined;
+    return this.byPrint
+      .get(form.print)
+      ?.find((it) => !used.has(originOf(it)) && (hasId || !this.named.has(originOf(it))));
+  }
+
+  private async create(form: PrintedForm, used: ReadonlySet<Entry>): Promise<Entry> {
+    const { pool } = this;
+    const [id, body] = [messageIdOf(form), bodyOf(form)];
+    const namesakes = (id === undefined ? undefined : this.byId.get(id)?.map(originOf)) ?? [];
+    const origin =
+      namesakes.find((it) => !used.has(it) && bodyOf(this.formOf(it)) === body) ??
+      this.unnamed()
+        .get(body)
+        ?.find((it) => !used.has(it) && !this.named.has(it));
+    const letter = id === undefined ? KEY.loose : namesakes.length > 0 ? KEY.edit : KEY.message;
+    const event = origin
+      ? await variantEvent(pool.serde, [pool.newKey(KEY.variant), origin.key], this.formOf(origin), form)
+      : await messageEvent(pool.serde, pool.newKey(letter), form);
+    const entry = this.push(event) as Entry;
+    this.index(entry, form);
+    return entry;
+  }
+
+  private push(event: RawNewEvent): Entry | undefined {
+    this.events.push(event);
+    return this.pool.add({ ...event, seq: 0 });
+  }
+
+  private index(entry: Entry, form: PrintedForm): void {
+    const id = messageIdOf(form);
+    this.forms.set(entry, form);
+    addTo(this.byPrint, form.print, entry);
+    if (id !== undefined) {
+      addTo(this.byId, id, entry);
+      this.named.add(originOf(entry));
+    } else if (this.unnamedByBody && !entry.origin) addTo(this.unnamedByBody, bodyOf(form), entry);
+  }
+
+  private unnamed(): Map<string, Entry[]> {
+    if (this.unnamedByBody) return this.unnamedByBody;
+    const byBody = new Map<string, Entry[]>();
+    for (const [entry, form] of this.forms)
+      if (!entry.origin && !this.named.has(entry)) addTo(byBody, bodyOf(form), entry);
+    return (this.unnamedByBody = byBody);
+  }
+
+  /** A variant was readable only if its origin was. */
+  private formOf(origin: Entry): Form {
+    return this.forms.get(origin) as Form;
+  }
+}
+
+function addTo(groups: Map<string, Entry[]>, key: string, entry: Entry): void {
+  const group = groups.get(key);
+  if (group) group.push(entry);
+  else groups.set(key, [entry]);
+}

@@ -1,0 +1,156 @@
+import { WRITES_IDX_MAP } from '@langchain/langgraph-checkpoint';
+import type {
+  ChannelVersions,
+  Checkpoint,
+  CheckpointMetadata,
+  PendingWrite,
+  SerializerProtocol,
+} from '@langchain/langgraph-checkpoint';
+import { limits } from '../../limits';
+import { randomKey } from '../../random-key';
+import { HistoryError } from '../shared/history-error';
+import type { AdapterOptions } from '../shared/options';
+import { Reading } from '../shared/reading';
+import type { Serial } from '../shared/serial';
+import { appendWhole, type RawNewEvent } from '../shared/writing';
+import { defaultSerde, formOf, type Form } from './messages/forms';
+import { takeMessages } from './messages/holes';
+import { Pool } from './messages/pool';
+import { PoolWriter } from './messages/pool-writer';
+import { pack, type Packed } from './packing';
+import { EVENT, eventOf, idOf } from './records';
+import type { CheckpointRecord, Run, StoredValue, Write, WritesRecord } from './records';
+import { ThreadReader } from './thread-reader';
+
+/** A value as it was when it was handed over. The run may change the original after the first wait. */
+interface Copy {
+  readonly hasMessages: boolean;
+  readonly parts: Promise<[rest: Packed, lists: Form[][]]>;
+}
+
+/** At three bytes a character, the most that UTF-8 needs. */
+const MAX_EVENT_CHARS = limits.dataBlobBytes / 3;
+
+/** Stores each call whole or not at all: the record that makes it visible comes after all that it names. */
+export class ThreadWriter {
+  constructor(
+    private readonly options: AdapterOptions,
+    private readonly ref: string,
+    private readonly serde: SerializerProtocol,
+    private readonly serial: Serial,
+  ) {}
+
+  async put(
+    { ns, parent }: { ns: string; parent: string | undefined },
+    { id, channel_values: values, ...rest }: Checkpoint,
+    metadata: CheckpointMetadata,
+    newVersions: ChannelVersions,
+  ): Promise<void> {
+    const filledOf = (versions: ChannelVersions) =>
+      Object.entries(versions).filter(([it]) => Object.hasOwn(values, it));
+    const filled = filledOf(rest.channel_versions);
+    const changed = filledOf(newVersions).map(([channel, version]) => ({
+      channel,
+      version,
+      ...this.copy(channel, values[channel]),
+    }));
+    const packed = Promise.all([pack(this.serde, rest), pack(this.serde, metadata)]);
+
+    const stored = this.inOrder(['put', ns], changed, async (pool) => {
+      if (pool?.isEmpty) {
+        // In a thread of format 1, the conversation so far comes before its new message.
+        const unchanged = filled.filter(([channel]) => !Object.hasOwn(newVersions, channel));
+        for (const [channel] of unchanged) await storedValue(this.copy(channel, values[channel]), pool);
+      }
+      const events: RawNewEvent[] = [];
+      for (const { channel, version, ...copy } of changed) {
+        events.push(eventOf(EVENT.value, await idOf.value(ns, channel, version), await storedValue(copy, pool)));
+      }
+      const [checkpoint, packedMetadata] = await packed;
+      const record: CheckpointRecord = {
+        ns: ns || undefined,
+        id,
+        parent,
+        filled,
+        checkpoint,
+        metadata: packedMetadata,
+      };
+      events.push(eventOf(EVENT.checkpoint, await idOf.checkpoint(ns, id), record));
+      const greatest = await this.greatestId(ns);
+      if (greatest === undefined || greatest < id) events.push(eventOf(EVENT.head, await idOf.head(ns), { id }));
+      return events;
+    });
+    await Promise.all([packed, stored]);
+  }
+
+  /** A task's later writes replace its earlier interrupts and resumes, so they must arrive in order. */
+  putWrites(
+    ns: string,
+    checkpointId: string,
+    pending: readonly PendingWrite[],
+    task: string,
+    path: string,
+  ): Promise<void> {
+    const copies = pending.map(([channel, value]) => ({ channel, ...this.copy(channel, value) }));
+    return this.inOrder(['writes', task], copies, async (pool) => {
+      const writes: Write[] = [];
+      for (const [position, { channel, ...copy }] of copies.entries()) {
+        const index = Object.hasOwn(WRITES_IDX_MAP, channel) ? (WRITES_IDX_MAP[channel] ?? position) : position;
+        writes.push([index, channel, await storedValue(copy, pool)]);
+      }
+      const id = await idOf.checkpoint(ns, checkpointId);
+      const event = eventOf(EVENT.writes, id, { task, path, writes } satisfies WritesRecord);
+      if (event.raw.length <= MAX_EVENT_CHARS) return [event];
+      const split: WritesRecord['split'] = [randomKey(), writes.length];
+      return writes.map((write) =>
+        eventOf(EVENT.writes, id, { task, path, writes: [write], split } satisfies WritesRecord),
+      );
+    });
+  }
+
+  private copy(channel: string, value: unknown): Copy {
+    const { rest, lists } = takeMessages(channel, value, this.serde !== defaultSerde);
+    const forms = Promise.all(lists.map((list) => Promise.all(list.map(formOf))));
+    return { hasMessages: lists.length > 0, parts: Promise.all([pack(this.serde, rest), forms]) };
+  }
+
+  /** Calls with messages also wait for each other, in the whole thread, so that each finds those of the one before. */
+  private async inOrder(
+    queue: readonly string[],
+    copies: readonly Copy[],
+    eventsOf: (pool: PoolWriter | undefined) => Promise<RawNewEvent[]>,
+  ): Promise<void> {
+    const { options, ref, serde, serial } = this;
+    const hasMessages = copies.some((copy) => copy.hasMessages);
+    const store = async () => {
+      const pool = hasMessages ? await PoolWriter.open(await Pool.load(options, ref, serde)) : undefined;
+      const events = await eventsOf(pool);
+      await appendWhole(options, ref, [...(pool?.events ?? []), ...events]);
+    };
+    const stored = serial.run(JSON.stringify([ref, ...queue]), () =>
+      hasMessages ? serial.run(JSON.stringify([ref]), store) : store(),
+    );
+    await Promise.all([stored, ...copies.map(({ parts }) => parts)]);
+  }
+
+  /** Undefined too if a redaction has left no way to tell, so that the next checkpoint becomes the latest. */
+  private async greatestId(ns: string): Promise<string | undefined> {
+    const reader = new ThreadReader(new Reading(this.options, this.ref));
+    const head = await reader.reading.latestRetained({ type: EVENT.head, id: await idOf.head(ns) });
+    return (
+      head &&
+      reader.namedBy(head, ns).catch((error: unknown) => {
+        if (head.redacted && error instanceof HistoryError) return undefined;
+        throw error;
+      })
+    );
+  }
+}
+
+async function storedValue({ parts }: Copy, pool: PoolWriter | undefined): Promise<StoredValue> {
+  const [rest, forms] = await parts;
+  if (!pool || forms.length === 0) return rest;
+  const lists: Run[][] = [];
+  for (const list of forms) lists.push(await pool.add(list));
+  return { ...rest, lists };
+}
