@@ -40,6 +40,43 @@ it("serves the SDK's own functions that read, rename, fork and delete sessions",
   expect(await sdk.listSubagents(key.sessionId, options)).toEqual([]);
 });
 
+describe('a subagent', () => {
+  const main = `claude/-srv-shop/main/${key.sessionId}`;
+  const subagent = (name) => ({ ...key, subpath: `subagents/agent-${name}` });
+  const refsOf = async (filter) => (await client.listSessions(filter)).sessions.map(({ ref }) => ref);
+
+  it('is a child of its main session, also when it is written first', async () => {
+    const create = { labels: { app: 'shop' } };
+    const open = () => new SessionlogSessionStore({ client: connect(), create });
+    await Promise.all(['a', 'b'].map((name) => open().append(subagent(name), turn('Find the bug'))));
+    expect([await store.listSessions(key.projectKey), await store.load(key)]).toEqual([[], null]);
+
+    const entries = turn('Fix the cart');
+    await store.append(key, entries);
+    await store.append(subagent('c'), turn('Test it'));
+    expect(await store.load(key)).toEqual(entries);
+    expect(await client.getSession(main)).toMatchObject({ ...create, reset: { mode: 'none' } });
+    expect([await refsOf({ roots: true }), (await refsOf({ parent: main })).length]).toEqual([[main], 3]);
+  });
+
+  it('goes with a cascade, and can be written again after it', async () => {
+    await store.append(subagent('a'), turn('Find the bug'));
+    await client.erase(main, { cascade: true });
+    expect(await store.load(subagent('a'))).toBeNull();
+    await store.append(subagent('b'), turn('Once more'));
+    await store.delete(key);
+    expect(await refsOf({})).toEqual([]);
+  });
+
+  it('fails the delete while it is on hold', async () => {
+    await store.append(key, turn('Fix the cart'));
+    await store.append(subagent('a'), turn('Find the bug'));
+    await client.admin.placeHold((await refsOf({ parent: main }))[0], { principal: 'me', reason: 'audit' });
+    await expect(store.delete(key)).rejects.toMatchObject({ code: 'ON_HOLD' });
+    expect(await store.listSessions(key.projectKey)).toHaveLength(1);
+  });
+});
+
 describe('a retried batch', () => {
   it.each([
     ['uuids', () => turn('Hi')],

@@ -12,6 +12,8 @@ import { eventsOf, metered, newClient, prune, resetByTimer } from './support/ten
 
 const note = (data) => ({ jsonrpc: '2.0', method: 'notifications/message', params: { level: 'info', data } });
 const numbered = (word, count) => Array.from({ length: count }, (_, n) => `${word} ${n}`);
+const refusing = () => Promise.reject(new TypeError('fetch failed'));
+const silent = (_, { signal }) => once(signal, 'abort').then(refusing);
 
 let client, connect;
 beforeEach(async () => ({ client, connect } = await newClient()));
@@ -19,10 +21,20 @@ beforeEach(async () => ({ client, connect } = await newClient()));
 describe('behind the streamable HTTP transport', () => {
   const transports = new Map();
   const peers = [];
-  let http;
+  const errors = [];
+  let http, outage;
+  beforeEach(() => void ([outage, errors.length] = [undefined, 0]));
 
   async function newTransport() {
-    const eventStore = new SessionlogEventStore({ client, sessionId: () => transport.sessionId });
+    const eventStore = new SessionlogEventStore({
+      client: connect({
+        fetch: (url, init) => (outage?.begun ? outage.fetch : fetch)(url, init),
+        retry: { attempts: 1 },
+      }),
+      sessionId: () => transport.sessionId,
+      waitMs: outage?.waitMs,
+      onError: (error) => errors.push(error.code),
+    });
     const transport = new StreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
       eventStore,
@@ -33,8 +45,13 @@ describe('behind the streamable HTTP transport', () => {
     const server = new McpServer({ name: 'server', version: '1' }, { capabilities: { logging: {} } });
     server.registerTool('slow', {}, async ({ sendNotification, closeSSEStream }) => {
       await sendNotification(note('before the break'));
+      if (outage) outage.begun = true;
       closeSSEStream();
       for (const text of numbered('after', 20)) await sendNotification(note(text));
+      return { content: [{ type: 'text', text: 'done' }] };
+    });
+    server.registerTool('quick', {}, () => {
+      outage.begun = true;
       return { content: [{ type: 'text', text: 'done' }] };
     });
     await server.connect(transport);
@@ -79,6 +96,19 @@ describe('behind the streamable HTTP transport', () => {
     const peer = await newPeer();
     expect(await peer.mcp.callTool({ name: 'slow' })).toMatchObject({ content: [{ text: 'done' }] });
     expect(peer.heard).toEqual(['before the break', ...numbered('after', 20)]);
+  });
+
+  it.each([
+    ['refuses', { fetch: refusing }],
+    ['never answers', { fetch: silent, waitMs: 1_000 }],
+  ])('answers a call, and one whose stream broke, while sessionlog %s', async (_, how) => {
+    for (const name of ['quick', 'slow']) {
+      outage = { ...how };
+      const peer = await newPeer();
+      expect(await peer.mcp.callTool({ name })).toMatchObject({ content: [{ text: 'done' }] });
+      expect(peer.heard).toEqual(name === 'slow' ? ['before the break', ...numbered('after', 20)] : []);
+    }
+    expect(new Set(errors)).toEqual(new Set(['UNAVAILABLE']));
   });
 
   it('never crosses two sessions on _GET_stream, and keeps the order within a millisecond', async () => {
@@ -183,6 +213,24 @@ describe('a replay', () => {
     const ids = await Promise.all([1, 2, 3].map((n) => store.storeEvent('a', note(n))));
     await client.redact(store.ref, [1, 2]);
     expect(await replay(store, ids[0])).toEqual({ streamId: 'a', sent: [[ids[2], 3]] });
+  });
+
+  it('has each message once across an outage, and throws where memory cannot fill the gap', async () => {
+    let losesAnswers = false;
+    const lossy = (url, init) => fetch(url, init).then((response) => (losesAnswers ? refusing() : response));
+    const through = connect({ fetch: lossy, retry: { attempts: 1 } });
+    const store = new SessionlogEventStore({ client: through, sessionId: 's', onError() {} });
+    const ids = [];
+    for (const n of [0, 1, 2]) {
+      losesAnswers = n === 1;
+      ids.push(await store.storeEvent('a', note(n)));
+    }
+    losesAnswers = false;
+    await eventually(async () => !(await store.storeEvent('b', {})).startsWith('unstored'));
+
+    expect((await replay(store, ids[0])).sent).toEqual([1, 2].map((n) => [ids[n], n]));
+    expect((await replay(store, ids[1])).sent).toEqual([[ids[2], 2]]);
+    await expect(replay(open(), ids[0])).rejects.toMatchObject({ fault: 'partial' });
   });
 
   it('holds back new messages until the transport has a stream for them', async () => {

@@ -100,6 +100,20 @@ it.each([
   expect(requests).toEqual([]);
 });
 
+it.each([
+  ['an erasure', (client) => client.erase('main')],
+  ['a reset', (client) => client.reset('main')],
+  ['a redaction', (client) => client.redact('main', [1])],
+  ['the end of a share', (client) => client.deleteShare('main', 'id')],
+  ['the erasure of a principal', (client) => client.admin.erasePrincipal('ada')],
+  ['the deletion of a consumer', (client) => client.admin.deleteConsumer('mailer')],
+])("does not take a proxy's own answer for %s", async (_, call) => {
+  const noRoute = problem(404, 'NOT_FOUND', { reason: 'no_such_route' });
+  for (const answer of [new Response('<html>'), json({ ok: true }), noRoute]) {
+    await expect(call(scripted([answer]).client)).rejects.toMatchObject({ code: 'BAD_RESPONSE' });
+  }
+});
+
 it('waits for the erasure of a principal as long as the server may take', async () => {
   jest.useFakeTimers({ doNotFake: ['nextTick', 'queueMicrotask'] });
   const { client } = scripted([after(299_000, json({ erased: 1, held: 0 }))]);

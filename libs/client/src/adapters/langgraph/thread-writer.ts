@@ -24,6 +24,7 @@ import { ThreadReader } from './thread-reader';
 
 /** A value as it was when it was handed over. The run may change the original after the first wait. */
 interface Copy {
+  readonly channel: string;
   readonly hasMessages: boolean;
   readonly parts: Promise<[rest: Packed, lists: Form[][]]>;
 }
@@ -50,7 +51,6 @@ export class ThreadWriter {
       Object.entries(versions).filter(([it]) => Object.hasOwn(values, it));
     const filled = filledOf(rest.channel_versions);
     const changed = filledOf(newVersions).map(([channel, version]) => ({
-      channel,
       version,
       ...this.copy(channel, values[channel]),
     }));
@@ -63,8 +63,10 @@ export class ThreadWriter {
         for (const [channel] of unchanged) await storedValue(this.copy(channel, values[channel]), pool);
       }
       const events: RawNewEvent[] = [];
-      for (const { channel, version, ...copy } of changed) {
-        events.push(eventOf(EVENT.value, await idOf.value(ns, channel, version), await storedValue(copy, pool)));
+      for (const copy of changed) {
+        events.push(
+          eventOf(EVENT.value, await idOf.value(ns, copy.channel, copy.version), await storedValue(copy, pool)),
+        );
       }
       const [checkpoint, packedMetadata] = await packed;
       const record: CheckpointRecord = {
@@ -91,10 +93,11 @@ export class ThreadWriter {
     task: string,
     path: string,
   ): Promise<void> {
-    const copies = pending.map(([channel, value]) => ({ channel, ...this.copy(channel, value) }));
+    const copies = pending.map(([channel, value]) => this.copy(channel, value));
     return this.inOrder(['writes', task], copies, async (pool) => {
       const writes: Write[] = [];
-      for (const [position, { channel, ...copy }] of copies.entries()) {
+      for (const [position, copy] of copies.entries()) {
+        const { channel } = copy;
         const index = Object.hasOwn(WRITES_IDX_MAP, channel) ? (WRITES_IDX_MAP[channel] ?? position) : position;
         writes.push([index, channel, await storedValue(copy, pool)]);
       }
@@ -111,7 +114,7 @@ export class ThreadWriter {
   private copy(channel: string, value: unknown): Copy {
     const { rest, lists } = takeMessages(channel, value, this.serde !== defaultSerde);
     const forms = Promise.all(lists.map((list) => Promise.all(list.map(formOf))));
-    return { hasMessages: lists.length > 0, parts: Promise.all([pack(this.serde, rest), forms]) };
+    return { channel, hasMessages: lists.length > 0, parts: Promise.all([pack(this.serde, rest), forms]) };
   }
 
   /** Calls with messages also wait for each other, in the whole thread, so that each finds those of the one before. */
@@ -147,10 +150,10 @@ export class ThreadWriter {
   }
 }
 
-async function storedValue({ parts }: Copy, pool: PoolWriter | undefined): Promise<StoredValue> {
+async function storedValue({ channel, parts }: Copy, pool: PoolWriter | undefined): Promise<StoredValue> {
   const [rest, forms] = await parts;
   if (!pool || forms.length === 0) return rest;
   const lists: Run[][] = [];
-  for (const list of forms) lists.push(await pool.add(list));
+  for (const list of forms) lists.push(await pool.add(channel, list));
   return { ...rest, lists };
 }

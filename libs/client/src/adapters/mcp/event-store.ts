@@ -45,14 +45,15 @@ export class SessionlogEventStore implements EventStore {
   }
 
   async getStreamIdForEventId(eventId: string): Promise<string | undefined> {
-    return (this.beforeGap(eventId) ?? (await this.find(new Reading(this.options, this.ref), eventId)))?.streamId;
+    const sent = this.outbox.recent.find(eventId) ?? (await this.find(new Reading(this.options, this.ref), eventId));
+    return sent?.streamId;
   }
 
   /** New messages wait for the replay. The transport has no stream for them until then, and would drop them. */
   replayEventsAfter(lastEventId: string, { send }: { send: Send }): Promise<string> {
     const { recent } = this.outbox;
     return this.outbox.inOrder(async () => {
-      const known = this.beforeGap(lastEventId);
+      const known = await this.needsMemory(lastEventId);
       let place = known ? known.place + 1 : recent.end;
       const streamId = known?.streamId ?? (await this.replayLog(lastEventId, send));
       // Those that grew tired of waiting for this replay come too.
@@ -74,11 +75,13 @@ export class SessionlogEventStore implements EventStore {
     });
   }
 
-  /** The message, if the log lacks it or a later one of its stream, and memory can make up for that. */
-  private beforeGap(eventId: string): Sent | undefined {
-    const { recent } = this.outbox;
-    const sent = recent.find(eventId);
-    return sent && recent.from(sent.place, sent.streamId).some(({ unstored }) => unstored) ? sent : undefined;
+  /** The message, if memory must serve a replay from it: the log lacks what follows, or is down and not needed. */
+  private async needsMemory(eventId: string): Promise<Sent | undefined> {
+    const sent = this.outbox.recent.find(eventId);
+    if (!sent) return undefined;
+    const sinceThen = this.outbox.recent.from(sent.place, sent.streamId);
+    if (sinceThen.some(({ unstored }) => unstored)) return sent;
+    return sinceThen.length === 1 && !(await this.outbox.reachesLog(this.ref)) ? sent : undefined;
   }
 
   private async replayLog(lastEventId: string, send: Send): Promise<string> {

@@ -1,4 +1,4 @@
-import { unavailable } from '../../errors';
+import { isSessionlogError, unavailable } from '../../errors';
 import { randomKey } from '../../random-key';
 import type { AdapterOptions } from '../shared/options';
 import { Serial } from '../shared/serial';
@@ -40,10 +40,12 @@ export class Outbox {
   private deadline: ReturnType<typeof setTimeout> | undefined;
   private waitingSince = 0;
   private pausedUntil = 0;
+  private readonly waitMs: number;
 
   constructor(private readonly options: OutboxOptions) {
     const { waitMs = DEFAULT_WAIT_MS } = options;
     if (!(waitMs > 0 && waitMs <= 3_600_000)) throw new TypeError('waitMs must be above 0, and at most an hour');
+    this.waitMs = waitMs;
   }
 
   add(ref: string, streamId: string, event: RawNewEvent): Promise<string> {
@@ -65,6 +67,16 @@ export class Outbox {
   inOrder<Result>(task: () => Promise<Result>): Promise<Result> {
     this.gathering = undefined;
     return this.tasks.run('', task);
+  }
+
+  /** Whether the log gives any answer in the time that a message would wait. */
+  async reachesLog(ref: string): Promise<boolean> {
+    const { client, principal } = this.options;
+    const signal = AbortSignal.timeout(Math.ceil(this.waitMs));
+    return client.read(ref, { principal, signal, order: 'desc', limit: 1, largeData: false }).then(
+      () => true,
+      (error: unknown) => !signal.aborted && !isSessionlogError(error, 'UNAVAILABLE'),
+    );
   }
 
   private async store(ref: string, gathered: Waiting[], signal: AbortSignal): Promise<void> {
@@ -90,7 +102,7 @@ export class Outbox {
   private restartDeadline(chars = 0): void {
     clearTimeout(this.deadline);
     if (this.waiting.size === 0) return;
-    const ms = (this.options.waitMs ?? DEFAULT_WAIT_MS) + Math.floor(chars / SLOWEST_CHARS_PER_MS);
+    const ms = this.waitMs + Math.floor(chars / SLOWEST_CHARS_PER_MS);
     this.waitingSince = performance.now();
     this.deadline = setTimeout(() => this.giveUp(unavailable(`Messages were not stored within ${ms} ms`)), ms);
   }
@@ -102,7 +114,7 @@ export class Outbox {
     this.attempt = new AbortController();
     this.gathering = undefined;
     const waitedMs = performance.now() - this.waitingSince;
-    if (waitedMs >= SLOW_FAILURE_MS) this.pausedUntil = performance.now() + 2 * waitedMs;
+    if (waitedMs >= Math.min(SLOW_FAILURE_MS, this.waitMs / 2)) this.pausedUntil = performance.now() + 2 * waitedMs;
     for (const message of this.waiting) this.settle(message);
     // What the callback throws must not become an unhandled rejection, or escape a timer.
     Promise.resolve(error)

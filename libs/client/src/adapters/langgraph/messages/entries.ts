@@ -13,6 +13,8 @@ export const KEY = {
   /** A message with the id of an earlier one. */
   edit: 'e',
   variant: 'v',
+  /** A variant in a `Send`. An edge runs the reducer on a copy of the state, so its id is not the one that will last. */
+  sent: 's',
   list: 'n',
 } as const;
 

@@ -1,3 +1,4 @@
+import { TASKS } from '@langchain/langgraph-checkpoint';
 import type { RawNewEvent } from '../../shared/writing';
 import { EVENT, eventOf, type Run } from '../records';
 import { isRedacted, KEY, messageEvent, variantEvent, withPrint, type Entry, type PrintedForm } from './entries';
@@ -39,12 +40,12 @@ export class PoolWriter {
     return this.pool.entries.size === 0;
   }
 
-  async add(forms: readonly Form[]): Promise<Run[]> {
+  async add(channel: string, forms: readonly Form[]): Promise<Run[]> {
     // Two messages of one list are two events even if they say the same, so that each can be redacted by itself.
     const used = new Set<Entry>();
     const list: Entry[] = [];
     for (const form of forms.map(withPrint)) {
-      const entry = this.find(form, used) ?? (await this.create(form, used));
+      const entry = this.find(form, used) ?? (await this.create(channel, form, used));
       used.add(originOf(entry));
       list.push(entry);
     }
@@ -64,7 +65,7 @@ export class PoolWriter {
       ?.find((it) => !used.has(originOf(it)) && (hasId || !this.named.has(originOf(it))));
   }
 
-  private async create(form: PrintedForm, used: ReadonlySet<Entry>): Promise<Entry> {
+  private async create(channel: string, form: PrintedForm, used: ReadonlySet<Entry>): Promise<Entry> {
     const { pool } = this;
     const [id, body] = [messageIdOf(form), bodyOf(form)];
     const namesakes = (id === undefined ? undefined : this.byId.get(id)?.map(originOf)) ?? [];
@@ -74,8 +75,9 @@ export class PoolWriter {
         .get(body)
         ?.find((it) => !used.has(it) && !this.named.has(it));
     const letter = id === undefined ? KEY.loose : namesakes.length > 0 ? KEY.edit : KEY.message;
+    const variant = channel === TASKS ? KEY.sent : KEY.variant;
     const event = origin
-      ? await variantEvent(pool.serde, [pool.newKey(KEY.variant), origin.key], this.formOf(origin), form)
+      ? await variantEvent(pool.serde, [pool.newKey(variant), origin.key], this.formOf(origin), form)
       : await messageEvent(pool.serde, pool.newKey(letter), form);
     const entry = this.push(event) as Entry;
     this.index(entry, form);
@@ -93,7 +95,7 @@ export class PoolWriter {
     addTo(this.byPrint, form.print, entry);
     if (id !== undefined) {
       addTo(this.byId, id, entry);
-      this.named.add(originOf(entry));
+      if (!entry.key.startsWith(KEY.sent)) this.named.add(originOf(entry));
     } else if (this.unnamedByBody && !entry.origin) addTo(this.unnamedByBody, bodyOf(form), entry);
   }
 
