@@ -5,6 +5,7 @@ import { SessionlogSessionStore } from '@sessionlog/client/claude-agent-sdk';
 import { SessionlogSaver } from '@sessionlog/client/langgraph';
 import { SessionlogEventStore } from '@sessionlog/client/mcp';
 import { SessionlogSession } from '@sessionlog/client/openai-agents';
+import { chatGraph, say, textsOf, thread } from './support/conversation';
 import { eventsOf, newClient, prune } from './support/tenant';
 
 const said = (content) => ({ role: 'user', content });
@@ -14,13 +15,13 @@ const words = (word, length) => Array.from({ length }, (_, n) => `${word}${n}`);
 const adapters = {
   LangGraph(client, id = 's') {
     const saver = new SessionlogSaver({ client });
-    const thread = { configurable: { thread_id: id } };
-    const read = async () => (await saver.get(thread))?.channel_values.messages.map(({ content }) => content) ?? [];
+    const config = { configurable: { thread_id: id } };
+    const read = async () => (await saver.get(config))?.channel_values.messages.map(({ content }) => content) ?? [];
     async function add(more) {
       const messages = [...(await read()), ...more].map(said);
       const versions = { messages: saver.getNextVersion(undefined) };
       await saver.put(
-        thread,
+        config,
         { ...emptyCheckpoint(), channel_values: { messages }, channel_versions: versions },
         {},
         versions,
@@ -94,6 +95,18 @@ it.each(['Claude Agent SDK', 'OpenAI Agents'])(
     expect(await open(client).read()).toEqual(['between', ...many]);
   },
 );
+
+it('stores a long Claude batch once when two processes send it at the same time', async () => {
+  const [open, many] = [adapters['Claude Agent SDK'], words('w', 1_001)];
+  await Promise.all([1, 2].map(() => open(connect()).add(many)));
+  expect(await open(client).read()).toEqual(many);
+});
+
+it('fails a LangGraph run that meets an outage, and resumes it from what was stored', async () => {
+  const open = (through) => chatGraph(new SessionlogSaver({ client: through }));
+  await expect(say(open(downAfter(2)), 'one')).rejects.toMatchObject({ code: 'UNAVAILABLE' });
+  expect(textsOf(await open(client).invoke(null, thread))).toEqual(['one', 're one']);
+});
 
 it('fails a long call whose session is cleared under it', async () => {
   const open = adapters['OpenAI Agents'];

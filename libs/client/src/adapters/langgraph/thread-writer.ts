@@ -13,7 +13,7 @@ import type { AdapterOptions } from '../shared/options';
 import { Reading } from '../shared/reading';
 import type { Serial } from '../shared/serial';
 import { appendWhole, type RawNewEvent } from '../shared/writing';
-import { defaultSerde, formOf, type Form } from './messages/forms';
+import { defaultSerde, formsOf, type Form } from './messages/forms';
 import { takeMessages } from './messages/holes';
 import { Pool } from './messages/pool';
 import { PoolWriter } from './messages/pool-writer';
@@ -113,7 +113,7 @@ export class ThreadWriter {
 
   private copy(channel: string, value: unknown): Copy {
     const { rest, lists } = takeMessages(channel, value, this.serde !== defaultSerde);
-    const forms = Promise.all(lists.map((list) => Promise.all(list.map(formOf))));
+    const forms = Promise.all(lists.map(formsOf));
     return { channel, hasMessages: lists.length > 0, parts: Promise.all([pack(this.serde, rest), forms]) };
   }
 

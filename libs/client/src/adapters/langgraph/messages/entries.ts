@@ -33,9 +33,6 @@ type Changes = [set: Fields, unset: string[]];
 
 export type PrintedForm = Form & { readonly print: string };
 
-/** Lasts as long as the cached event does, so that a turn does not decrypt the whole conversation for each step. */
-const opened = new WeakMap<SerializerProtocol, WeakMap<MirroredEvent, PrintedForm>>();
-
 export function isRedacted({ event, origin }: Entry): boolean {
   return Boolean(event.redacted || origin?.event.redacted);
 }
@@ -67,16 +64,13 @@ export async function variantEvent(
   return eventOf(EVENT.variant, `${key} ${originKey}`, record);
 }
 
-/** Throws for an entry that is redacted. */
-export async function openEntry(serde: SerializerProtocol, ref: string, entry: Entry): Promise<PrintedForm> {
-  const forms = opened.get(serde) ?? new WeakMap<MirroredEvent, PrintedForm>();
-  opened.set(serde, forms);
-  const form = forms.get(entry.event) ?? withPrint(await decode(serde, ref, entry));
-  forms.set(entry.event, form);
-  return form;
-}
-
-async function decode(serde: SerializerProtocol, ref: string, { event, origin }: Entry): Promise<Form> {
+/** `origin` is the form that a variant differs from. It throws for an event that is redacted. */
+export async function decodeForm(
+  serde: SerializerProtocol,
+  ref: string,
+  event: MirroredEvent,
+  origin?: Form,
+): Promise<Form> {
   const unpackJson = async <Json>(packed: Packed) => (await toJson(await unpack(serde, packed))) as Json;
   if (!origin) {
     const record = recordOf<MessageRecord>(ref, event);
@@ -87,6 +81,6 @@ async function decode(serde: SerializerProtocol, ref: string, { event, origin }:
   }
   const { kind, changes } = recordOf<VariantRecord>(ref, event);
   const [set, unset] = await unpackJson<Changes>(changes);
-  const kept = Object.entries((await openEntry(serde, ref, origin)).fields).filter(([name]) => !unset.includes(name));
+  const kept = Object.entries(origin.fields).filter(([name]) => !unset.includes(name));
   return { kind, fields: { ...Object.fromEntries(kept), ...set } };
 }

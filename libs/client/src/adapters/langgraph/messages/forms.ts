@@ -47,9 +47,17 @@ export function isMessage(value: unknown, allowsShorthand: boolean): boolean {
   return hasBody && ROLES.has(value.role ?? value.type) && isPlainObject(value) && !('toJSON' in value);
 }
 
-/** Copies the message before the first wait. */
-export async function formOf(message: unknown): Promise<Form> {
-  const json = await toJson(message);
+/** Copies the messages before the first wait. */
+export async function formsOf(messages: readonly unknown[]): Promise<Form[]> {
+  return ((await toJson(messages)) as unknown[]).map(formOf);
+}
+
+/** New objects each time, since a graph may change them. */
+export function messagesOf(forms: readonly Form[]): Promise<unknown[]> {
+  return unpack(defaultSerde, { json: forms.map(jsonOf) });
+}
+
+function formOf(json: unknown): Form {
   if (Array.isArray(json)) return { kind: 'pair', fields: { role: json[0], content: json[1] } };
   if (!isRecord(json)) return { kind: 'text', fields: { content: json } };
   const kind = classOf(json);
@@ -61,16 +69,13 @@ export async function formOf(message: unknown): Promise<Form> {
   return content && !('content' in rest) ? { kind: kind + BLOCKS, fields: { content, ...rest } } : { kind, fields };
 }
 
-/** A new object each time, since a graph may change it. */
-export function messageOf({ kind, fields }: Form): Promise<unknown> {
-  if (kind === 'text') return Promise.resolve(fields.content);
-  if (kind === 'pair') return unpack(defaultSerde, { json: [fields.role, fields.content] });
-  if (kind === 'object') return unpack(defaultSerde, { json: fields });
+function jsonOf({ kind, fields }: Form): unknown {
+  if (kind === 'text') return fields.content;
+  if (kind === 'pair') return [fields.role, fields.content];
+  if (kind === 'object') return fields;
   const { content, ...rest } = fields;
   const kwargs = kind.endsWith(BLOCKS) ? { content_blocks: content, ...rest } : fields;
-  return unpack(defaultSerde, {
-    json: { lc: 1, type: 'constructor', id: [...NAMESPACE, kind.replace(BLOCKS, '')], kwargs },
-  });
+  return { lc: 1, type: 'constructor', id: [...NAMESPACE, kind.replace(BLOCKS, '')], kwargs };
 }
 
 export async function toJson(value: unknown): Promise<unknown> {

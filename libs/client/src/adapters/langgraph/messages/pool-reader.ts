@@ -2,7 +2,7 @@ import { needsRedacted } from '../../shared/redaction';
 import { unpack } from '../packing';
 import type { StoredValue } from '../records';
 import { isRedacted, KEY, type Entry } from './entries';
-import { messageOf, type Form } from './forms';
+import { messagesOf, type Form } from './forms';
 import { fillHoles } from './holes';
 import type { Pool } from './pool';
 import { standIn, standInsFor, type Slot } from './stand-ins';
@@ -22,7 +22,7 @@ export class PoolReader {
       const slots = await this.slotsOf(entries);
       const standIns = entries.some(isRedacted) ? await this.standIns(entries, slots, use) : undefined;
       const forms = slots.flatMap((slot) => slot.form ?? standIns?.get(slot.key) ?? (standsAlone ? standIn(slot) : []));
-      return Promise.all(forms.map(messageOf));
+      return messagesOf(forms);
     });
   }
 
@@ -43,7 +43,11 @@ export class PoolReader {
     const slots: Slot[] = [];
     for (const entry of entries) {
       const { key, event } = entry.origin ?? entry;
-      slots.push({ key, role: event.role, form: isRedacted(entry) ? undefined : await this.pool.open(entry) });
+      slots.push({
+        key,
+        role: event.role,
+        form: isRedacted(entry) ? undefined : (this.pool.opened(entry) ?? (await this.pool.open(entry))),
+      });
     }
     return slots;
   }

@@ -28,7 +28,9 @@ export class PoolWriter {
     const writer = new PoolWriter(pool);
     for (const entry of pool.entries.values()) {
       // What cannot be read, as under a key that was retired, is stored anew if it is still in use.
-      const form = isRedacted(entry) ? undefined : await pool.open(entry).catch(() => undefined);
+      const form = isRedacted(entry)
+        ? undefined
+        : (pool.opened(entry) ?? (await pool.open(entry).catch(() => undefined)));
       if (form) writer.index(entry, form);
     }
     return writer;

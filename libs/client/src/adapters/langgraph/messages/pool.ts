@@ -3,7 +3,7 @@ import { HistoryError } from '../../shared/history-error';
 import { retainedMirror, type Mirror, type MirroredEvent } from '../../shared/mirror';
 import type { AdapterOptions } from '../../shared/options';
 import { EVENT, recordOf, type Run } from '../records';
-import { KEY, openEntry, type Entry, type PrintedForm } from './entries';
+import { decodeForm, KEY, withPrint, type Entry, type PrintedForm } from './entries';
 
 /** Entries in the order in which they were stored. No run goes across an `undefined`. */
 type Row = (Entry | undefined)[];
@@ -11,6 +11,9 @@ type Row = (Entry | undefined)[];
 const TYPES = [EVENT.message, EVENT.variant, EVENT.list];
 const KEY_CHARS = 8;
 const EVENT_ID = /^([a-z]-[0-9a-z]{8})(?: (\S+))?$/;
+
+/** A form lasts as long as its cached event, so that a turn does not decrypt the whole conversation for each step. */
+const formsBySerde = new WeakMap<SerializerProtocol, WeakMap<MirroredEvent, PrintedForm>>();
 
 /**
  * All messages of a thread, of every channel, branch and subgraph, each stored once. A value names its messages by runs
@@ -23,6 +26,7 @@ export class Pool {
   /** Loose messages have a row of their own, or each would break the run of the variants beside it. */
   private readonly rows: { loose: Row; others: Row } = { loose: [], others: [] };
   private readonly places = new Map<string, number>();
+  private readonly forms: WeakMap<MirroredEvent, PrintedForm>;
   readonly page: Mirror['page'];
 
   /** Downloads only what this client has not seen. */
@@ -36,6 +40,8 @@ export class Pool {
     { events, page }: Mirror,
   ) {
     this.page = page;
+    this.forms = formsBySerde.get(serde) ?? new WeakMap();
+    formsBySerde.set(serde, this.forms);
     for (const event of events) this.add(event);
     // Another writer's messages may get in between these and any that are added now.
     for (const row of Object.values(this.rows)) row.push(undefined);
@@ -59,8 +65,16 @@ export class Pool {
     return this.places.has(key) || this.lists.has(key) ? this.newKey(letter) : key;
   }
 
-  open(entry: Entry): Promise<PrintedForm> {
-    return openEntry(this.serde, this.ref, entry);
+  /** Undefined before the first `open`. It spares a step one promise for each message of the thread. */
+  opened({ event }: Entry): PrintedForm | undefined {
+    return this.forms.get(event);
+  }
+
+  async open({ event, origin }: Entry): Promise<PrintedForm> {
+    const before = origin && (this.opened(origin) ?? (await this.open(origin)));
+    const form = withPrint(await decodeForm(this.serde, this.ref, event, before));
+    this.forms.set(event, form);
+    return form;
   }
 
   /** The entry that a run has so many places after the one with this key. */
