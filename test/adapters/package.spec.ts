@@ -10,18 +10,24 @@ const exported = {
   'openai-agents': ['HistoryError', 'SessionlogSession'],
   'ai-sdk': ['HistoryError', 'SessionlogChatTransport', 'chatRef', 'recordUIMessageStream', 'resumeUIMessageStream'],
   mcp: ['HistoryError', 'SessionlogEventStore'],
+  copilotkit: ['HistoryError', 'SessionlogAgentRunner'],
 };
 
 it('loads each adapter with import and with require', async () => {
-  const loaded = await runProgram('load-adapters.mjs', {}, ...Object.keys(exported));
+  const loaded = await runProgram(
+    'load-adapters.mjs',
+    { COPILOTKIT_TELEMETRY_DISABLED: 'true' },
+    ...Object.keys(exported),
+  );
   expect(loaded).toEqual({ import: exported, require: exported });
 });
 
 it('carries types that the frameworks accept, for ESM and CommonJS', () => {
   const cwd = tempDir();
   symlinkSync(join(__dirname, 'node_modules'), join(cwd, 'node_modules'));
-  const files = ['usage.mts', 'usage.cts'];
-  for (const file of files) copyFileSync(join(__dirname, 'programs/typed-usage.ts'), join(cwd, file));
+  const files = ['typed-usage', 'typed-copilotkit'].flatMap((name) => [`${name}.mts`, `${name}.cts`]);
+  for (const file of files)
+    copyFileSync(join(__dirname, 'programs', file.replace(/\.[mc]ts$/, '.ts')), join(cwd, file));
 
   const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'node20'];
   const tsc = spawnSync(process.execPath, [require.resolve('typescript/bin/tsc'), ...flags, ...files], { cwd });
@@ -33,11 +39,14 @@ it('has every framework as an optional peer', () => {
     '@sessionlog/client/package.json',
   );
   const frameworks = [
+    '@ag-ui/client',
     '@anthropic-ai/claude-agent-sdk',
+    '@copilotkit/runtime',
     '@langchain/langgraph-checkpoint',
     '@modelcontextprotocol/sdk',
     '@openai/agents-core',
     'ai',
+    'rxjs',
   ];
   for (const name of frameworks) {
     expect([dependencies[name], peerDependencies[name], peerDependenciesMeta[name]]).toEqual([
