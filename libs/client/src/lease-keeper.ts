@@ -51,7 +51,9 @@ export class LeaseKeeper {
   start(askedAt: number): void {
     this.extendFrom(askedAt);
     // Both end by being aborted. The watch may also be refused, to a token without `read`: renewals then find the loss.
-    void Promise.allSettled([this.renewRegularly(askedAt), this.watch()]);
+    // A session that is forgotten sends no frame, and breaks the stream instead.
+    const watching = this.watch().catch((error) => (isSessionlogError(error, 'DATA_LOSS') ? this.renew() : undefined));
+    void Promise.allSettled([this.renewRegularly(askedAt), watching]);
   }
 
   readonly send: SendBatch = async (events, { signal = this.held.signal, ...options }) => {

@@ -261,5 +261,12 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
       );
       await expect(running).rejects.toMatchObject({ code: 'SESSION_TAKEN_OVER', problem: { reason } });
     });
+
+    it('aborts when the session is forgotten, long before a renewal is due', async () => {
+      const running = client.withLease('main', { holder: 'runner', ttl_seconds: 3_600 }, ({ signal }) =>
+        Promise.all([once(new EventTarget(), 'never', { signal }), client.erase('main', { forget: true })]),
+      );
+      await expect(running).rejects.toMatchObject({ code: expect.stringMatching(/TAKEN_OVER|PERMISSION_DENIED/) });
+    });
   });
 });
