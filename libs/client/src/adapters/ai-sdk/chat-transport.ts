@@ -7,7 +7,7 @@ export type SessionlogChatTransportOptions<Message extends UIMessage = UIMessage
   HttpChatTransportInitOptions<Message>,
   'prepareReconnectToStreamRequest'
 > &
-  Pick<ResumeOptions, 'prefix' | 'principal'> & {
+  Pick<ResumeOptions, 'prefix' | 'principal' | 'messages'> & {
     /** A client, or a function that makes one for a chat, such as with its read token. Null means nothing to resume. */
     client: SessionlogClient | ((chatId: string) => SessionlogClient | null | Promise<SessionlogClient | null>);
   };
@@ -22,8 +22,8 @@ export class SessionlogChatTransport<Message extends UIMessage = UIMessage> exte
     chatId,
     abortSignal,
   }: Parameters<ChatTransport<Message>['reconnectToStream']>[0]): Promise<ReadableStream<UIMessageChunk> | null> {
-    const { client: given, prefix, principal } = this.options;
+    const { client: given, prefix, principal, messages } = this.options;
     const client = typeof given === 'function' ? await given(chatId) : given;
-    return client && resumeUIMessageStream({ client, prefix, principal, chatId, signal: abortSignal });
+    return client && resumeUIMessageStream({ client, prefix, principal, messages, chatId, signal: abortSignal });
   }
 }

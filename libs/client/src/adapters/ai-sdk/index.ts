@@ -1,6 +1,11 @@
 export { HistoryError, type HistoryFault } from '../shared/history-error';
 export type { AdapterOptions } from '../shared/options';
+export type { AnswerOptions, Generate } from './answer';
+export { ChatError, errorResponse, type ChatFault } from './chat-error';
+export { chatRef, type ChatStoreOptions, type MessageState } from './chat-log';
+export { SessionlogChatStore, type StoredChat } from './chat-store';
 export { SessionlogChatTransport, type SessionlogChatTransportOptions } from './chat-transport';
-export { chatRef } from './chat-log';
 export { recordUIMessageStream, type RecordOptions } from './record';
 export { resumeUIMessageStream, type ResumeOptions } from './resume';
+export type { ChatHit, ChatPage, ChatPaging, ChatSummary } from './sidebar';
+export { ChatStoreTransport, type ChatStoreTransportOptions, type FollowChatOptions } from './store-transport';

@@ -1,18 +1,20 @@
-import type { UIMessageChunk } from 'ai';
+import type { UIMessage, UIMessageChunk } from 'ai';
 import type { SessionEvent } from '../../types/events';
 import { Scope } from '../../waiting';
-import { decodeRecord } from '../shared/encoding';
 import type { AdapterOptions } from '../shared/options';
 import { Reading } from '../shared/reading';
-import { assertWhole } from '../shared/wholeness';
 import { chatRef, EVENT } from './chat-log';
+import { completeAnswer, latestMarker } from './recording';
+import { ENDINGS } from './replay';
+import { giveUpInOutage, readableFrom } from './streams';
 
 export interface ResumeOptions extends Pick<AdapterOptions, 'client' | 'prefix' | 'principal'> {
   chatId: string;
   signal?: AbortSignal;
+  /** Those that the page was loaded with. An answer that was completed after that is then replayed too. */
+  messages?: readonly UIMessage[];
 }
 
-const INTERRUPTED: UIMessageChunk = { type: 'error', errorText: 'The answer was interrupted before it was complete.' };
 /** Nothing says what a redacted chunk was, and the chunks after it may build on it. */
 const REDACTED: UIMessageChunk = { type: 'error', errorText: 'Part of the answer was redacted.' };
 
@@ -23,38 +25,25 @@ const REDACTED: UIMessageChunk = { type: 'error', errorText: 'Part of the answer
  */
 export async function resumeUIMessageStream(options: ResumeOptions): Promise<ReadableStream<UIMessageChunk> | null> {
   const ref = chatRef(options.chatId, options.prefix);
-  const start = await unfinishedAnswer(options, ref);
+  const reading = new Reading(options, ref);
+  const marker = await latestMarker(reading);
+  const start = marker?.type === EVENT.end ? await missedAnswer(reading, marker, options.messages) : marker;
   if (!start) return null;
 
   const scope = new Scope(options.signal);
-  const chunks = chunksAfter(start, ref, { ...options, signal: scope.signal });
-  return new ReadableStream({
-    async pull(controller) {
-      const next = await chunks.next().catch((error: unknown) => {
-        scope.close();
-        throw error;
-      });
-      if (!next.done) return controller.enqueue(next.value);
-      scope.close();
-      controller.close();
-    },
-    cancel: () => scope.close(),
-  });
+  return readableFrom(chunksAfter(start, ref, { ...options, signal: scope.signal }), scope);
 }
 
-/** An answer whose start is retained is whole, whatever has become of the answers before it. */
-async function unfinishedAnswer(options: ResumeOptions, ref: string): Promise<SessionEvent | undefined> {
-  const query = { type: [EVENT.start, EVENT.end], order: 'desc', limit: 1 } as const;
-  for await (const page of new Reading(options, ref).pages(query)) {
-    const [marker] = page.events;
-    if (marker) {
-      // A marker's `type` and `id` say all that is needed, and a redaction keeps them.
-      if (!marker.redacted) decodeRecord(ref, marker);
-      return marker.type === EVENT.start ? marker : undefined;
-    }
-    if (!page.has_more) assertWhole(page);
-  }
-  return undefined;
+/** The start of the last answer, if the page has none of it, or its message as it was before the answer went on. */
+async function missedAnswer(reading: Reading, end: SessionEvent, messages: readonly UIMessage[] = []) {
+  const last = messages.at(-1);
+  if (!last) return undefined;
+  const answer = await completeAnswer(reading, end, (id) =>
+    last.role === 'assistant' ? last.id === id : !messages.some((message) => message.id === id),
+  );
+  if (!answer || last.role !== 'assistant') return answer?.start;
+  const isBehind = last.parts.some((part) => 'state' in part && /streaming|responded/.test(part.state ?? ''));
+  return isBehind || last.parts.length < answer.message.parts.length ? answer.start : undefined;
 }
 
 async function* chunksAfter(
@@ -67,14 +56,14 @@ async function* chunksAfter(
     if (event.redacted) return yield REDACTED;
     yield event.data as UIMessageChunk;
   }
-  yield INTERRUPTED;
+  yield ENDINGS.interrupted;
 }
 
 /** The answer's events, until its writer no longer holds the lease. */
 async function* eventsAfter(start: SessionEvent, ref: string, options: ResumeOptions): AsyncGenerator<SessionEvent> {
   const { client, principal, signal } = options;
   const query = { id: start.id ?? undefined, after: start.cursor, principal, signal };
-  for await (const frame of client.frames(ref, query)) {
+  for await (const frame of client.frames(ref, { ...query, onRetry: giveUpInOutage })) {
     if (frame.kind === 'lease' && frame.lease?.holder !== start.id) break;
     if (frame.kind !== 'event') continue;
     query.after = frame.event.cursor;
