@@ -22,7 +22,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['apps/dashboard/src/**/*.{ts,tsx}'],
+    files: ['apps/dashboard/src/**/*.{ts,tsx}', 'examples/chat/web/*.{ts,tsx}'],
     plugins: { 'react-hooks': reactHooks },
     rules: {
       'react-hooks/rules-of-hooks': 'error',

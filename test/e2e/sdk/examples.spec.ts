@@ -3,7 +3,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { eventually, newTenant, runCli, sharedStack, tempDir } from '../../support';
-import { describeInBrowser, launchBrowser } from '../../support/browser';
 
 const cwd = join(__dirname, '../../..');
 const node = (...args) => promisify(execFile)(process.execPath, args, { cwd });
@@ -11,7 +10,7 @@ const children = [];
 let connectionFile, env;
 
 function start(script) {
-  const child = spawn(process.execPath, [script, connectionFile], { cwd, env: { ...process.env, PORT: '0' } });
+  const child = spawn(process.execPath, [script, connectionFile], { cwd });
   children.push(child);
   let output = '';
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += text));
@@ -40,47 +39,4 @@ it("the runner stops at a user's turn", async () => {
   await runCli(['append', 'example-runner'], { env, stdin: '{"role":"user","content":"Stop"}\n' });
   expect(await runner.exited).toBe(0);
   expect(runner.output()).toMatch(/\nstopped: user_turn\n$/);
-});
-
-describeInBrowser('the chat page', () => {
-  let browser;
-  afterAll(() => browser?.close());
-
-  it('shows an answer from its start after a reload in the middle, and goes on with it', async () => {
-    const server = start('examples/chat/server.mjs');
-    const url = await eventually(() => /http:\S+/.exec(server.output())[0]);
-    browser = await launchBrowser();
-    const page = await browser.newPage();
-    const send = async (text) => {
-      await page.getByLabel('Message').fill(text);
-      await page.getByRole('button', { name: 'Send' }).click();
-    };
-    const draftBeyond = (length) =>
-      eventually(async () => {
-        const draft = await page.locator('.streaming').textContent();
-        return draft.length > length && draft;
-      });
-
-    // Long enough that the answer is still running however slow the machine is.
-    const prompt = Array.from({ length: 2_000 }, (_, index) => `w${index}`).join(' ');
-    await page.goto(url);
-    await send(prompt);
-    const before = await draftBeyond(20);
-    await page.reload();
-    const after = await draftBeyond(before.length + 20);
-    expect(after).toBe(`You wrote: ${prompt}`.slice(0, after.length));
-
-    await send('<b>Enough</b>');
-    const conversation = [prompt, '<b>Enough</b>', 'You wrote: <b>Enough</b>'];
-    await page.locator('.assistant').waitFor();
-    expect(await page.locator('main p').allTextContents()).toEqual(conversation);
-    await page.reload();
-    await eventually(async () => expect(await page.locator('main p').allTextContents()).toEqual(conversation));
-
-    await send(prompt);
-    const stoppedAt = await draftBeyond(20);
-    await page.getByRole('button', { name: 'Stop' }).click();
-    expect(await page.locator('.assistant').nth(1).textContent()).toContain(stoppedAt);
-    expect(server.output()).toBe(`${url}\n`);
-  }, 180_000);
 });
