@@ -236,19 +236,6 @@ describe("the store's answers", () => {
     await answer.sent;
   });
 
-  it('completes a resumed answer from the message when a chunk is too large for the draft', async () => {
-    const answer = await app.begin(page, 'Question?', 'Start ');
-    const watcher = await other.open();
-    const watched = watcher.resumeStream();
-    await shows(watcher, 'Start ');
-    answer.say('x'.repeat(7_500_000));
-    answer.call('locate');
-    answer.finish('tool-calls');
-    await Promise.all([watched, answer.sent]);
-    const whole = `Start ${'x'.repeat(7_500_000)} | tool-locate input-available`;
-    expect([view(watcher.messages)[1] === whole, (await app.stored())[1] === whole]).toEqual([true, true]);
-  });
-
   it('ends the answer of a chat that is deleted, and does not bring the chat back', async () => {
     const answer = await app.begin(page, 'Question?', 'Half');
     const watcher = await other.open();

@@ -18,6 +18,11 @@ export const view = (messages) =>
 
 export const shows = (page, last) => eventually(() => expect(view(page.messages).at(-1)).toBe(last));
 export const said = (id, role, text) => ({ id, role, parts: [{ type: 'text', text }] });
+export const fileOf = (content) => ({
+  type: 'file',
+  mediaType: 'image/png',
+  url: `data:image/png;base64,${Buffer.from(content).toString('base64')}`,
+});
 
 /** A model that says what the test tells it to, when it does, and takes no notice of an abort. */
 export function puppet() {

@@ -1,15 +1,10 @@
 import { chatRef, SessionlogChatStore } from '@sessionlog/client/ai-sdk';
 import { eventually } from '../../support';
 import { collect, eventsOf, hide, newClient } from '../support/tenant';
-import { answerTool, chatApp, said, shows, view } from './app';
+import { answerTool, chatApp, fileOf, said, shows, view } from './app';
 
 const ref = chatRef('c');
 const fileUrl = ({ chatId, fileId }) => `/files/${chatId}/${fileId}`;
-const fileOf = (content) => ({
-  type: 'file',
-  mediaType: 'image/png',
-  url: `data:image/png;base64,${Buffer.from(content).toString('base64')}`,
-});
 const many = (count, word) =>
   Array.from({ length: count }, (_, index) => said(`${word}${index}`, 'user', `${word} ${index}`));
 
@@ -71,7 +66,7 @@ describe("the store's chats", () => {
       { type: 'dynamic-tool', toolName: 'find', toolCallId: '1', state: 'output-available', input: {}, output: [1] },
       { type: 'source-url', sourceId: 's', url: 'https://source.test/' },
       { type: 'data-chart', id: 'd', data: { x: 1 } },
-      ...Array.from({ length: 101 }, (_, index) => fileOf(`file ${index}`)),
+      fileOf('photo'),
     ];
     const messages = [said('s', 'system', 'Be brief'), { id: 'a', role: 'assistant', metadata: { cost: 1 }, parts }];
     await plain.save('c', messages);

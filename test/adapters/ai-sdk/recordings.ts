@@ -71,7 +71,10 @@ describe('an application that saves its own messages', () => {
     await after.resumeStream();
     for (const each of [during, after])
       expect([each.status, view(each.messages)]).toEqual(['ready', ['Dinner', whole]]);
-    expect(view((await new SessionlogChatStore({ client }).load('c')).messages)).toEqual([whole]);
+    expect(view((await new SessionlogChatStore({ client }).load('c')).messages)).toEqual([
+      // The result of a page's own tool is recorded only where a resume needs it.
+      name === 'book' ? whole : expect.stringMatching(/^Let me see\. \| tool-locate [^|]+ \| Booked\.$/),
+    ]);
   });
 
   it('gets an error, and no endless wait, when the answer cannot be followed', async () => {

@@ -1,4 +1,4 @@
-import type { UIMessageChunk } from 'ai';
+import type { UIMessage, UIMessageChunk } from 'ai';
 import { isSessionlogError } from '../../errors';
 import { Scope } from '../../waiting';
 import { Reading } from '../shared/reading';
@@ -7,8 +7,9 @@ import { EVENT, type ChatPlace } from './chat-log';
 import { withFileUrl } from './files';
 import { openChat, type OpenChat } from './open-chat';
 import { chunksOf, ENDINGS, restOf } from './replay';
+import { resumesFromNothing } from './resume-style';
 import { giveUpInOutage, readableFrom } from './streams';
-import type { Entry } from './transcript';
+import { Transcript, type Entry } from './transcript';
 
 const UNREACHABLE: UIMessageChunk = { type: 'error', errorText: 'The answer cannot be followed right now.' };
 
@@ -26,7 +27,9 @@ export async function resumeAnswer(
   async function* chunks(): AsyncGenerator<UIMessageChunk> {
     const sent = new Assembly();
     try {
-      const source = chat.answering ? liveAnswer(place, chat, sent, scope.signal) : ending(last, sent);
+      const source = chat.answering
+        ? liveAnswer(place, chat, sent, scope.signal)
+        : ending(last, sent, await lastAsOf(chat, version));
       for await (const chunk of source) yield await withFileUrl(place, chunk);
     } catch (error) {
       if (!scope.signal.aborted) (place.onError ?? console.error)(error);
@@ -48,11 +51,12 @@ async function* liveAnswer(place: ChatPlace, chat: OpenChat, sent: Assembly, sig
       if (frame.kind === 'lease' && frame.lease?.epoch !== epoch) break;
       if (frame.kind !== 'draft' || frame.epoch !== epoch) continue;
       for (const chunk of frame.chunks as UIMessageChunk[]) {
-        const goesOn = sent.chunks.length === 0 && last && chunk.type === 'start' && chunk.messageId === last.id;
-        for (const each of goesOn ? [...chunksOf(last), chunk] : [chunk]) {
-          sent.add(each);
-          if (each.type !== 'finish') yield each;
+        if (sent.chunks.length === 0 && chunk.type === 'start' && last && last.id === chunk.messageId) {
+          for (const each of chunksOf(last)) sent.add(each);
+          if (await resumesFromNothing()) yield* chunksOf(last);
         }
+        sent.add(chunk);
+        if (chunk.type !== 'finish') yield chunk;
       }
     }
   } catch (error) {
@@ -63,14 +67,27 @@ async function* liveAnswer(place: ChatPlace, chat: OpenChat, sent: Assembly, sig
   const since = chat.mirror.stored.at(-1)?.seq ?? 0;
   const isAnswer = ({ message, seq }: Entry) =>
     seq > since && message.role === 'assistant' && message.id === (sent.messageId ?? message.id);
-  yield* ending(now.entries.slice(Math.max(0, entries.length - 1), entries.length + 1).find(isAnswer), sent);
+  yield* ending(now.entries.slice(Math.max(0, entries.length - 1), entries.length + 1).find(isAnswer), sent, last);
 }
 
-async function* ending(entry: Entry | undefined, sent: Assembly): AsyncGenerator<UIMessageChunk> {
+async function lastAsOf({ mirror }: OpenChat, version: number): Promise<UIMessage | undefined> {
+  const events = mirror.events.filter(({ seq }) => seq <= version);
+  return (await Transcript.of(mirror.page.ref, events)).messages.at(-1);
+}
+
+/** `had` is the last message that the page has loaded. */
+async function* ending(
+  entry: Entry | undefined,
+  sent: Assembly,
+  had?: UIMessage,
+): AsyncGenerator<UIMessageChunk, void> {
   const finish = sent.chunks.find(({ type }) => type === 'finish');
   // An answer without content leaves no message, so only its draft says how it ended.
   if (!entry) return yield finish ?? (sent.has('abort') ? ENDINGS.stopped : ENDINGS.interrupted);
   const { message, state } = entry;
+  if (sent.chunks.length === 0 && had?.id === message.id && !(await resumesFromNothing())) {
+    for (const chunk of chunksOf(had)) sent.add(chunk);
+  }
   if (state !== 'removed') yield* await restOf(message, sent);
   yield state ? ENDINGS[state] : (finish ?? { type: 'finish' });
 }

@@ -6,6 +6,7 @@ import { Reading } from '../shared/reading';
 import { chatRef, EVENT } from './chat-log';
 import { completeAnswer, latestMarker } from './recording';
 import { chunksOf, ENDINGS } from './replay';
+import { resumesFromNothing } from './resume-style';
 import { isWaiting } from './tool-answers';
 
 /** The writer refuses more once 64 Mi characters are waiting, which a few large tool results can make. */
@@ -60,6 +61,7 @@ export async function recordUIMessageStream<Chunk extends UIMessageChunk>(
 
 /** The message that the answer may go on with. Without `originalMessages`, the last one, if it waits for the user. */
 async function messageBefore(options: RecordOptions, ref: string): Promise<UIMessage | undefined> {
+  if (!(await resumesFromNothing())) return undefined;
   if (options.originalMessages) return options.originalMessages.at(-1);
   const reading = new Reading(options, ref);
   try {

@@ -41,9 +41,18 @@ async function missedAnswer(reading: Reading, end: SessionEvent, messages: reado
   const answer = await completeAnswer(reading, end, (id) =>
     last.role === 'assistant' ? last.id === id : !messages.some((message) => message.id === id),
   );
-  if (!answer || last.role !== 'assistant') return answer?.start;
-  const isBehind = last.parts.some((part) => 'state' in part && /streaming|responded/.test(part.state ?? ''));
-  return isBehind || last.parts.length < answer.message.parts.length ? answer.start : undefined;
+  return answer && (last.role !== 'assistant' || isBehind(last, answer.message)) ? answer.start : undefined;
+}
+
+function isBehind({ parts }: UIMessage, recorded: UIMessage): boolean {
+  const callOf = (part: UIMessage['parts'][number] | undefined) => part && 'toolCallId' in part && part.toolCallId;
+  const lastCall = callOf(parts.at(-1));
+  return (
+    parts.length < recorded.parts.length ||
+    parts.some((part) => 'state' in part && /streaming|responded/.test(part.state ?? '')) ||
+    // A recording that does not repeat its message begins after this call.
+    (!!lastCall && !recorded.parts.some((part) => callOf(part) === lastCall))
+  );
 }
 
 async function* chunksAfter(
