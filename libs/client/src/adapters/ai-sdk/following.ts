@@ -80,7 +80,7 @@ async function* ending(
   entry: Entry | undefined,
   sent: Assembly,
   had?: UIMessage,
-): AsyncGenerator<UIMessageChunk, void> {
+): AsyncGenerator<UIMessageChunk, void, void> {
   const finish = sent.chunks.find(({ type }) => type === 'finish');
   // An answer without content leaves no message, so only its draft says how it ended.
   if (!entry) return yield finish ?? (sent.has('abort') ? ENDINGS.stopped : ENDINGS.interrupted);
