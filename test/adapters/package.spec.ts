@@ -8,7 +8,17 @@ const exported = {
   langgraph: ['HistoryError', 'SessionlogSaver'],
   'claude-agent-sdk': ['HistoryError', 'SessionlogSessionStore'],
   'openai-agents': ['HistoryError', 'SessionlogSession'],
-  'ai-sdk': ['HistoryError', 'SessionlogChatTransport', 'chatRef', 'recordUIMessageStream', 'resumeUIMessageStream'],
+  'ai-sdk': [
+    'ChatError',
+    'ChatStoreTransport',
+    'HistoryError',
+    'SessionlogChatStore',
+    'SessionlogChatTransport',
+    'chatRef',
+    'errorResponse',
+    'recordUIMessageStream',
+    'resumeUIMessageStream',
+  ],
   mcp: ['HistoryError', 'SessionlogEventStore'],
   copilotkit: ['HistoryError', 'SessionlogAgentRunner'],
 };
