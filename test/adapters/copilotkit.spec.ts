@@ -1,5 +1,5 @@
 import { eventually } from '../support';
-import { callTool, newApp, result, say, setState, twoServers } from './copilotkit/app';
+import { callTool, newApp, result, say, setState, think, twoServers } from './copilotkit/app';
 import { eventsOf, prune, sizeOf } from './support/tenant';
 
 const servers = twoServers();
@@ -20,9 +20,7 @@ describe('a thread', () => {
     await tab.ask(
       [{ type: 'text', text: 'Weather?' }, image],
       [
-        { type: 'REASONING_MESSAGE_START', messageId: 'r', role: 'reasoning' },
-        { type: 'REASONING_MESSAGE_CONTENT', messageId: 'r', delta: 'Look it up' },
-        { type: 'REASONING_MESSAGE_END', messageId: 'r' },
+        ...think('r', 'Look it up'),
         ...callTool('a1', 'c1', '{"city":', '"Oslo"}'),
         result('c1', 'Rain'),
         { type: 'ACTIVITY_SNAPSHOT', messageId: 'plan', activityType: 'plan', content: { done: 0 } },
@@ -58,6 +56,33 @@ describe('a thread', () => {
     behind.setMessages([{ ...behind.messages[1], content: 'Shortened' }]);
     await behind.ask('Third', ['snapshot', ...say('a3', 'Three')]);
     expect((await one.tab().open()).texts).toEqual(['First', 'One', 'Second', 'Two', 'Third', 'Three']);
+  });
+
+  it('puts a tab that is behind in order when it reconnects', async () => {
+    const { one, two } = await newApp(servers);
+    const behind = await one.tab().ask('First');
+    await (await two.tab().open()).ask('Second');
+    await behind.ask('Third');
+    expect((await behind.open()).texts).toEqual(['First', 'Second', 'Third']);
+  });
+
+  it("has one result for a front-end tool's call: the first that is no stand-in", async () => {
+    const { one, two } = await newApp(servers);
+    const answer = (tab, id, content) => {
+      const others = tab.messages.filter((message) => message.content !== 'Forwarded to client');
+      tab.setMessages([...others, { id, role: 'tool', toolCallId: 'c', content }]);
+      return tab.play();
+    };
+    const tab = await one.tab().ask('Pay', [...callTool('a1', 'c', '{}'), result('c', 'Forwarded to client')]);
+    const other = await two.tab().open();
+    await answer(tab, 't1', 'Approved');
+    await answer(other, 't2', 'Denied');
+    expect((await two.tab().open()).messages).toEqual(tab.messages);
+
+    // Some models use a call's id again in each turn.
+    other.addMessage({ ...other.messages[1], id: 'a2' });
+    await answer(other, 't3', 'Not now');
+    expect((await two.tab().open()).texts).toEqual(['Pay', undefined, 'Approved', undefined, 'Not now']);
   });
 
   it("follows an agent's snapshot, which may change and remove messages", async () => {
@@ -184,19 +209,21 @@ describe('a reload in the middle of a run', () => {
   it('goes on after the tab that began it has closed, and mends a tab that reconnects', async () => {
     const { one, two } = await newApp(servers);
     const tab = one.tab();
-    const running = tab.ask('Hi', answer);
+    const activity = { type: 'ACTIVITY_SNAPSHOT', messageId: 'p', activityType: 'plan', content: {} };
+    const running = tab.ask('Hi', [...think('r', 'Hmm'), activity, ...answer]);
     await tab.shows('Half');
     await tab.detachActiveRun();
     tab.abortRun();
     await running;
 
+    // CopilotKit's page begins a connection with an empty snapshot, which these outlast.
+    tab.setMessages(tab.messages.filter(({ role }) => role === 'reasoning' || role === 'activity'));
     tab.abortController = new AbortController();
     const opening = tab.open();
-    await eventually(() => tab.events.some(({ delta }) => delta === 'Half'));
     await tab.shows('Half');
-    expect(await two.isRunning()).toBe(true);
+    expect([tab.texts, await two.isRunning()]).toEqual([['Hi', 'Hmm', {}, 'Half'], true]);
     await one.goOn();
-    expect((await opening).texts).toEqual(['Hi', 'Half and half']);
+    expect((await opening).texts).toEqual(['Hi', 'Hmm', {}, 'Half and half']);
   });
 
   it.each([
@@ -309,6 +336,15 @@ describe('a run', () => {
       expect([tab.texts, tab.last]).toEqual([texts, { type: 'RUN_ERROR', code: 'INCOMPLETE_STREAM', message }]);
     }
   });
+});
+
+it.each([
+  [{ leaseSeconds: 0.5 }, 'leaseSeconds must be a whole number from 1 to 3600'],
+  [{ leaseSeconds: 15_000 }, 'leaseSeconds must be a whole number from 1 to 3600'],
+  [{ onConcurrentRun: 'queue' }, 'onConcurrentRun must be "throw" or "supersede"'],
+  [{ client: null }, 'client must be a SessionlogClient'],
+])('refuses the option %j when it is made', async (options, message) => {
+  await expect(newApp(servers, { options })).rejects.toThrow(message);
 });
 
 describe("a thread's owner", () => {

@@ -105,6 +105,12 @@ export const say = (messageId, ...pieces) => [
   { type: 'TEXT_MESSAGE_END', messageId },
 ];
 
+export const think = (messageId, delta) => [
+  { type: 'REASONING_MESSAGE_START', messageId, role: 'reasoning' },
+  { type: 'REASONING_MESSAGE_CONTENT', messageId, delta },
+  { type: 'REASONING_MESSAGE_END', messageId },
+];
+
 export const callTool = (parentMessageId, toolCallId, ...pieces) => [
   { type: 'TOOL_CALL_START', toolCallId, toolCallName: 'look_up', parentMessageId },
   ...pieces.map((delta) => ({ type: 'TOOL_CALL_ARGS', toolCallId, delta })),

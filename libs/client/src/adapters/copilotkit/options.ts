@@ -28,6 +28,20 @@ export interface ThreadSession extends SessionlogAgentRunnerOptions {
 }
 
 export const DEFAULT_PREFIX = 'copilotkit/';
+export const DEFAULT_LEASE_SECONDS = 15;
+const MAX_LEASE_SECONDS = 3600;
+
+/** At the start, because later a page would only be told "Agent run failed". */
+export function checkOptions(options: SessionlogAgentRunnerOptions): void {
+  const { client, onConcurrentRun = 'throw', leaseSeconds = DEFAULT_LEASE_SECONDS } = options;
+  if (!(client as unknown)) throw new TypeError('client must be a SessionlogClient');
+  if (!['throw', 'supersede'].includes(onConcurrentRun)) {
+    throw new TypeError('onConcurrentRun must be "throw" or "supersede"');
+  }
+  if (!Number.isInteger(leaseSeconds) || leaseSeconds < 1 || leaseSeconds > MAX_LEASE_SECONDS) {
+    throw new TypeError(`leaseSeconds must be a whole number from 1 to ${MAX_LEASE_SECONDS}`);
+  }
+}
 
 /** The owner is part of the session's name, so no call can reach the session of another. */
 export function threadSession(options: SessionlogAgentRunnerOptions, name: ThreadName): ThreadSession {

@@ -1,6 +1,6 @@
 // AG-UI's client refuses an event of over 10 Mi characters, so a long thread cannot be sent as one snapshot.
 import { EventType, type BaseEvent, type Message } from '@ag-ui/client';
-import { callsOf } from './thread-messages';
+import { callsOf } from './tool-results';
 
 const BATCH_CHARS = 4 * 1024 * 1024;
 /** As JSON, a character may take six. */

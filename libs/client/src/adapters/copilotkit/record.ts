@@ -7,11 +7,9 @@ import { appendWhole, type RawNewEvent } from '../shared/writing';
 import { AgentRun } from './agent-run';
 import { newHolder } from './keys';
 import { stopRun } from './leases';
-import type { ThreadSession } from './options';
+import { DEFAULT_LEASE_SECONDS, type ThreadSession } from './options';
 import { endRecord, startRecord, stateRecords } from './records';
 import { Thread } from './thread';
-
-const DEFAULT_LEASE_SECONDS = 15;
 
 /** One run under the thread's lease. It stores twice, each time whole: what the client sent, and what the agent made. */
 export class Recording {

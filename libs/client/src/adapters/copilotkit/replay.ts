@@ -1,4 +1,10 @@
-import { EventType, type BaseEvent, type Message, type RunFinishedEvent } from '@ag-ui/client';
+import {
+  ACTIVITY_HISTORY_METADATA,
+  EventType,
+  type BaseEvent,
+  type Message,
+  type RunFinishedEvent,
+} from '@ag-ui/client';
 import { isLegacyInterrupt, OpenRun } from './open-run';
 import { piecesOf } from './pieces';
 import type { StoredRun, Thread } from './thread';
@@ -22,16 +28,16 @@ export class Replay {
   *restore(thread: Thread, runId = thread.runs.at(-1)?.runId ?? this.open.runId ?? this.threadId): Events {
     if (thread.runs.length === 0 && !this.hasBegun) return;
     yield* this.open.closeParts();
-    let isFirst = true;
-    for (const { messages, events } of piecesOf(thread.messages.list())) {
+    const isNew = !this.hasBegun;
+    if (this.open.runId !== runId) yield* this.begin(runId);
+    const stored = thread.messages.list();
+    if (isNew && stored[0]) yield clearing(stored[0]);
+
+    for (const [index, { messages, events }] of [...piecesOf(stored)].entries()) {
       // A second snapshot would replace the first, but a run's input adds to it.
-      if (!isFirst) yield* this.begin(runId, messages);
-      else {
-        if (this.open.runId !== runId) yield* this.begin(runId);
-        yield { type: EventType.MESSAGES_SNAPSHOT, messages };
-      }
+      if (index === 0) yield { type: EventType.MESSAGES_SNAPSHOT, messages };
+      else yield* this.begin(runId, messages);
       yield* events;
-      isFirst = false;
     }
     yield { type: EventType.STATE_SNAPSHOT, snapshot: thread.state.value };
   }
@@ -72,6 +78,18 @@ export class Replay {
     const { runId } = this.open;
     if (runId !== undefined) yield this.live({ type: EventType.RUN_FINISHED, threadId: this.threadId, runId });
   }
+}
+
+/**
+ * Empties a client, whose own order would outlast a snapshot. It keeps its reasoning unless the snapshot has some, so
+ * this has a blank with the id of the thread's first message, which then takes its place.
+ */
+function clearing({ id }: Message): BaseEvent {
+  return {
+    type: EventType.MESSAGES_SNAPSHOT,
+    messages: [{ id, role: 'reasoning', content: '' }],
+    metadata: { [ACTIVITY_HISTORY_METADATA]: { authoritativeActivityTypes: null } },
+  };
 }
 
 function isInterrupt(event: BaseEvent): boolean {

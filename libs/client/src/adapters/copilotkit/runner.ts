@@ -10,7 +10,7 @@ import { catchError, defer, finalize, from, of, ReplaySubject, throwError, type 
 import { HistoryError } from '../shared/history-error';
 import { connect } from './connect';
 import { leaseOf, stopRun } from './leases';
-import { threadSession, type SessionlogAgentRunnerOptions, type ThreadName } from './options';
+import { checkOptions, threadSession, type SessionlogAgentRunnerOptions, type ThreadName } from './options';
 import { ThreadClaim } from './owners';
 import { Recording } from './record';
 
@@ -21,10 +21,7 @@ type EventStream = ReturnType<AgentRunner['run']>;
 export class SessionlogAgentRunner extends AgentRunner {
   constructor(private readonly options: SessionlogAgentRunnerOptions) {
     super();
-    const { onConcurrentRun = 'throw' } = options;
-    if (!['throw', 'supersede'].includes(onConcurrentRun)) {
-      throw new TypeError('onConcurrentRun must be "throw" or "supersede"');
-    }
+    checkOptions(options);
   }
 
   /** The run begins at once, and goes on if its caller leaves. */

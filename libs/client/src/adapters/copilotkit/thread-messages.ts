@@ -1,11 +1,10 @@
-import type { Message, ToolCall } from '@ag-ui/client';
+import type { Message } from '@ag-ui/client';
 import { canonicalJson } from '../shared/encoding';
 import { PLACEHOLDER } from '../shared/redaction';
 import type { RawNewEvent } from '../shared/writing';
 import { keyOf } from './keys';
 import { messageRecord, removalRecord } from './records';
-
-export const callsOf = (message: Message): ToolCall[] => (message.role === 'assistant' && message.toolCalls) || [];
+import { callsOf, repeatedAnswers, resultsWithCalls, withoutStandIns } from './tool-results';
 
 /** A thread's messages, by key. A later version of one takes its place. */
 export class ThreadMessages {
@@ -36,7 +35,7 @@ export class ThreadMessages {
   }
 
   list(): Message[] {
-    return this.withoutRedacted(resultsWithCalls([...this.current.values()]));
+    return this.withoutRedacted(resultsWithCalls(withoutStandIns([...this.current.values()])));
   }
 
   /** Anyone's copy of the messages, with placeholders. A result goes with its call, since models refuse one alone. */
@@ -61,7 +60,9 @@ export class ThreadMessages {
 
   /** A client's list may be out of date, or filtered. So it can add messages, but neither change nor remove one. */
   addedBy(messages: readonly Message[]): RawNewEvent[] {
-    return [...byKey(messages)].filter(([key]) => !this.has(key)).map(([, message]) => messageRecord(message));
+    const repeated = repeatedAnswers(this.list(), messages);
+    const added = [...byKey(messages)].filter(([key, message]) => !this.has(key) && !repeated.has(message));
+    return added.map(([, message]) => messageRecord(message));
   }
 
   /** What an agent did, which was given the first list and left the second. */
@@ -75,24 +76,6 @@ export class ThreadMessages {
     });
     return [...removed.map(([, each]) => removalRecord(each)), ...changed.map(([, each]) => messageRecord(each))];
   }
-}
-
-/** The order that clients keep: only other results, reasoning and activities come between a call and its result. */
-function resultsWithCalls(messages: readonly Message[]): Message[] {
-  let group: Message[] = [];
-  const groups = [group];
-  const groupOfCall = new Map<string, Message[]>();
-  for (const message of messages) {
-    const ofCall = message.role === 'tool' ? groupOfCall.get(keyOf(message.toolCallId)) : undefined;
-    if (ofCall && ofCall !== group) {
-      ofCall.splice(ofCall.findLastIndex(({ role }) => role === 'tool' || role === 'assistant') + 1, 0, message);
-      continue;
-    }
-    if (!['tool', 'reasoning', 'activity'].includes(message.role)) groups.push((group = []));
-    group.push(message);
-    for (const { id } of callsOf(message)) groupOfCall.set(keyOf(id), group);
-  }
-  return groups.flat();
 }
 
 function byKey(messages: readonly Message[]): Map<string, Message> {
