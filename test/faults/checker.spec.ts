@@ -10,7 +10,7 @@ const isTail = (init) => init.headers.accept === 'text/event-stream';
 /** A plain append to a session that keeps everything. */
 const isKept = (url, init) => isAppend(url, init) && /"key":"writer1-/.test(init.body);
 
-const acknowledge = async (applies: boolean) => (applies ? Response.json({}) : undefined);
+const acknowledge = async (applies: boolean, answer = {}) => (applies ? Response.json(answer) : undefined);
 
 /** Each stands between the clients and a sound server, and gives an answer only when it has planted its fault. */
 const saboteurs = {
@@ -42,7 +42,8 @@ const saboteurs = {
   placesNoHold: (url, init) => acknowledge(init.method === 'PUT' && url.includes('/hold')),
   setsNoPolicy: (url, init) => acknowledge(init.method === 'PUT' && /max_sessions_per_principal/.test(init.body)),
   revokesNothing: (url) => acknowledge(url.endsWith('/tokens/revoke')),
-  erasesNothing: (url, init) => acknowledge(init.method === 'DELETE' && url.includes('forget=true')),
+  erasesNothing: (url, init) =>
+    acknowledge(init.method === 'DELETE' && url.includes('forget=true'), { erasure: 'pending' }),
 
   renamesNothing: (_, init) => acknowledge(init.method === 'PATCH'),
   forksNothing: (url) => acknowledge(url.endsWith('/fork')),

@@ -39,7 +39,7 @@ export class DraftsController {
   /** `confined` hides the leases of earlier generations. */
   private async find(history: History, epoch: number, confined: boolean) {
     const { key, session, nowMs } = history;
-    const { lease, leaseEpoch, erased, generationStart } = session.attributes;
+    const { lease, leaseEpoch, erased, redaction, generationStart } = session.attributes;
     if (epoch === 0 || epoch > leaseEpoch)
       throw new Refused({ code: 'NOT_FOUND', detail: 'The session has had no such lease, and so no draft.' });
     const draft = draftOf(key, session, epoch);
@@ -48,7 +48,9 @@ export class DraftsController {
     const [ended] = await history.leases(epoch + 1, 1);
     const isKnown = ended?.epoch === epoch && !(confined && ended.acquiredAtMs < generationStart.atMs);
     if (!isKnown) return { draft, holder: null, state: 'gone' } as const;
-    const lasts = !erased && outlivesLease(ended, this.settings.draftTtlSeconds * SECOND_MS, nowMs);
+    // It may have the text of a redacted event, and is about to be dropped.
+    const redacted = redaction !== null && ended.endedAtMs <= redaction.atMs;
+    const lasts = !erased && !redacted && outlivesLease(ended, this.settings.draftTtlSeconds * SECOND_MS, nowMs);
     return { draft, holder: ended.holder, state: lasts ? 'ended' : 'gone' } as const;
   }
 }

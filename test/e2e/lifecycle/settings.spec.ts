@@ -24,6 +24,8 @@ it.concurrent('creates a session with PUT, and answers with exactly the view', a
     lease: null,
     hold: false,
     erasure: null,
+    redaction: null,
+    redactions: 0,
     availability: 'retained',
     retention: { policy: 'never_prune', message_ttl_days: null, retained_since: null, source: 'deployment_default' },
   });

@@ -18,6 +18,7 @@ describe('a page', () => {
     const page = {
       ref: 'main',
       title: null,
+      redactions: 0,
       session_id,
       generation: 1,
       availability: 'retained',

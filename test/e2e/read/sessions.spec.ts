@@ -86,6 +86,8 @@ describe('the view', () => {
       lease: null,
       hold: false,
       erasure: null,
+      redaction: null,
+      redactions: 0,
       availability: 'retained',
       retention: page.retention,
     });

@@ -1,5 +1,8 @@
+import { DRAFT_STREAM, draftSubjects } from '#broker';
+import { digest } from '#domain';
 import { eventually } from '../../support';
 import { ok, refusal, sessionPath, Tenant, User } from '../../support/api';
+import { withNats } from '../../support/stored';
 import { redact, redactFully, untilDone } from './shorthand';
 
 const secret = { type: 'message', role: 'user', id: 'm2', time: '2020-01-01T00:00:00Z', data: 'hunter2' };
@@ -80,16 +83,22 @@ it.concurrent('tells live readers, but only of events that they may read', async
 });
 
 it.concurrent('leaves a run its lease, and drops the drafts of ended ones', async () => {
-  const { alice } = await setUp();
+  const { tenant, alice } = await setUp();
   const start = async () => {
     const { lease } = await ok(alice.post(sessionPath('main', '/lease'), { holder: 'runner', force: true }));
     await ok(alice.post(sessionPath('main', '/draft'), { lease, first_index: 0, chunks: ['hunter2'] }));
     return lease;
   };
   const [, lease] = [await start(), await start()];
-  await redactFully(alice, [2]);
+  await ok(redact(alice, [2]));
   const draft = (epoch) => ok(alice.get(sessionPath('main', '/draft'), { epoch }));
   expect([await draft(1), await draft(2)]).toMatchObject([{ state: 'gone' }, { state: 'open' }]);
+  await untilDone(alice);
+  const subjects_filter = draftSubjects('draft', digest(tenant.name));
+  const { state } = await withNats(tenant.stack, async (nats) =>
+    (await nats.jetstreamManager()).streams.info(DRAFT_STREAM, { subjects_filter }),
+  );
+  expect(Object.keys(state.subjects)).toEqual([expect.stringMatching(/\.2$/)]);
   expect(await ok(alice.append('main', ['answer'], { lease }))).toMatchObject({ last_seq: 4 });
 });
 

@@ -26,7 +26,7 @@ async function send(operation, data) {
 
 beforeAll(async () => (nats = await open(sharedStack().connection.nats)));
 beforeEach(async () => {
-  token = await sharedStack().token({ tenant: newTenant(), principal: 'ada', scope: 'read write bindings admin' });
+  token = await sharedStack().token({ tenant: newTenant(), principal: 'ada', scope: 'read write bindings admin feed' });
 });
 afterAll(() => Promise.all(opened.map((connection) => connection.close())));
 
