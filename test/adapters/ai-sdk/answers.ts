@@ -179,6 +179,20 @@ describe("the store's answers", () => {
     expect([page.status, watcher.status, await app.stored()]).toEqual(['ready', 'ready', ['Question?']]);
   });
 
+  it('stops an answer whose question was still on its way', async () => {
+    let overtake;
+    const overtaken = new Promise((resolve) => (overtake = resolve));
+    const fetch = (url, init) =>
+      url.endsWith('/stop') ? app.fetch(url, init).finally(overtake) : overtaken.then(() => app.fetch(url, init));
+    page = await app.open({ fetch });
+    app.next();
+    void page.sendMessage({ text: 'Question?' });
+    await eventually(() => page.status === 'submitted');
+    await page.transport.stop('c');
+    await eventually(() => page.status === 'ready');
+    expect([await app.stored(), (await app.store.load('c')).answering]).toEqual([['Question?'], false]);
+  });
+
   it("still opens a chat, and removes from it, when an answer meets the tenant's quota", async () => {
     const answer = await app.begin(page, 'Question?', 'Too much');
     await runCli(['quota', tenant, '1'], { dataDir: sharedStack().dataDir });

@@ -182,6 +182,38 @@ describe("the store's chats", () => {
     expect(await everything()).not.toMatch(/Let me see|Booked|guests/);
   });
 
+  it('lets no old copy bring back a message that was removed or dropped', async () => {
+    await app.turn(page, 'First?', 'One.');
+    await app.turn(page, 'It is hunter2', 'Noted.');
+    const before = structuredClone(page.messages);
+    const message = before[2];
+    await store.removeMessage('c', message.id);
+    expect((await app.post({ message })).status).toBe(409);
+
+    await app.turn(page, () => page.sendMessage({ text: 'Edited?', messageId: before[0].id }), 'Two.');
+    for (const trigger of ['submit-message', 'regenerate-message'])
+      expect((await app.post({ message, trigger })).status).toBe(409);
+    await store.save('c', before);
+    expect(await app.stored()).toEqual(['First?', 'One.', '[redacted]', 'Noted.']);
+    expect(await everything()).not.toContain('hunter2');
+  });
+
+  it('previews the last message that a chat has, not one that it has dropped', async () => {
+    const preview = async () => (await store.list()).items[0].preview;
+    const question = '😀'.repeat(201);
+    const first = await app.begin(page, question, 'Dropped.');
+    const asLogged = await preview();
+    first.finish();
+    await first.sent;
+    const again = await app.begin(page, () => page.regenerate(), 'Again.');
+    expect([asLogged, await preview()]).toEqual(['😀'.repeat(200), asLogged]);
+    again.finish();
+    await again.sent;
+    expect(await preview()).toBe('Again.');
+    await store.save('c', []);
+    expect(await preview()).toBeNull();
+  });
+
   it("loads a share's frozen copy, also one that was made during an answer", async () => {
     await app.turn(page, () => page.sendMessage({ text: 'Look', files: [fileOf('photo')] }), 'One.');
     const answer = await app.begin(page, 'Second?', 'Two.');

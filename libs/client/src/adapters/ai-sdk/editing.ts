@@ -23,7 +23,7 @@ export async function saveMessages(place: ChatPlace, messages: readonly UIMessag
     const uploads = new Uploads(place, transcript.messages);
     const wanted: Pick<Entry, 'message' | 'state'>[] = [];
     for (const given of messages) {
-      const stored = transcript.entries[transcript.placeOf(given.id)];
+      const stored = transcript.lastVersionOf(given.id);
       // A copy from before a removal must not bring the message back.
       const message = stored?.state === 'removed' ? stored.message : await uploads.message(given);
       wanted.push(stored && contentOf(stored.message) === contentOf(message) ? stored : { message });

@@ -8,6 +8,8 @@ import { DEFAULT_PREFIX, EVENT, readRecord, type ChatStoreOptions } from './chat
 import { Transcript } from './transcript';
 
 const TITLE_CODE_POINTS = 60;
+/** As in a session's `last_message`. */
+const PREVIEW_CODE_POINTS = 200;
 const DEFAULT_LIMIT = 20;
 const READS_AT_ONCE = 8;
 
@@ -67,10 +69,21 @@ export async function listChats(options: ChatStoreOptions, paging: ChatPaging): 
   const items = await mapSome(sessions, async (view) => ({
     id: view.ref.slice(prefix.length),
     title: view.title ?? (await firstWords(options, view).catch(unlessUnreadable)),
-    preview: view.last_message?.text ?? null,
+    preview: await previewOf(options, view).catch(unlessUnreadable),
     updatedAt: view.last_event_at,
   }));
   return { items, next: has_more ? next_cursor : null, stale: !!stale };
+}
+
+/** The log's last message is not the chat's if a later event has dropped it, as a regeneration does. */
+async function previewOf(options: ChatStoreOptions, view: SessionView): Promise<string | null> {
+  const logged = view.last_message;
+  if (!logged || logged.seq === view.last_seq) return logged?.text ?? null;
+  const last = (await retainedTranscript(options, view.ref)).entries.at(-1);
+  if (last?.seq === logged.seq) return logged.text;
+  if (!last || last.state === 'removed') return null;
+  const text = last.message.parts.flatMap((part) => (part.type === 'text' ? part.text : [])).join('\n');
+  return [...text.slice(0, 2 * PREVIEW_CODE_POINTS)].slice(0, PREVIEW_CODE_POINTS).join('') || null;
 }
 
 const titlesOf = cacheByClient<{ asOf: string; title: string | null }>(() => TITLE_CODE_POINTS);

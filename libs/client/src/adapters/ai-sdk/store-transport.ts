@@ -29,6 +29,8 @@ export interface FollowChatOptions<Message extends UIMessage = UIMessage> {
 /** The page's side of a `SessionlogChatStore`. It talks to the application's routes only, and sends only what is new. */
 export class ChatStoreTransport<Message extends UIMessage = UIMessage> extends DefaultChatTransport<Message> {
   private version: number | undefined;
+  /** The request that the server has yet to take or refuse. */
+  private sending: Promise<unknown> | undefined;
   private readonly followers = new Set<() => void>();
 
   constructor(private readonly options: ChatStoreTransportOptions<Message> = {}) {
@@ -47,20 +49,26 @@ export class ChatStoreTransport<Message extends UIMessage = UIMessage> extends D
   override async sendMessages(
     request: Parameters<ChatTransport<Message>['sendMessages']>[0],
   ): Promise<ReadableStream<UIMessageChunk>> {
+    const sending = super.sendMessages(request);
+    this.sending = sending;
     try {
-      return await super.sendMessages(request);
+      return await sending;
     } catch (error) {
       const message = request.messages.at(-1);
       const isNew = request.trigger === 'submit-message' && !request.abortSignal?.aborted;
       if (message && isNew) this.options.onRefused?.(message, error);
       for (const reload of this.followers) reload();
       throw error;
+    } finally {
+      if (this.sending === sending) this.sending = undefined;
     }
   }
 
   /** Asks the server to end the answer. `useChat`'s own `stop` only stops listening to it. */
   async stop(chatId: string): Promise<void> {
-    await this.request(this.urlOf(chatId, '/stop'), { method: 'POST' });
+    const ask = () => this.request(this.urlOf(chatId, '/stop'), { method: 'POST' });
+    // A stop can overtake the message, and find no answer yet. So it is repeated once the server has taken that.
+    await Promise.all([ask(), this.sending?.then(ask, () => undefined)]);
   }
 
   /**

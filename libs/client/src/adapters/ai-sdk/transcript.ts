@@ -40,6 +40,7 @@ export class Transcript {
   open: OpenAnswer | undefined;
   /** What each edit, regeneration or continuation dropped, and from which place on. */
   private readonly dropped: { from: number; entries: Entry[] }[] = [];
+  private readonly droppedById = new Map<string, Entry>();
   private readonly places = new Map<string, number>();
 
   static async of(ref: string, events: readonly MirroredEvent[]): Promise<Transcript> {
@@ -60,6 +61,11 @@ export class Transcript {
   /** -1 if the chat does not have it. */
   placeOf(messageId: string): number {
     return this.places.get(messageId) ?? -1;
+  }
+
+  /** A message as it last was, even if it has been dropped since. */
+  lastVersionOf(messageId: string): Entry | undefined {
+    return this.entries[this.placeOf(messageId)] ?? this.droppedById.get(messageId);
   }
 
   /** The events of a message and of its earlier versions: what stood in its place, and what followed that. */
@@ -122,7 +128,10 @@ export class Transcript {
     const from = this.placeOf(messageId);
     if (from === -1) return;
     const entries = this.entries.splice(from);
-    for (const { message } of entries) this.places.delete(message.id);
+    for (const entry of entries) {
+      this.places.delete(entry.message.id);
+      this.droppedById.set(entry.message.id, entry);
+    }
     this.dropped.push({ from, entries });
   }
 }

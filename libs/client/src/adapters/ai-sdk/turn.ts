@@ -45,6 +45,9 @@ export function planTurn(chat: Transcript, request: ChatRequest, mayAttach: (url
 
   if (role === 'user') {
     if (stored && stored.role !== 'user') throw invalid("Only a user's message can be edited.");
+    // A tab that is behind must not bring back what was dropped or removed.
+    const known = chat.lastVersionOf(id);
+    if (known && (!stored || known.state === 'removed')) throw stale();
     const message: UIMessage = { id, role, metadata, parts: parts.map((part) => userPart(part, mayAttach)) };
     if (message.parts.every(isBlank)) throw invalid('The message is empty.');
     return { kept: stored ? place : chat.entries.length, message };
