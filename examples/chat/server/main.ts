@@ -4,6 +4,7 @@ import { errorResponse } from '@sessionlog/client/ai-sdk';
 import { Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { csrf } from 'hono/csrf';
+import { createMiddleware } from 'hono/factory';
 import { HTTPException } from 'hono/http-exception';
 import { secureHeaders } from 'hono/secure-headers';
 import { join } from 'node:path';
@@ -21,8 +22,14 @@ const BODY_BYTES = 32 * 1024 * 1024;
 const root = join(import.meta.dirname, '../web');
 const contentSecurityPolicy = { defaultSrc: ["'self'"], imgSrc: ["'self'", 'data:'], frameAncestors: ["'none'"] };
 
+/** Or a browser keeps chats on its disk, and its Back button shows them after a removal or to the next user. */
+const noStore = createMiddleware(async (c, next) => {
+  await next();
+  c.header('cache-control', 'no-store');
+});
+
 const app = new Hono()
-  .use('/api/*', csrf(), bodyLimit({ maxSize: BODY_BYTES }))
+  .use('/api/*', noStore, csrf(), bodyLimit({ maxSize: BODY_BYTES }))
   .route('/api/session', sessionRoutes)
   .route('/api/account', accountRoutes)
   .route('/api', shareRoutes)

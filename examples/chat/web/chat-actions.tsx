@@ -18,6 +18,8 @@ export function ChatActions({ id, title, onRenamed }: Props) {
   const close = () => setDialog(undefined);
 
   async function rename(fields: FormData) {
+    // The title may be the first message's words. Stored as a name, they would outlast that message's removal.
+    if (fields.get('title') === title) return;
     await api('PATCH', chatPath(id), { body: JSON.stringify({ title: fields.get('title') }) });
     onRenamed((await api<StoredChat>('GET', chatPath(id))).title);
     await refreshSidebar();

@@ -18,6 +18,10 @@ export function draftOf({ parts }: ChatMessage): Draft {
   return { text, files: parts.filter((part) => part.type === 'file') };
 }
 
+export function joinDrafts(...drafts: Draft[]): Draft {
+  return { text: drafts.flatMap(({ text }) => text || []).join('\n'), files: drafts.flatMap(({ files }) => files) };
+}
+
 interface Props {
   draft: Draft;
   onChange: Dispatch<SetStateAction<Draft>>;

@@ -1,11 +1,11 @@
 import { useMutation } from '@tanstack/react-query';
 import { Menu } from 'lucide-react';
-import { useCallback, useState } from 'react';
+import { useCallback, useEffect, useState } from 'react';
 import { useLocation } from 'wouter';
 import type { ChatMessage } from '../server/assistant';
 import { api, chatPath } from './api';
 import { ChatActions } from './chat-actions';
-import { Composer, draftOf, EMPTY_DRAFT, type Draft } from './composer';
+import { Composer, draftOf, EMPTY_DRAFT, joinDrafts, type Draft } from './composer';
 import { IconButton, Problem } from './controls';
 import { MessageView } from './message';
 import { MessageActions } from './message-actions';
@@ -18,11 +18,13 @@ export function Conversation({ id, model, onMenu }: { id: string; model: string 
   const [draft, setDraft] = useState(EMPTY_DRAFT);
   const [refusal, setRefusal] = useState<unknown>();
   const giveBack = useCallback((message: ChatMessage, error: unknown) => {
-    if (message.role === 'user') setDraft((typed) => (typed.text ? typed : draftOf(message)));
+    if (message.role === 'user') setDraft((typed) => joinDrafts(draftOf(message), typed));
     setRefusal(error);
   }, []);
   const chat = useStoredChat(id, giveBack);
-  const { messages, stored, isAnswering } = chat;
+  const { messages, stored, status, isAnswering } = chat;
+  // Another tab's answer was in the way, and that is over when it ends.
+  useEffect(() => (status === 'streaming' ? () => setRefusal(undefined) : undefined), [status]);
 
   const stop = useMutation({ mutationFn: chat.stop });
   const branch = useMutation({

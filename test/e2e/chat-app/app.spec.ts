@@ -157,6 +157,7 @@ describeInBrowser('the chat app', () => {
       await shows(bob, ['Mine', reply(1, 1)]);
       await confirm(bob, button(bob, 'Delete chat'), 'Delete');
       expect((await fetch(`${app.url}/api/chat`)).status).toBe(401);
+      expect((await alice.request.get(`${app.url}/api/chat`)).headers()['cache-control']).toBe('no-store');
 
       await alice.reload();
       await shows(alice, ['A café in Lisbon', reply(4, 1)]);
@@ -164,17 +165,25 @@ describeInBrowser('the chat app', () => {
       await titles(alice, older.slice(0, 20));
     }, 120_000);
 
-    it('streams through a reload and into a second tab, which can stop it', async () => {
+    it('streams through a reload and into a second tab, which was too late to send and can stop it', async () => {
       const page = await signIn('Alice');
       const tab = await secondTab(page);
       await idle(tab);
+      let delayed;
+      await tab.route('**/api/chat', (route) => (delayed = route), { times: 1 });
+      await send(tab, 'Too late');
+      await tab.getByRole('textbox').fill('Typed since');
       await send(page, ENDLESS);
       const before = await countsPast(page, 3);
+      await (await eventually(() => delayed)).continue();
+      await see(tab, 'An answer is still being written.');
+      expect(await tab.getByRole('textbox').inputValue()).toBe('Too late\nTyped since');
       await page.reload();
       await countsPast(page, before + 3);
       const seen = await countsPast(tab, before + 3);
       await button(tab, 'Stop').click();
       for (const each of [page, tab]) await see(each, 'Stopped');
+      await tab.getByRole('alert').waitFor({ state: 'detached' });
       const kept = await texts(page);
       await shows(tab, kept);
       await countsPast(page, seen - 1);
@@ -277,6 +286,8 @@ describeInBrowser('the chat app', () => {
       await page.locator('input[type=file]').setInputFiles(FILES[0]);
       await see(page, 'pixel.png');
       await ask(page, 'It is hunter2');
+      await page.getByRole('heading', { name: 'It is hunter2' }).waitFor();
+      await confirm(page, button(page, 'Rename chat'), 'Rename');
       await button(page, 'Share chat').click();
       await button(page, 'Create a link').click();
       const link = await page.getByRole('textbox', { name: 'Link' }).inputValue();
