@@ -1,4 +1,5 @@
-import { AIMessage, AIMessageChunk, HumanMessage, ToolMessage } from '@langchain/core/messages';
+import { Document } from '@langchain/core/documents';
+import { AIMessage, AIMessageChunk, HumanMessage, RemoveMessage, ToolMessage } from '@langchain/core/messages';
 import {
   Annotation,
   Command,
@@ -47,6 +48,11 @@ it.each([
     () => new AIMessage({ id: 'm', content: 'medlar' }),
   ],
   ['an object', () => [{ role: 'user', content: 'quince' }], () => ({ role: 'assistant', content: 'medlar', id: 'm' })],
+  [
+    'an object with fields of its own',
+    () => [{ role: 'user', content: 'quince', sentAt: 'noon', refusal: null, id: undefined }],
+    () => new AIMessage({ content: 'medlar', id: undefined }),
+  ],
   ['a pair', () => [['human', 'quince']], () => [['ai', 'medlar']]],
   ['a string, or a chunk', () => 'quince', () => new AIMessageChunk({ id: 'm', content: 'medlar' })],
   [
@@ -120,10 +126,17 @@ it('gives back a value that looks like its own markers, or has messages among ot
   const message = { role: 'user', content: 'quince' };
   for (const value of [
     [{ $messages: 0 }, message],
+    [new Document({ pageContent: 'a', metadata: { $messages: 0 } }), message],
+    [[[[[[[[{ $messages: 0 }]]]]]]], message],
     [1, message, [2], message, message, { one: message }],
   ]) {
     expect((await elsewhere().get(await putValue(saver, value))).channel_values.value).toEqual(value);
   }
+});
+
+it('refuses a message that JSON cannot hold, and stores nothing of the call', async () => {
+  await expect(putValue(saver, [{ role: 'user', content: 'a', count: 1n }])).rejects.toThrow('such as a BigInt');
+  expect(await eventsOf(client, ref)).toEqual([]);
 });
 
 it('opens a fork of its session, and passes over a message that someone else has appended', async () => {
@@ -179,6 +192,33 @@ describe.each([
   });
 
   it.each([
+    ['text', { content: 'hunter2' }, 1],
+    ['text, some turns later', { content: 'hunter2' }, 2],
+    ['metadata', { content: 'clean', additional_kwargs: { password: 'hunter2' } }, 1],
+  ])('leaves in its place the edit that cleaned its %s', async (_what, fields, turns) => {
+    const graph = chatGraph(saver, () => ({ messages: [new AIMessage('ok')] }), state);
+    await graph.invoke({ messages: [new HumanMessage({ id: 'q', ...fields })] }, thread);
+    if (turns > 1) await say(graph, 'more');
+    await graph.updateState(thread, { messages: [new HumanMessage({ id: 'q', content: 'clean' })] });
+    await redactText(client, ref, 'hunter2');
+    expect(textsOf((await graph.getState(thread)).values)).toEqual(['clean', 'ok', 'more', 'ok'].slice(0, 2 * turns));
+  });
+
+  it('does not stop an interrupted step that was about to remove it', async () => {
+    const graph = new StateGraph(state)
+      .addNode('trim', ({ messages }) => ({
+        messages: messages.slice(0, 2).map(({ id }) => new RemoveMessage({ id })),
+      }))
+      .addNode('ask', () => ({ messages: [new AIMessage(interrupt('Sure?'))] }))
+      .addEdge(START, 'trim')
+      .addEdge(START, 'ask')
+      .compile({ checkpointer: saver });
+    await graph.invoke({ messages: ['hunter2', 'two', 'three'].map((text) => new HumanMessage(text)) }, thread);
+    await redactText(client, ref, 'hunter2');
+    expect(textsOf(await graph.invoke(new Command({ resume: 'yes' }), thread))).toEqual(['three', 'yes']);
+  });
+
+  it.each([
     ['call', 'hunter2', ['go', '[redacted]', 'swordfish']],
     ['result', 'swordfish', ['go', '', '[redacted]']],
   ])("leaves a stand-in if it is a tool's %s", async (_half, secret, texts) => {
@@ -198,6 +238,14 @@ describe.each([
     expect([messages[1].tool_calls[0].id, messages[2].tool_call_id]).toEqual(['c1', 'c1']);
     expect([await eventsWith(secret), await eventsWith('[redacted]')]).toEqual([[], []]);
   });
+});
+
+it('keeps a message when another with the same text is redacted', async () => {
+  const withFile = (file) => [{ role: 'user', content: 'See the file.', file }];
+  await putValue(saver, withFile('hunter2'));
+  const config = await putValue(saver, withFile('other'));
+  await redactText(client, ref, 'hunter2');
+  expect((await saver.get(config)).channel_values.value).toEqual(withFile('other'));
 });
 
 it('never brings back what a redacted edit had replaced', async () => {

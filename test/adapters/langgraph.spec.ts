@@ -140,10 +140,10 @@ it.each([1, 3])(
   },
 );
 
-it('refuses records of a newer format', async () => {
+it.each(['head', 'checkpoint'])('refuses a %s of a newer format', async (kind) => {
   await putValues(saver, { note: 1 });
-  const { type, id, data } = (await eventsOf(client, 'langgraph/t')).at(-1);
-  await client.append('langgraph/t', { type, id, data: { ...data, format: 2 } });
+  const [{ type, id, data }] = await eventsOf(client, 'langgraph/t', { type: `langgraph.${kind}` });
+  await client.append('langgraph/t', { type, id, data: { ...data, format: data.format + 1 } });
 
   await expect(saver.getTuple(thread)).rejects.toMatchObject({ fault: 'unreadable' });
 });

@@ -14,6 +14,7 @@ import { needsRedacted, RedactedMeanwhile } from '../shared/redaction';
 import type { Step } from './lineage';
 import { Pool } from './messages/pool';
 import { PoolReader, type Use } from './messages/pool-reader';
+import { withoutIdleRemovals } from './messages/removals';
 import { unpack } from './packing';
 import type { StoredValue } from './records';
 import type { StoredCheckpoint, StoredWrite, ThreadReader, Writes } from './thread-reader';
@@ -33,15 +34,16 @@ export class Tuples {
 
   async tuple(stored: StoredCheckpoint): Promise<CheckpointTuple> {
     const { ns, id, parent } = stored;
-    const [values, [own]] = await Promise.all([this.values(stored), this.reader.writes(ns, [id])]);
+    const [values, [own]] = await Promise.all([this.values(stored, 'value'), this.reader.writes(ns, [id])]);
     const checkpoint = { ...(await unpack<Checkpoint>(this.serde, stored.checkpoint)), id, channel_values: values };
     if (checkpoint.v < 4 && parent !== undefined) await this.adoptSends(checkpoint, ns, parent);
+    // A task whose writes are redacted is as one that has not run.
+    const writes = await this.pending(own?.writes ?? [], 'write');
     return {
       config: configOf(this.threadId, ns, id),
       checkpoint,
       metadata: await this.metadata(stored),
-      // A task whose writes are redacted is as one that has not run.
-      pendingWrites: await this.pending(own?.writes ?? [], 'write'),
+      pendingWrites: this.reader.reading.redactions > 0 ? withoutIdleRemovals(writes, values) : writes,
       ...(parent !== undefined && { parentConfig: configOf(this.threadId, ns, parent) }),
     };
   }
@@ -60,13 +62,13 @@ export class Tuples {
       'delta',
     );
     if (!seeded) return { writes };
-    const values = await this.values(seeded.stored, seeded.stored.filled.filter(isOwn));
+    const values = await this.values(seeded.stored, 'seed', seeded.stored.filled.filter(isOwn));
     return { writes, seed: values[channel] };
   }
 
-  private async values(stored: StoredCheckpoint, filled = stored.filled): Promise<Record<string, unknown>> {
+  private async values(stored: StoredCheckpoint, use: Use, filled = stored.filled): Promise<Record<string, unknown>> {
     const found = await this.reader.values(stored, filled);
-    const values = await this.unpackAll([...found.values()], 'value');
+    const values = await this.unpackAll([...found.values()], use);
     return Object.fromEntries([...found.keys()].map((channel, index) => [channel, values[index]]));
   }
 

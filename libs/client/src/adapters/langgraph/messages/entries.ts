@@ -23,6 +23,8 @@ export interface Entry {
   readonly key: string;
   /** For a variant, the entry that has the text. */
   readonly origin?: Entry;
+  /** For an edit, the key of the first message with its id. */
+  readonly edits?: string;
   readonly event: MirroredEvent;
 }
 
@@ -41,12 +43,12 @@ export function withPrint(form: Form): PrintedForm {
   return { ...form, print: printOf(form) };
 }
 
-export async function messageEvent(serde: SerializerProtocol, key: string, form: Form): Promise<RawNewEvent> {
+export async function messageEvent(serde: SerializerProtocol, id: string, form: Form): Promise<RawNewEvent> {
   const { kind, fields } = form;
   const packed = await pack(serde, fields);
   const isReadable = 'json' in packed && JSON.stringify(packed.json) === JSON.stringify(fields);
   const record: MessageRecord = isReadable ? { kind, message: fields } : { kind, packed };
-  return { ...eventOf(EVENT.message, key, record), role: roleOf(form) };
+  return { ...eventOf(EVENT.message, id, record), role: roleOf(form) };
 }
 
 export async function variantEvent(

@@ -49,7 +49,10 @@ export function isMessage(value: unknown, allowsShorthand: boolean): boolean {
 
 /** Copies the messages before the first wait. */
 export async function formsOf(messages: readonly unknown[]): Promise<Form[]> {
-  return ((await toJson(messages)) as unknown[]).map(formOf);
+  const json = await toJson(messages);
+  // The serializer gives a sentence in place of an error.
+  if (!Array.isArray(json)) throw new TypeError('A message holds a value that JSON cannot, such as a BigInt');
+  return json.map(formOf);
 }
 
 /** New objects each time, since a graph may change them. */
@@ -102,6 +105,18 @@ export function printOf({ kind, fields }: Form): string {
 export function bodyOf(form: Form): string {
   const { content, tool_calls: calls = [], tool_call_id: answers } = form.fields;
   return JSON.stringify([roleOf(form), content, calls, answers]);
+}
+
+/** Whether `later` has every value of `earlier`, under whichever name. A role may have become a class. */
+export function keepsAllOf(earlier: Form, later: Form): boolean {
+  const kept = new Set(leavesOf(later.fields));
+  return leavesOf({ ...earlier.fields, role: null, type: null }).every((leaf) => kept.has(leaf));
+}
+
+function leavesOf(json: unknown): unknown[] {
+  const isUndefined = isRecord(json) && json.lc === 2 && json.type === 'undefined';
+  if (json === null || isUndefined) return [];
+  return typeof json === 'object' ? Object.values(json).flatMap(leavesOf) : [json];
 }
 
 function classOf(value: Fields): string | undefined {

@@ -22,6 +22,11 @@ export function takeMessages(channel: string, value: unknown, onlyData: boolean)
   const isTaken = (item: unknown, shorthand: boolean) => isMessage(item, shorthand) && (!onlyData || isData(item));
   const holeFor = (list: unknown[]) => ({ [HOLE]: lists.push(list) - 1 });
 
+  function leave(object: object): object {
+    looksLikeHole ||= hasHole(object, ancestors.size);
+    return object;
+  }
+
   function inArray(items: readonly unknown[], shorthand: boolean): unknown[] {
     const rest: unknown[] = [];
     let list: unknown[] | undefined;
@@ -39,7 +44,7 @@ export function takeMessages(channel: string, value: unknown, onlyData: boolean)
     looksLikeHole ||= HOLE in object;
     // LangGraph's own wrappers: a Send, an Overwrite, a DeltaSnapshot.
     const isWrapper = typeof object.lg_name === 'string';
-    if (!isWrapper && (!isPlainObject(object) || 'toJSON' in object)) return object;
+    if (!isWrapper && (!isPlainObject(object) || 'toJSON' in object)) return leave(object);
     const isInput = channel === '__start__' && object === value;
     const members = Object.entries(object).map(([name, member]) => {
       const isMessages = isInput
@@ -52,7 +57,8 @@ export function takeMessages(channel: string, value: unknown, onlyData: boolean)
 
   function visit(item: unknown, shorthand: boolean): unknown {
     if (!Array.isArray(item) && isTaken(item, shorthand)) return holeFor([item]);
-    if (typeof item !== 'object' || item === null || ancestors.size === MAX_DEPTH || ancestors.has(item)) return item;
+    if (typeof item !== 'object' || item === null || ancestors.has(item)) return item;
+    if (ancestors.size === MAX_DEPTH) return leave(item);
     const before = lists.length;
     ancestors.add(item);
     const rest = Array.isArray(item) ? inArray(item, shorthand) : inObject(item as Fields, shorthand);
@@ -87,6 +93,13 @@ export async function fillHoles(
 
 function isHole(value: unknown): value is { [HOLE]: number } {
   return isRecord(value) && typeof value[HOLE] === 'number';
+}
+
+/** Whether `fillHoles` would find one. */
+function hasHole(value: unknown, depth: number): boolean {
+  if (isHole(value)) return true;
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value) || depth === MAX_DEPTH) return false;
+  return Object.values(value).some((member) => hasHole(member, depth + 1));
 }
 
 /** Whether the default serializer loses nothing of it. */

@@ -2,7 +2,7 @@ import { TASKS } from '@langchain/langgraph-checkpoint';
 import type { RawNewEvent } from '../../shared/writing';
 import { EVENT, eventOf, type Run } from '../records';
 import { isRedacted, KEY, messageEvent, variantEvent, withPrint, type Entry, type PrintedForm } from './entries';
-import { bodyOf, messageIdOf, type Form } from './forms';
+import { bodyOf, keepsAllOf, messageIdOf, type Form } from './forms';
 import type { Pool } from './pool';
 import { MAX_RUNS, runsFor } from './runs';
 import { keyBehind } from './stand-ins';
@@ -71,19 +71,25 @@ export class PoolWriter {
     const { pool } = this;
     const [id, body] = [messageIdOf(form), bodyOf(form)];
     const namesakes = (id === undefined ? undefined : this.byId.get(id)?.map(originOf)) ?? [];
+    // A variant goes when its origin is redacted. So a message that was cleaned of something needs an event of its own.
+    const canVary = (it: Entry) => !used.has(it) && keepsAllOf(this.formOf(it), form);
     const origin =
-      namesakes.find((it) => !used.has(it) && bodyOf(this.formOf(it)) === body) ??
+      namesakes.find((it) => bodyOf(this.formOf(it)) === body && canVary(it)) ??
       this.unnamed()
         .get(body)
-        ?.find((it) => !used.has(it) && !this.named.has(it));
-    const letter = id === undefined ? KEY.loose : namesakes.length > 0 ? KEY.edit : KEY.message;
+        ?.find((it) => !this.named.has(it) && canVary(it));
     const variant = channel === TASKS ? KEY.sent : KEY.variant;
     const event = origin
       ? await variantEvent(pool.serde, [pool.newKey(variant), origin.key], this.formOf(origin), form)
-      : await messageEvent(pool.serde, pool.newKey(letter), form);
+      : await messageEvent(pool.serde, this.newEventId(form, namesakes[0]), form);
     const entry = this.push(event) as Entry;
     this.index(entry, form);
     return entry;
+  }
+
+  private newEventId(form: Form, edited: Entry | undefined): string {
+    if (edited) return `${this.pool.newKey(KEY.edit)} ${edited.edits ?? edited.key}`;
+    return this.pool.newKey(messageIdOf(form) === undefined ? KEY.loose : KEY.message);
   }
 
   private push(event: RawNewEvent): Entry | undefined {

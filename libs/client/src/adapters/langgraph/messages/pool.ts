@@ -10,6 +10,7 @@ type Row = (Entry | undefined)[];
 
 const TYPES = [EVENT.message, EVENT.variant, EVENT.list];
 const KEY_CHARS = 8;
+/** A key, and for a variant or an edit the key of its message. */
 const EVENT_ID = /^([a-z]-[0-9a-z]{8})(?: (\S+))?$/;
 
 /** A form lasts as long as its cached event, so that a turn does not decrypt the whole conversation for each step. */
@@ -49,11 +50,11 @@ export class Pool {
 
   /** It passes over a message that is not the adapter's, and a variant of one that is gone. */
   add(event: MirroredEvent): Entry | undefined {
-    const [, key, originKey] = EVENT_ID.exec(event.id ?? '') ?? [];
+    const [, key, earlierKey] = EVENT_ID.exec(event.id ?? '') ?? [];
     if (key === undefined) return undefined;
     if (event.type === EVENT.list) return void this.lists.set(key, event);
-    const origin = originKey === undefined ? undefined : this.entries.get(originKey);
-    const entry = originKey !== undefined && !origin ? undefined : { key, origin, event };
+    const origin = this.entries.get(earlierKey ?? '');
+    const entry = event.type === EVENT.message ? { key, edits: earlierKey, event } : origin && { key, origin, event };
     this.places.set(key, this.rowOf(key).push(entry) - 1);
     if (entry) this.entries.set(key, entry);
     return entry;
