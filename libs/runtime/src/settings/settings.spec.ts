@@ -1,4 +1,4 @@
-import { readSettings } from './settings';
+import { readSettings } from '.';
 
 const read = (variables: Record<string, string>) =>
   readSettings(Object.fromEntries(Object.entries(variables).map(([name, value]) => [`SESSIONLOG_${name}`, value])));
