@@ -38,6 +38,12 @@ export function gatewayEnvelope(operation: OperationName, data: object): string 
   return JSON.stringify({ id: GATEWAY_REQUEST_ID, pattern: operationSubject(operation), data });
 }
 
+const GATEWAY_START = Buffer.from(`{"id":"${GATEWAY_REQUEST_ID}",`);
+
+export function isGatewayEnvelope(message: Buffer): boolean {
+  return message.subarray(0, GATEWAY_START.length).equals(GATEWAY_START);
+}
+
 function openEnvelope(bytes: Buffer, rawPath: JsonPath | undefined): Envelope {
   const parse = (): unknown => (rawPath ? parseKeepingRaw(bytes, ['data', ...rawPath]) : parseJson(bytes));
   const mostBytes = rawPath ? limits.requestBytes : MOST_FIELDS_BYTES;

@@ -89,9 +89,9 @@ it('ends a page of events early at 4 MiB', async () => {
   expect([second.events.map(({ seq }) => seq), second.has_more]).toEqual([[5, 6], false]);
 });
 
-it('ends a page of sessions early, when their labels would not fit in one answer', async () => {
+it('takes more large labels at once than the link to NATS holds, and ends a page of their sessions early', async () => {
   const largest = Object.fromEntries(Object.keys(labels(16)).map((key) => [key, '😀'.repeat(1024)]));
-  const refs = Array.from({ length: 130 }, (_, n) => `session-${n}`);
+  const refs = Array.from({ length: 200 }, (_, n) => `session-${n}`);
   await Promise.all(refs.map((ref) => ok(alice.put(sessionPath(ref), { labels: largest }))));
   await ok(alice.append('last', ['a'], { durability: 'projected' }));
 

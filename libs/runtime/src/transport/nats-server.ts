@@ -6,7 +6,7 @@ import { isObservable, lastValueFrom } from 'rxjs';
 import { asBuffer, Bus, Logger, readySubject } from '#broker';
 import { specOf } from '#contracts';
 import { Witness } from '#log';
-import { envelopeFraming, Failure, type Respond } from '#wire';
+import { envelopeFraming, Failure, isGatewayEnvelope, type Respond } from '#wire';
 import { Health, type Probe } from '../health';
 import { Metrics } from '../metrics';
 import { requestIdOf, RpcExchange } from './exchange';
@@ -76,8 +76,10 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
     const respond: Respond = async (bytes, shareKey, toBus) => {
       if (message.reply) await this.bus.respond(message.reply, bytes, shareKey, { toBus });
     };
-    if (framing) this.bus.confirm(message);
-    const arrivals = (framing ?? envelopeFraming)(asBuffer(message.data), respond, operation);
+    const bytes = asBuffer(message.data);
+    // Until then a request holds some of its tenant's share of the link. In `up`, its own commit would wait for that.
+    if (framing || isGatewayEnvelope(bytes)) this.bus.confirm(message);
+    const arrivals = (framing ?? envelopeFraming)(bytes, respond, operation);
     await Promise.all(arrivals.map((arrival) => this.serve(handler, new RpcExchange(operation, arrival))));
   }
 
