@@ -52,7 +52,7 @@ async function converse(call, chat) {
 
 /** Of every stream on disk, and of every table with its indexes. */
 async function storedBytes(system) {
-  await system.settle();
+  await settleAll(system);
   const { storage } = await (await system.nats.jetstreamManager()).getAccountInfo();
   const { rows } = await system.database.query('SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables');
   return { jetstream: storage, postgres: Number(rows[0].sum) };
@@ -70,7 +70,7 @@ async function sidebars(system, client, record) {
       }
     });
   }
-  await system.settle();
+  await settleAll(system);
   for (let round = 0; round < SIDEBAR_ROUNDS; round++) {
     for (const owner of owners) {
       const startedAt = performance.now();
@@ -84,3 +84,6 @@ async function sidebars(system, client, record) {
   }
   for (const { messages, tookMs } of owners) record(`sidebar_with_${messages}_messages_each`, latencies(tookMs));
 }
+
+/** The search index and the feed follow at their own pace. */
+const settleAll = (system) => Promise.all(['', 'search_', 'feed_'].map((name) => system.settle(`${name}checkpoints`)));

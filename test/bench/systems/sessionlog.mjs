@@ -95,9 +95,9 @@ export async function startSessionlog(settings = {}, checkout = undefined) {
       }),
 
       /** The clock stops only when the projector has caught up. */
-      async settle() {
+      async settle(checkpoints = 'checkpoints') {
         const { last_seq } = await logState();
-        while (!((await database.query('SELECT position FROM checkpoints')).rows[0]?.position >= last_seq))
+        while (!((await database.query(`SELECT position FROM ${checkpoints}`)).rows[0]?.position >= last_seq))
           await sleep(2);
       },
       run: (command) => promisify(execFile)(process.execPath, [cli, command, '--data-dir', dir.path]),
