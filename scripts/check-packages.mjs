@@ -17,6 +17,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
+import { deadLinks } from '../test/packages/dead-links.cjs';
 
 const root = join(import.meta.dirname, '..');
 const scratch = mkdtempSync(join(tmpdir(), 'sessionlog-packages-'));
@@ -43,7 +44,7 @@ function pack(folder, expected) {
     `missing from ${filename}`,
   );
   assert.deepEqual(
-    paths.filter((path) => /\.spec\.|(?<!\.d)\.tsx?$|\.sessionlog/.test(path)),
+    paths.filter((path) => /\.spec\.|^(?!.*examples\/).*(?<!\.d)\.tsx?$|\.sessionlog|\.env$|node_modules/.test(path)),
     [],
     `stray in ${filename}`,
   );
@@ -57,6 +58,16 @@ function install(name, source) {
   writeFileSync(join(project, 'package.json'), '{ "private": true }');
   npm(project, 'install', '--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error', source);
   return project;
+}
+
+function checkManual(project, name) {
+  const folder = join(project, 'node_modules', name);
+  const pages = readdirSync(folder, { recursive: true }).filter((path) => /^(?!node_modules).*\.md$/.test(path));
+  assert.ok(
+    pages.some((path) => path.endsWith('docs/sdk.md')),
+    `${name} has no manual`,
+  );
+  assert.deepEqual(deadLinks(pages.map((path) => join(folder, path))), []);
 }
 
 function checkSdk(project, name, { url, token }) {
@@ -73,6 +84,7 @@ function checkSdk(project, name, { url, token }) {
 }
 
 async function checkServer(project, meanwhile = () => {}) {
+  checkManual(project, 'sessionlog');
   const cli = (...args) => run(project, 'npx', '--no', 'sessionlog', ...args);
   const connectionFile = join(project, '.sessionlog/connection.json');
   const options = { cwd: project, env, stdio: ['ignore', 'ignore', 'inherit'], detached: true };
@@ -106,6 +118,7 @@ try {
   const sdk = pack(join(root, 'libs/client'), ['LICENSE', 'README.md', 'dist/esm/index.js', 'dist/cjs/index.d.ts']);
 
   const sdkOnly = install('sdk-tarball', sdk);
+  checkManual(sdkOnly, '@sessionlog/client');
   const installed = readdirSync(join(sdkOnly, 'node_modules')).filter((name) => !name.startsWith('.'));
   assert.deepEqual(
     installed,

@@ -1,7 +1,8 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { deadLinks } from '../packages/dead-links.cjs';
 import { CLI, startStack, tempDir } from '../support';
 
 const ROOT = join(__dirname, '../..');
@@ -44,16 +45,12 @@ describe("the README's examples", () => {
   });
 });
 
-it('the README and the docs link only to files that exist', () => {
-  const pages = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
-  const links = pages
-    .filter((page) => page.endsWith('.md'))
-    .flatMap((page) =>
-      [...readFileSync(join(ROOT, page), 'utf8').matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, to]) =>
-        join(dirname(page), to),
-      ),
-    );
+it('the README and the docs link only to files and headings that exist', () => {
+  const pagesIn = (folder) =>
+    readdirSync(join(ROOT, folder)).flatMap((name) => (name.endsWith('.md') ? join(ROOT, folder, name) : []));
+  expect(deadLinks(['.', 'docs', 'examples', 'examples/chat'].flatMap(pagesIn))).toEqual([]);
 
-  expect(links.length).toBeGreaterThan(10);
-  expect(links.filter((link) => !existsSync(join(ROOT, link)))).toEqual([]);
+  const page = join(tempDir(), 'page.md');
+  writeFileSync(page, '# `up`, at once\n[a](#up-at-once) [b](page.md#down) [c](other.md)');
+  expect(deadLinks([page])).toEqual([`${page}: page.md#down`, `${page}: other.md`]);
 });
