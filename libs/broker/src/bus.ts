@@ -25,6 +25,8 @@ interface Callbacks {
   readonly onFailure: (outage: Outage) => void;
 }
 
+export type BusRequest = RequestOptions & Callbacks;
+
 interface Pending extends Callbacks {
   readonly deadlineMs: number;
   onTheLink: Holding | null;
@@ -60,6 +62,8 @@ export class Bus {
   connected = true;
   /** Changes whenever the connection does. Across a change, the broker may have lost its latest messages. */
   connectionEpoch = 0;
+  /** Set while traces are on. It sees each request, and gives what is sent in its place. */
+  trace: ((subject: string, request: BusRequest) => BusRequest) | null = null;
 
   private readonly inbox = `${createInbox()}.`;
   private readonly pending = new InFlight<number, Pending>();
@@ -110,7 +114,8 @@ export class Bus {
     });
   }
 
-  requestMany(subject: string, data: Uint8Array | string, options: RequestOptions & Callbacks): void {
+  requestMany(subject: string, data: Uint8Array | string, request: BusRequest): void {
+    const options = this.trace?.(subject, request) ?? request;
     const { tenant, onFailure } = options;
     if (tenant === undefined || data.length < LARGE_REQUEST_BYTES) return this.send(subject, data, options, null);
     const share = this.link.take(tenant, data.length);
@@ -182,12 +187,7 @@ export class Bus {
     await this.connection.close();
   }
 
-  private send(
-    subject: string,
-    data: Uint8Array | string,
-    options: RequestOptions & Callbacks,
-    onTheLink: Holding | null,
-  ): void {
+  private send(subject: string, data: Uint8Array | string, options: BusRequest, onTheLink: Holding | null): void {
     const { onReply, onFailure, headers, timeoutMs = REQUEST_TIMEOUT_MS } = options;
     const id = ++this.lastId;
     try {
