@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseFolder } from './arguments';
+import { addCheckTokenCommand } from './check-token';
 import { addClientCommands } from './client';
 import { addOperatorCommands } from './commands';
 import { addDemoCommand } from './demo';
@@ -18,6 +19,7 @@ export function createProgram(): Command {
     .configureOutput({ outputError: printUsageError });
 
   addOperatorCommands(program);
+  addCheckTokenCommand(program);
   addClientCommands(program);
   addDemoCommand(program);
   return program;

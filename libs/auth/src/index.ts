@@ -1,6 +1,7 @@
 export * from './access';
 export * from './auth-settings';
 export * from './auth.module';
+export * from './bad-token';
 export * from './caller';
 export * from './keyring';
 export * from './keys';

@@ -1,18 +1,15 @@
 import { Injectable } from '@nestjs/common';
-import {
-  createRemoteJWKSet,
-  decodeProtectedHeader,
-  errors,
-  type JWTPayload,
-  jwtVerify,
-  type JWTVerifyGetKey,
-} from 'jose';
-import { isName, limits, Outage, ownerAddress, Refused, SECOND_MS } from '#domain';
+import { decodeProtectedHeader, errors, jwtVerify } from 'jose';
+import { limits, Outage, Refused, SECOND_MS } from '#domain';
 import { FairCache } from '#shares';
 import { AuthSettings, type OidcSettings } from './auth-settings';
-import { type Caller, type ReadGrant, SCOPES } from './caller';
+import { badClaim, BadToken, expired, unauthenticated } from './bad-token';
+import { type Caller, SCOPES } from './caller';
+import { callerOf, nameAt, wordsAt } from './claims';
 import { type Keyring, secretOf } from './keyring';
 import { Keys } from './keys';
+import { providersCaller } from './provider-claims';
+import { ProviderKeys } from './provider-keys';
 import { readGrantClaim } from './read-grant-claim';
 import { BUILT_IN_ALGORITHM } from './sign-token';
 
@@ -22,28 +19,35 @@ interface Verdict {
   readonly untilMs: number;
 }
 
+interface Provider {
+  readonly settings: OidcSettings;
+  readonly keys: ProviderKeys;
+}
+
+export abstract class ProviderObserver {
+  abstract onKeyFetchFailure(error: unknown): void;
+}
+
 // Only asymmetric ones: a provider's public key must never serve as an HMAC secret.
 const OIDC_ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA'];
 const OIDC_CLOCK_TOLERANCE_SECONDS = 5;
-// A key that the provider withdraws stops working within two minutes: these two, and an open stream's next check.
-const KEY_SET_MS = 60_000;
+// A key that the provider withdraws stops working within two minutes: the minute for which fetched keys are fresh,
+// this, and an open stream's next check.
 const VERDICT_MS = 45_000;
-const JWKS_REFETCH_PAUSE_MS = 1000;
 const CACHE_BYTES = 16 * 1024 * 1024;
-
-export const unauthenticated = (detail: string) => new Refused({ code: 'UNAUTHENTICATED', detail });
 
 /** Checks a token's signature once, and its expiry every time. */
 @Injectable()
 export class TokenVerifier {
   private readonly verified = new FairCache<Verdict>(CACHE_BYTES);
-  private readonly provider: (OidcSettings & { getKey: JWTVerifyGetKey }) | null;
+  private readonly provider: Provider | null;
 
   constructor(
     private readonly keys: Keys,
     { oidc }: AuthSettings,
+    observer: ProviderObserver,
   ) {
-    this.provider = oidc && { ...oidc, getKey: remoteKeys(oidc.jwksUrl) };
+    this.provider = oidc && { settings: oidc, keys: new ProviderKeys(oidc, (err) => observer.onKeyFetchFailure(err)) };
   }
 
   async verify(token: unknown): Promise<Caller> {
@@ -54,7 +58,7 @@ export class TokenVerifier {
       known = { caller: await this.check(token, keyring), keyring, untilMs: performance.now() + VERDICT_MS };
       this.verified.set(known.caller.tenantHash, token, known, 2 * token.length + 512);
     }
-    if (known.caller.expiresAtMs <= Date.now()) throw unauthenticated('The token has expired.');
+    if (known.caller.expiresAtMs <= Date.now()) throw expired(known.caller.expiresAtMs);
     return known.caller;
   }
 
@@ -68,69 +72,53 @@ export class TokenVerifier {
   }
 
   private async check(token: string, keyring: Keyring): Promise<Caller> {
-    if (token.length > limits.tokenChars) throw unauthenticated('The token is too long.');
+    if (token.length > limits.tokenChars)
+      throw new BadToken('The token is too long.', `It may have ${limits.tokenChars} characters.`);
     try {
       const { alg, kid } = decodeProtectedHeader(token);
-      if (this.provider && alg !== BUILT_IN_ALGORITHM) {
-        const { getKey, issuer, audience, tenantClaim, scopeClaim } = this.provider;
-        const options = { algorithms: OIDC_ALGORITHMS, issuer, audience, clockTolerance: OIDC_CLOCK_TOLERANCE_SECONDS };
-        const { payload } = await jwtVerify(token, getKey, options);
-        const caller = callerOf(payload, tenantClaim, scopeClaim, null);
-        // A provider may well have a scope of that name for something else, and this one reads the whole tenant.
-        return { ...caller, scopes: new Set([...caller.scopes].filter((scope) => scope !== 'feed')) };
-      }
+      if (this.provider && alg !== BUILT_IN_ALGORITHM) return await checkProviders(token, this.provider);
       const key = keyring.signing.find((candidate) => candidate.kid === kid);
-      if (!key) throw unauthenticated('The token is not signed by a key that is known here.');
-      const { payload } = await jwtVerify(token, secretOf(key), {
-        algorithms: [BUILT_IN_ALGORITHM],
-      });
-      return callerOf(
-        payload,
-        'tenant',
-        'scope',
-        payload.read_grant === undefined ? null : readGrantClaim.parse(payload.read_grant),
-      );
+      if (key) return await checkBuiltIn(token, secretOf(key));
+      throw unknownKey(alg, kid);
     } catch (error) {
-      if (error instanceof Refused || error instanceof Outage) throw error;
-      if (error instanceof errors.JWTExpired) throw unauthenticated('The token has expired.');
-      if (error instanceof errors.JWTClaimValidationFailed) throw badClaim(error.claim);
-      throw unauthenticated('The token is malformed, or its signature is wrong.');
+      throw refusalFor(error);
     }
   }
 }
 
-function remoteKeys(url: string): JWTVerifyGetKey {
-  const keys = createRemoteJWKSet(new URL(url), { cacheMaxAge: KEY_SET_MS, cooldownDuration: JWKS_REFETCH_PAUSE_MS });
-  return async (header, token) => {
-    try {
-      return await keys(header, token);
-    } catch (error) {
-      if (error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWKSMultipleMatchingKeys) throw error;
-      throw new Outage("The identity provider's keys cannot be fetched.", error);
-    }
-  };
+async function checkBuiltIn(token: string, secret: Buffer): Promise<Caller> {
+  const { payload } = await jwtVerify(token, secret, { algorithms: [BUILT_IN_ALGORITHM] });
+  const named = wordsAt(payload, 'scope');
+  return callerOf(payload, {
+    tenant: nameAt(payload, 'tenant'),
+    principal: nameAt(payload, 'sub'),
+    scopes: SCOPES.filter((scope) => named.includes(scope)),
+    id: payload.jti,
+    readGrant: payload.read_grant === undefined ? null : readGrantClaim.parse(payload.read_grant),
+  });
 }
 
-const badClaim = (claim: string) => unauthenticated(`The token's "${claim}" claim is missing or not accepted.`);
+async function checkProviders(token: string, { settings, keys }: Provider): Promise<Caller> {
+  const options = { algorithms: OIDC_ALGORITHMS, clockTolerance: OIDC_CLOCK_TOLERANCE_SECONDS };
+  const { payload } = await jwtVerify(token, (header) => keys.keyFor(header), options);
+  return providersCaller(payload, settings);
+}
 
-function callerOf(claims: JWTPayload, tenantClaim: string, scopeClaim: string, readGrant: ReadGrant | null): Caller {
-  const { sub, iat, exp, jti, [tenantClaim]: tenant, [scopeClaim]: scope } = claims;
-  if (!isName(tenant)) throw badClaim(tenantClaim);
-  if (!isName(sub)) throw badClaim('sub');
-  if (iat === undefined) throw badClaim('iat');
-  if (exp === undefined) throw badClaim('exp');
+function unknownKey(alg: unknown, kid: unknown): BadToken {
+  const explanation =
+    alg === BUILT_IN_ALGORITHM
+      ? `No built-in key has the id ${JSON.stringify(kid)}. A provider must sign with an asymmetric key, and not with ${alg}.`
+      : `It is signed with ${JSON.stringify(alg)}, as by an identity provider, and SESSIONLOG_JWKS_URL is not set.`;
+  return new BadToken('The token is not signed by a key that is known here.', explanation);
+}
 
-  const named: unknown[] = typeof scope === 'string' ? scope.split(' ') : Array.isArray(scope) ? scope : [];
-  const address = ownerAddress(tenant, sub);
-  return {
-    tenant,
-    principal: sub,
-    ...address,
-    shareKey: readGrant ? `${address.tenantHash}.read` : address.tenantHash,
-    scopes: new Set(SCOPES.filter((known) => named.includes(known))),
-    issuedAtSeconds: Math.floor(iat),
-    expiresAtMs: exp * SECOND_MS,
-    jti: typeof jti === 'string' ? jti : undefined,
-    readGrant,
-  };
+function refusalFor(error: unknown): Error {
+  if (error instanceof Refused || error instanceof Outage) return error;
+  if (error instanceof errors.JWTExpired) return expired(Number(error.payload.exp) * SECOND_MS);
+  if (error instanceof errors.JWTClaimValidationFailed) {
+    const expected = error.claim === 'nbf' ? 'a time in seconds that has come' : 'a time in seconds';
+    return badClaim(error.claim, error.payload[error.claim], expected);
+  }
+  const explanation = error instanceof errors.JOSEError ? `The check said: ${error.message}.` : 'It is not a JWT.';
+  return new BadToken('The token is malformed, or its signature is wrong.', explanation);
 }

@@ -57,6 +57,12 @@ export class Metrics implements WriteObserver, MendObserver {
     registers: [this.registry],
   });
 
+  readonly keyFetchFailures = new Counter({
+    name: 'sessionlog_key_fetch_failures_total',
+    help: "Attempts to fetch the identity provider's keys that failed.",
+    registers: [this.registry],
+  });
+
   private readonly refusedWrites = new Counter({
     name: 'sessionlog_writes_refused_total',
     help: 'Writes that no rule refused and that were not carried out, by cause.',

@@ -1,5 +1,5 @@
 import { type DynamicModule, Module, type Type } from '@nestjs/common';
-import { AuthSettings } from '#auth';
+import { AuthSettings, ProviderObserver } from '#auth';
 import { BlobSettings } from '#blobs';
 import { BrokerSettings, Host, Logger } from '#broker';
 import { GovernanceSettings } from '#governance';
@@ -24,9 +24,16 @@ export class ProcessModule {
       GovernanceSettings,
       BlobSettings,
     ];
+    const providerObserver: ProviderObserver = {
+      onKeyFetchFailure(err) {
+        metrics.keyFetchFailures.inc();
+        logger.warn({ err }, "The identity provider's keys cannot be fetched");
+      },
+    };
     const providers = [
       ...kindsOfSettings.map((provide) => ({ provide, useValue: settings })),
       ...[Metrics, WriteObserver, MendObserver].map((provide) => ({ provide, useValue: metrics })),
+      { provide: ProviderObserver, useValue: providerObserver },
       { provide: Host, useValue: host },
       { provide: Logger, useValue: logger },
     ];

@@ -69,7 +69,7 @@ describe("a provider's token", () => {
     expect(await statusOf(holder({ scp: undefined, scope: 'read' }))).toBe(403);
   });
 
-  it('never has the scope feed', async () => {
+  it('does not get feed from a scope of that name', async () => {
     expect((await (await holder({ scp: 'read feed' })).get('/v1/feed')).status).toBe(403);
   });
 
@@ -91,7 +91,7 @@ describe("a provider's token", () => {
     ['sub', { sub: undefined }],
     ['sub', { sub: 'a\nb' }],
     [TENANT_CLAIM, { [TENANT_CLAIM]: undefined, tenant }],
-    [TENANT_CLAIM, { [TENANT_CLAIM]: 7 }],
+    [TENANT_CLAIM, { [TENANT_CLAIM]: [tenant, 'other'] }],
     ['iat', { iat: undefined }],
     ['exp', { exp: undefined }],
     ['expired', { exp: 1000 }],
