@@ -9,11 +9,12 @@ import { Logger } from '#broker';
 import { problemOf } from '#contracts';
 import { HOUR_MS, invalid } from '#domain';
 import { LiveStreams } from '#live';
-import { type HttpServer, requestIdOf, ServiceSettings } from '#runtime';
+import { type HttpServer, requestIdOf, ServiceSettings, Tracing } from '#runtime';
 import { addHooks, logAnswers } from './http/hooks';
 import { IntakeGuard } from './http/intake.guard';
 import { acceptEveryMethod } from './http/methods';
 import { ProblemFilter, sendProblem } from './http/problems';
+import { traceRequests } from './http/request-spans';
 import { serveOpenApi } from './openapi/serve-openapi';
 import { DASHBOARD_ROOT } from './routes/dashboard.controller';
 
@@ -34,6 +35,7 @@ export const httpServer: HttpServer = {
     });
     const { corsOrigins, logLevel } = app.get(ServiceSettings);
     acceptEveryMethod(fastifyOf(app));
+    if (app.get(Tracing).on) traceRequests(fastifyOf(app));
     addHooks(fastifyOf(app), { cors: corsOrigins.length > 0 });
     if (logLevel === 'debug') logAnswers(fastifyOf(app), app.get(Logger));
 

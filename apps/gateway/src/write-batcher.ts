@@ -1,6 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { asBuffer, Bus } from '#broker';
 import { problemFor } from '#contracts';
+import { carrierOf, endSpan, startNatsSpan } from '#runtime';
+import { untraced } from '#shares';
 import { type BatchedWrite, pack, readBatchAnswers, SERVICE_TIMEOUT_MS } from '#wire';
 
 type OnAnswer = (answer: { status: number; body: string }) => void;
@@ -34,7 +36,17 @@ export class WriteBatcher {
     const key = subject + shareKey;
     const line = this.lines.get(key) ?? new Line(this.bus, subject, shareKey, () => this.lines.delete(key));
     this.lines.set(key, line);
-    return new Promise((resolve) => line.add(write, body, resolve));
+    const span = startNatsSpan(subject);
+    if (!span) return new Promise((resolve) => line.add(write, body, resolve));
+
+    // The message is no one caller's, so each write carries its own trace.
+    return new Promise((resolve) => {
+      const onAnswer: OnAnswer = (answer) => {
+        endSpan(span, answer.status >= 500 ? String(answer.status) : undefined);
+        resolve(answer);
+      };
+      untraced(() => line.add({ ...write, trace: carrierOf(span) }, body, onAnswer));
+    });
   }
 }
 
@@ -55,8 +67,8 @@ class Line {
 
   add(write: BatchedWrite, body: Buffer, onAnswer: OnAnswer): void {
     // Nothing has been validated yet, so any of these may be as long as a request's headers.
-    const { token, ref, key, principal } = write;
-    const bytes = body.length + token.length + ref.length + lengthOf(key) + lengthOf(principal);
+    const { token, ref, key, principal, trace } = write;
+    const bytes = body.length + token.length + ref.length + lengthOf(key) + lengthOf(principal) + lengthOf(trace);
     if (this.bytes + bytes > FULL_BYTES || this.writes.length >= FULL_WRITES) this.flush();
     if (this.writes.length === 0) {
       if (this.unansweredBatches < BUSY_BATCHES) setImmediate(() => this.flush());

@@ -1,14 +1,17 @@
 import { Injectable } from '@nestjs/common';
+import type { Span } from '@opentelemetry/api';
 import { InFlight } from '#broker';
 import type { AppendReceipt, AppendRequest } from '#contracts';
 import { limits, Outage, Refused, type SessionKey } from '#domain';
 import { hashIdempotencyKey, Heads, Log, SessionWriter, type Write, WriteGuard, type Written } from '#log';
 import { ProjectionLag } from '#projections';
+import { currentSpan, inSpan, onBehalfOf } from '#shares';
 import { NamedBlobs, namesBlobs } from './named-blobs';
 import { type AppendOutcome, planCommit, type Waiting } from './plan-commit';
 import { RecentKeys } from './recent-keys';
 
 interface Pending extends Waiting {
+  readonly span: Span | undefined;
   readonly resolve: (receipt: AppendReceipt | Promise<AppendReceipt>) => void;
   readonly reject: (error: unknown) => void;
 }
@@ -46,7 +49,7 @@ export class Appends {
     return new Promise((resolve, reject) => {
       const keyHash = request.idempotency_key === undefined ? null : hashIdempotencyKey(request.idempotency_key);
       const [pending, bytes, events] = [
-        { request, keyHash, resolve, reject },
+        { request, keyHash, span: currentSpan(), resolve, reject },
         mostBytesOf(request),
         request.events.length,
       ];
@@ -65,7 +68,7 @@ export class Appends {
     this.waiting.set(key.sessionHash, group);
     const turn = (write: Write) => {
       close();
-      return this.commit(key, group.appends, write);
+      return onBehalfOf(group.appends, 'joined appends', () => this.commit(key, group.appends, write));
     };
     this.writer.inTurn(key, turn).catch((error: unknown) => {
       close();
@@ -85,15 +88,16 @@ export class Appends {
           }),
         );
         this.keys.noteWrite(key, written, written.result.receipts);
-        written.result.outcomes.forEach((outcome, index) =>
-          this.answer(key, appends[index] as Pending, outcome, written),
-        );
+        written.result.outcomes.forEach((outcome, index) => {
+          const append = appends[index] as Pending;
+          inSpan(append.span, () => this.answer(key, append, outcome, written));
+        });
         appends = appends.slice(written.result.outcomes.length);
       } catch (error) {
         // A quota refuses the whole commit, though some of these may fit, or have been stored before.
         const oneByOne = error instanceof Refused && appends.length > 1;
         for (const each of appends) {
-          if (oneByOne) await this.commit(key, [each], write);
+          if (oneByOne) await inSpan(each.span, () => this.commit(key, [each], write));
           else each.reject(error);
         }
         return;

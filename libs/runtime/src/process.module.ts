@@ -8,6 +8,7 @@ import { DatabaseSettings } from '#projections';
 import { MendObserver } from '#recovery';
 import { Metrics } from './metrics';
 import { ServiceSettings, type Settings } from './settings';
+import { Tracing } from './tracing/tracing';
 
 /** Startup errors are thrown to the command, which reports them itself. */
 export const QUIET_START = { logger: false, abortOnError: false } as const;
@@ -15,7 +16,14 @@ export const QUIET_START = { logger: false, abortOnError: false } as const;
 /** The root of a process: its `modules`, and what every one of them may ask for. */
 @Module({})
 export class ProcessModule {
-  static of(modules: Type[], settings: Settings, host: Host, logger: Logger, metrics: Metrics): DynamicModule {
+  static of(
+    modules: Type[],
+    settings: Settings,
+    host: Host,
+    logger: Logger,
+    metrics: Metrics,
+    tracing: Tracing = { on: false },
+  ): DynamicModule {
     const kindsOfSettings = [
       ServiceSettings,
       BrokerSettings,
@@ -34,6 +42,7 @@ export class ProcessModule {
       ...kindsOfSettings.map((provide) => ({ provide, useValue: settings })),
       ...[Metrics, WriteObserver, MendObserver].map((provide) => ({ provide, useValue: metrics })),
       { provide: ProviderObserver, useValue: providerObserver },
+      { provide: Tracing, useValue: tracing },
       { provide: Host, useValue: host },
       { provide: Logger, useValue: logger },
     ];

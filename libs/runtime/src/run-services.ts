@@ -14,6 +14,7 @@ import { RuntimeModule } from './runtime.module';
 import type { Service } from './service';
 import type { Settings } from './settings';
 import { StoresModule } from './stores.module';
+import { startTracing } from './tracing/tracing';
 import { NatsServer } from './transport/nats-server';
 import { NatsTransportModule, useTransport } from './transport/nats-transport.module';
 
@@ -51,9 +52,15 @@ export async function runServices(
     if (metricsPort !== null)
       host.onEnd(await serveOperatorPort(settings.host, metricsPort, metrics, () => readiness()));
 
+    const tracing = await startTracing(
+      services.length === 1 ? `sessionlog-${services[0]?.name}` : 'sessionlog',
+      host,
+      logger,
+    );
     const overNats = services.some(({ http }) => !http) ? [StoresModule, NatsTransportModule] : [];
     const modules = [RuntimeModule, ...overNats, ...services.map(({ module }) => module)];
-    const { app, url } = await start(ProcessModule.of(modules, settings, host, logger, metrics), services, host);
+    const root = ProcessModule.of(modules, settings, host, logger, metrics, tracing);
+    const { app, url } = await start(root, services, host);
     app.useLogger(nestLogger(logger));
     readiness = () => app.get(Health).of(probesOf(app, services));
     logger.debug({ services: services.map(({ name }) => name) }, 'Serving');

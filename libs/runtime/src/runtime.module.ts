@@ -1,7 +1,7 @@
 import { Module } from '@nestjs/common';
 import { TerminusModule } from '@nestjs/terminus';
 import { AuthModule } from '#auth';
-import { BrokerModule } from '#broker';
+import { BrokerModule, Bus } from '#broker';
 import { GovernanceModule } from '#governance';
 import { WriterModule } from '#log';
 import { Authenticator } from './authenticator';
@@ -9,6 +9,8 @@ import { CanWrite } from './can-write';
 import { Health } from './health';
 import { SessionEditor } from './session-editor';
 import { Sweepers } from './sweepers';
+import { traceRequest } from './tracing/nats-spans';
+import { Tracing } from './tracing/tracing';
 
 /** What every service has, the gateway too. */
 @Module({
@@ -16,7 +18,11 @@ import { Sweepers } from './sweepers';
   providers: [Authenticator, Health, Sweepers],
   exports: [Authenticator, Health, Sweepers],
 })
-export class RuntimeModule {}
+export class RuntimeModule {
+  constructor(tracing: Tracing, bus: Bus) {
+    if (tracing.on) bus.trace = traceRequest;
+  }
+}
 
 /** What the services that write have in common. */
 @Module({

@@ -1,9 +1,11 @@
 import { Module, type OnModuleInit } from '@nestjs/common';
 import { BlobsModule, BlobStore } from '#blobs';
 import { BrokerModule, Host, Room } from '#broker';
-import { Pairing, ProjectionsModule, WitnessModule } from '#projections';
+import { Database, Pairing, ProjectionsModule, WitnessModule } from '#projections';
 import { RecoveryModule, Upkeep } from '#recovery';
 import { Metrics } from './metrics';
+import { traceQueries } from './tracing/postgres-spans';
+import { Tracing } from './tracing/tracing';
 
 /** For a process that uses Postgres: ties the two stores together before anything else starts, and keeps them up. */
 @Module({ imports: [BrokerModule, ProjectionsModule, BlobsModule, WitnessModule, RecoveryModule] })
@@ -15,7 +17,10 @@ export class StoresModule implements OnModuleInit {
     private readonly upkeep: Upkeep,
     room: Room,
     metrics: Metrics,
+    tracing: Tracing,
+    database: Database,
   ) {
+    if (tracing.on) traceQueries(database.dataSource);
     metrics.report('sessionlog_room_bytes', async () =>
       (await room.levels()).map(({ limit, shard = '', bytes }) => ({ limit, shard, value: Math.floor(bytes) })),
     );

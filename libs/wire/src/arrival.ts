@@ -11,11 +11,16 @@ export interface StreamPosition {
   readonly redactedThrough?: number;
 }
 
+/** The headers of W3C Trace Context, with names in lower case. */
+export type TraceCarrier = Readonly<Record<string, string | string[] | undefined>>;
+
 /** One request as it has arrived. A message may hold several. */
 export interface Arrival {
   readonly requestId: unknown;
   readonly token: unknown;
   readonly bytes: number;
+  /** For one of several, in place of the message's headers. */
+  readonly trace?: TraceCarrier;
   /** Why it cannot be read at all. */
   readonly refusal?: Refused;
   /** For a page of a live stream. */

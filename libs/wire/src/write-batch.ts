@@ -1,6 +1,6 @@
 import { type OperationName, refuseEnvelopeFields, specOf } from '#contracts';
 import { parseKeepingRaw } from '#json';
-import type { Framing } from './arrival';
+import type { Framing, TraceCarrier } from './arrival';
 import { unpack } from './internal';
 import { Failure } from './replies';
 
@@ -12,6 +12,7 @@ export interface BatchedWrite {
   readonly principal?: unknown;
   readonly key?: unknown;
   readonly bodyBytes: number;
+  readonly trace?: TraceCarrier;
 }
 
 /**
@@ -31,6 +32,7 @@ export const writeBatchFraming: Framing = (message, respond, operation) => {
       requestId: write.requestId,
       token: write.token,
       bytes: body.length,
+      trace: write.trace,
       fields: () => fieldsOfWrite(operation, write, body),
       answer(result, shareKey) {
         const [status, json] = result instanceof Failure ? [result.problem.status, result.problem] : [200, result];

@@ -5,6 +5,7 @@ import { LiveStreams, StreamBuffers } from '#live';
 import { internal } from '#wire';
 import { type HttpCall, wantsStream } from '../http/http-call';
 import { sendProblem } from '../http/problems';
+import { endRequestSpan } from '../http/request-spans';
 import { CallOf, Route } from '../http/route';
 import { SseResponse } from '../http/sse-response';
 import { Services } from '../services';
@@ -64,11 +65,12 @@ export class EventsController {
     else sendProblem(reply, JSON.parse(answer.body) as Problem, answer.body);
   }
 
-  private stream({ token, requestId, fields: given }: HttpCall, reply: FastifyReply): Promise<void> {
+  private async stream({ token, requestId, fields: given }: HttpCall, reply: FastifyReply): Promise<void> {
     const { exchange, headers } = reply.request;
     const lastEventId = headers['last-event-id'];
     const fields = lastEventId ? { ...given, after: lastEventId, from_seq: undefined } : given;
     const response = new SseResponse(reply, exchange, this.buffers);
-    return this.streams.open({ caller: exchange.caller, token, requestId, fields }, response);
+    await this.streams.open({ caller: exchange.caller, token, requestId, fields }, response);
+    endRequestSpan(reply);
   }
 }

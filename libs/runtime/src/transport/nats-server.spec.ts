@@ -8,6 +8,7 @@ import { Witness } from '#log';
 import { Authenticator } from '../authenticator';
 import { Health } from '../health';
 import { Metrics } from '../metrics';
+import { Tracing } from '../tracing/tracing';
 import { CallAudit } from './call-audit';
 import { FailureFilter } from './failure.filter';
 import { AccessGuard, CallerGuard, SharesGuard } from './guards';
@@ -47,6 +48,7 @@ async function serve(handler: () => Promise<unknown>, { identify = async () => c
     providers: [
       ...[NatsServer, RequestShares, CallAudit, CallerGuard, SharesGuard, AccessGuard, FailureFilter, Metrics],
       ...[Health, AuditTrail, Witness].map((provide) => ({ provide, useValue: { reachable: true } })),
+      { provide: Tracing, useValue: { on: false } },
       { provide: Bus, useValue: bus },
       { provide: Logger, useValue: logger },
       { provide: Authenticator, useValue: { knows: (token) => token === 'known', identify, charge() {} } },

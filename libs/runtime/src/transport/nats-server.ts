@@ -4,11 +4,13 @@ import { type CustomTransportStrategy, type MessageHandler, ServerNats } from '@
 import type { Msg } from 'nats';
 import { isObservable, lastValueFrom } from 'rxjs';
 import { asBuffer, Bus, Logger, readySubject } from '#broker';
-import { specOf } from '#contracts';
+import { type Problem, specOf } from '#contracts';
 import { Witness } from '#log';
 import { envelopeFraming, Failure, isGatewayEnvelope, type Respond } from '#wire';
 import { Health, type Probe } from '../health';
 import { Metrics } from '../metrics';
+import { traceServing } from '../tracing/nats-spans';
+import { Tracing } from '../tracing/tracing';
 import { requestIdOf, RpcExchange } from './exchange';
 import { FailureFilter } from './failure.filter';
 import type { HandlerExtras } from './operation';
@@ -33,6 +35,7 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
     private readonly filter: FailureFilter,
     private readonly metrics: Metrics,
     private readonly lines: Logger,
+    private readonly tracing: Tracing,
   ) {
     super({});
   }
@@ -80,11 +83,17 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
     // Until then a request holds some of its tenant's share of the link. In `up`, its own commit would wait for that.
     if (framing || isGatewayEnvelope(bytes)) this.bus.confirm(message);
     const arrivals = (framing ?? envelopeFraming)(bytes, respond, operation);
-    await Promise.all(arrivals.map((arrival) => this.serve(handler, new RpcExchange(operation, arrival))));
+    const served = arrivals.map((arrival) => {
+      const exchange = new RpcExchange(operation, arrival);
+      return this.tracing.on
+        ? traceServing(message, exchange, () => this.serve(handler, exchange))
+        : this.serve(handler, exchange);
+    });
+    await Promise.all(served);
   }
 
-  /** NestJS has wrapped `handler` in the guards, the pipe, the interceptor and the filter. */
-  private async serve(handler: MessageHandler, exchange: RpcExchange): Promise<void> {
+  /** NestJS has wrapped `handler` in the guards, the pipe, the interceptor and the filter. Returns the problem, if any. */
+  private async serve(handler: MessageHandler, exchange: RpcExchange): Promise<Problem | null> {
     const { operation, arrival } = exchange;
     const startedAtMs = performance.now();
     let result: unknown;
@@ -104,6 +113,7 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
       this.metrics.requestSeconds.observe({ operation, code }, ms / 1000);
       this.lines.debug({ operation, request_id: requestIdOf(arrival.requestId), code, ms }, 'Answered over NATS');
     }
+    return result instanceof Failure ? result.problem : null;
   }
 }
 
