@@ -23,6 +23,20 @@ const MEASURED = {
   },
 };
 
+// Their counters begin at 0. Of one that first appears at 1, Prometheus would see no increase.
+const WRITE_FAILURES = {
+  full: 0,
+  diverged: 0,
+  beyond_mending: 0,
+  unconfirmed: 0,
+  contended: 0,
+  unavailable: 0,
+} satisfies Record<WriteFailure, 0>;
+const DIVERGENCES = { unexplained: 0, lost: 0, resurrected: 0, misprojected: 0, forked: 0, broken: 0 } satisfies Record<
+  DivergenceKind,
+  0
+>;
+
 type Reading = { value: number } & Record<string, string | number>;
 
 /** No label names a tenant, a principal or a session: their number is unbounded, and their names are personal. */
@@ -83,6 +97,11 @@ export class Metrics implements WriteObserver, MendObserver {
     labelNames: ['shard'],
     registers: [this.registry],
   });
+
+  constructor() {
+    for (const cause of Object.keys(WRITE_FAILURES)) this.refusedWrites.inc({ cause }, 0);
+    for (const kind of Object.keys(DIVERGENCES)) this.mended.inc({ kind }, 0);
+  }
 
   onConflict(): void {
     this.conflicts.inc();

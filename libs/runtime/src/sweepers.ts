@@ -32,6 +32,7 @@ export class Sweepers implements BeforeApplicationShutdown {
    * an item goes on, and counts as failed. `runNow` starts the next round without the pause.
    */
   start(name: string, sweep: Sweep, pauseMs = () => this.periodMs): { runNow(): void } {
+    this.metrics.sweepSeconds.zero({ sweep: name, outcome: 'failed' });
     let wake = new AbortController();
     const repeat = async () => {
       while (!this.stopping.signal.aborted) {
