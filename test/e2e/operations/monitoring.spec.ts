@@ -184,7 +184,7 @@ describe('a trace', () => {
     const blob = await ok(alice.post(sessionPath(ref, '/blobs'), ['private-bytes']));
     await ok(alice.get(sessionPath(ref, `/blobs/${blob.id}`)));
     await ok(new User(stack).get(sessionPath(ref, '/events'), { access_token }, { baggage: 'a=private-baggage' }));
-    await ok(alice.get('/v1/search', { q: 'private-payload', label: 'a=private-label' }));
+    await ok(alice.get('/v1/search', { q: 'private-payload', label: 'a:private-label' }));
     await ok(admin.post('/v1/admin/tokens/revoke', { principal: 'private-leaver' }));
     await admin.export('private-principal');
     await refusal(alice.get('/v1/private-path'));

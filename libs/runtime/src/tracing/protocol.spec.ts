@@ -21,6 +21,7 @@ it.each([
 it.each([
   ['OTEL_TRACES_EXPORTER', 'zipkin'],
   ['OTEL_EXPORTER_OTLP_PROTOCOL', 'thrift'],
+  ['OTEL_EXPORTER_OTLP_ENDPOINT', 'collector:4318'],
 ])('%s=%s leaves traces off, and is named', (name, value) => {
   const warn = jest.fn();
   expect(protocolIn({ ...ENDPOINT, [name]: value }, { warn } as never)).toBeNull();

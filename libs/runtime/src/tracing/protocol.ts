@@ -14,8 +14,15 @@ export function protocolIn(env: Readonly<Record<string, string | undefined>>, lo
   if (read('SDK_DISABLED') === 'true' || exporters.includes('none')) return null;
 
   const protocol = PROTOCOLS.find((known) => known === (otlp('PROTOCOL') ?? PROTOCOLS[0]));
-  if (!exporters.includes('otlp')) logger.warn({}, 'Traces are off: OTEL_TRACES_EXPORTER must be otlp');
-  else if (protocol) return protocol;
-  else logger.warn({}, `Traces are off: OTEL_EXPORTER_OTLP_PROTOCOL must be one of ${PROTOCOLS.join(', ')}`);
-  return null;
+  const off = (rule: string) => {
+    logger.warn({}, `Traces are off: OTEL_${rule}`);
+    return null;
+  };
+  if (!exporters.includes('otlp')) return off('TRACES_EXPORTER must be otlp');
+  if (!protocol) return off(`EXPORTER_OTLP_PROTOCOL must be one of ${PROTOCOLS.join(', ')}`);
+  // Without a word, the exporter would take its default in place of one that it cannot read.
+  const endpoint = otlp('ENDPOINT');
+  if (endpoint && protocol !== 'grpc' && !/^https?:$/.test(URL.parse(endpoint)?.protocol ?? ''))
+    return off('EXPORTER_OTLP_ENDPOINT must be an http:// or https:// URL');
+  return protocol;
 }
