@@ -60,6 +60,21 @@ it.each([
   ]);
 });
 
+it('has recent keys for an outage that begins after hours without a token', async () => {
+  const [stop, timers] = [new AbortController(), jest.spyOn(globalThis, 'setInterval')];
+  keys.keepFresh(stop.signal);
+  const [[tick, periodMs]] = timers.mock.calls;
+  await keys.fetching.done;
+  expect([issuer.fetches, periodMs]).toEqual([1, 60_000]);
+
+  nowMs = 2 * KEEP_MS;
+  tick();
+  await keys.fetching.done;
+  issuer.fault = failing;
+  expect(await askAt(3 * KEEP_MS - 1)).toBe('known');
+  stop.abort();
+});
+
 it('backs off from 1 s to 30 s, and starts over once a fetch has worked', async () => {
   const fetchedAt = async (from: number, seconds: number) => {
     const times: number[] = [];

@@ -20,8 +20,8 @@ const PATIENCE_MS = 500;
 type KeySet = ReturnType<typeof createLocalJWKSet>;
 
 /**
- * The keys that an identity provider publishes, fetched when a token needs them. jose's own remote set drops its keys
- * when a fetch fails, tries again for every token, and waits for ever for a body that stalls.
+ * The keys that an identity provider publishes. jose's own remote set drops its keys when a fetch fails, tries again
+ * for every token, and waits for ever for a body that stalls.
  */
 export class ProviderKeys {
   private known: { readonly keys: KeySet; readonly fetchedAtMs: number } | null = null;
@@ -35,6 +35,13 @@ export class ProviderKeys {
     private readonly settings: Pick<OidcSettings, 'jwksUrl' | 'keepKeysSeconds'>,
     private readonly onFailure: (error: unknown) => void,
   ) {}
+
+  /** Fetches now and every minute, so that a process which has had no token lately has keys when an outage begins. */
+  keepFresh(until: AbortSignal): void {
+    this.fetchIfDue();
+    const timer = setInterval(() => this.fetchIfDue(), FRESH_MS).unref();
+    until.addEventListener('abort', () => clearInterval(timer));
+  }
 
   async keyFor(header: JWSHeaderParameters): Promise<KeyLike> {
     if (this.ageMs >= FRESH_MS) {

@@ -62,6 +62,10 @@ export class TokenVerifier {
     return known.caller;
   }
 
+  keepProviderKeysFresh(until: AbortSignal): void {
+    this.provider?.keys.keepFresh(until);
+  }
+
   knows(token: unknown): boolean {
     return typeof token === 'string' && this.verdictOn(token) !== undefined;
   }

@@ -1,7 +1,7 @@
 import { Module } from '@nestjs/common';
 import { TerminusModule } from '@nestjs/terminus';
-import { AuthModule } from '#auth';
-import { BrokerModule, Bus } from '#broker';
+import { AuthModule, TokenVerifier } from '#auth';
+import { BrokerModule, Bus, Host } from '#broker';
 import { GovernanceModule } from '#governance';
 import { WriterModule } from '#log';
 import { Authenticator } from './authenticator';
@@ -19,8 +19,9 @@ import { Tracing } from './tracing/tracing';
   exports: [Authenticator, Health, Sweepers],
 })
 export class RuntimeModule {
-  constructor(tracing: Tracing, bus: Bus) {
+  constructor(tracing: Tracing, bus: Bus, verifier: TokenVerifier, host: Host) {
     if (tracing.on) bus.trace = traceRequest;
+    verifier.keepProviderKeysFresh(host.stopping);
   }
 }
 

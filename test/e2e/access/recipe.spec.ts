@@ -22,6 +22,8 @@ const holder = async (changes = {}, signer = key) => new User(stack, await signe
 const check = (args: string[], options = {}) =>
   runCli(['check-token', ...args], { dataDir: stack.dataDir, ...options });
 
+it('fetches the keys before any token needs them', () => eventually(() => issuer.fetches > 0));
+
 it("under a recipe a user writes and reads their own sessions, and only a worker's role reaches the feed", async () => {
   const [user, worker] = [await holder(), await holder({ oid: 'worker', roles: ['Sessionlog.Feed'] })];
   await ok(user.append('main', ['a']));
