@@ -22,7 +22,8 @@ export interface OidcSettings {
   readonly principalClaim: string;
   readonly idClaim: string;
   readonly scopeClaim: string;
-  readonly scopeMap: readonly (readonly [theirs: string, ours: Scope])[];
+  /** Without one, our scopes but `feed` count under their own names. */
+  readonly scopeMap: readonly (readonly [theirs: string, ours: Scope])[] | null;
   readonly defaultScopes: readonly Scope[];
 }
 

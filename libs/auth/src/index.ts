@@ -5,5 +5,6 @@ export * from './bad-token';
 export * from './caller';
 export * from './keyring';
 export * from './keys';
+export { scopeWarning } from './provider-claims';
 export * from './sign-token';
 export * from './token-verifier';

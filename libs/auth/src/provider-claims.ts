@@ -5,6 +5,15 @@ import { badClaim } from './bad-token';
 import { type Caller, type Scope, SCOPES } from './caller';
 import { callerOf, claimAt, NAME_RULE, nameAt, wordsAt } from './claims';
 
+/** A provider may well have a scope called `feed` for something else, and ours reads the whole tenant. */
+const UNDER_THEIR_OWN_NAMES = SCOPES.filter((scope) => scope !== 'feed').map((scope) => [scope, scope] as const);
+
+/** What an operator is told who has set no map, perhaps by dropping a recipe's lines for admins. */
+export function scopeWarning(settings: OidcSettings | null): string | null {
+  if (!settings || settings.scopeMap) return null;
+  return `SESSIONLOG_JWT_SCOPE_MAP is not set, so whoever can get "admin" or "delegate" into the claim "${settings.scopeClaim}" has that scope.`;
+}
+
 /** Who the claims of a provider's token stand for, once its signature and its times have been checked. */
 export function providersCaller(claims: JWTPayload, settings: OidcSettings): Caller {
   if (claims.iss !== settings.issuer) throw badClaim('iss', claims.iss, `"${settings.issuer}" (SESSIONLOG_JWT_ISSUER)`);
@@ -51,6 +60,8 @@ function tenantAt(claims: JWTPayload, path: string): string {
 
 function scopesOf(claims: JWTPayload, { scopeClaim, scopeMap, defaultScopes }: OidcSettings): Scope[] {
   const named = wordsAt(claims, scopeClaim);
-  const mapped = scopeMap.filter(([theirs]) => named.includes(theirs)).map(([, ours]) => ours);
+  const mapped = (scopeMap ?? UNDER_THEIR_OWN_NAMES)
+    .filter(([theirs]) => named.includes(theirs))
+    .map(([, ours]) => ours);
   return SCOPES.filter((scope) => mapped.includes(scope) || defaultScopes.includes(scope));
 }

@@ -2,6 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import type { DynamicModule, INestApplicationContext, INestMicroservice } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import type { NestMicroservice } from '@nestjs/microservices';
+import { scopeWarning } from '#auth';
 import { type Host, Shards } from '#broker';
 import type { Readiness } from '#wire';
 import { Health, type Probe } from './health';
@@ -39,6 +40,8 @@ export async function runServices(
   setFlagsFromString('--heap-growing-percent=100');
 
   const [logger, metrics] = [createLogger(settings.logLevel), new Metrics()];
+  const warning = scopeWarning(settings.oidc);
+  if (warning) logger.warn({}, warning);
   const host = new ProcessHost(true, logger, signal);
   const inPhase = (phase: string) => () => Promise.resolve({ ready: false, problems: [`The process is ${phase}.`] });
   let readiness: () => Promise<Readiness> = inPhase('starting');

@@ -73,6 +73,9 @@ describe("a provider's token", () => {
     expect((await (await holder({ scp: 'read feed' })).get('/v1/feed')).status).toBe(403);
   });
 
+  it('gets admin from one, as the log says at the start', () =>
+    eventually(() => stack.output().includes('SESSIONLOG_JWT_SCOPE_MAP is not set')));
+
   it('makes read tokens, which are revoked with it', async () => {
     const user = await holder({ sub: 'leaver' });
     await ok(user.append('main', ['a']));

@@ -53,13 +53,14 @@ describe('check-token', () => {
     expect(await check([token])).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('revoked') });
   });
 
-  it('tries other settings beside it, and says what it has not checked', async () => {
+  it('tries other settings beside it, and says what it has not checked and what is unsafe', async () => {
     const { code, stdout, stderr } = await check([await key.sign(usersClaims.Cognito)], {
-      env: recipes(issuer.url).Cognito,
+      env: { ...recipes(issuer.url).Cognito, SESSIONLOG_JWT_SCOPE_MAP: '' },
     });
     expect(code).toBe(0);
     expect(stdout).toMatch(/^tenant +acme\nprincipal +5f0c\S+\nscopes +read write\n/);
     expect(stderr).toContain('whether the token is revoked');
+    expect(stderr).toMatch(/SCOPE_MAP is not set.*"cognito:groups"/);
   });
 
   it('needs no deployment, and names the claim, its value and the setting, which the API keeps to itself', async () => {

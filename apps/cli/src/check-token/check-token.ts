@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { isDeepStrictEqual } from 'node:util';
-import { BadToken, type Caller, fixedKeys, generateKeyring, TokenVerifier } from '#auth';
+import { BadToken, type Caller, fixedKeys, generateKeyring, scopeWarning, TokenVerifier } from '#auth';
 import type { Problem } from '#contracts';
 import { Outage } from '#domain';
 import { readSettings } from '#runtime';
@@ -25,6 +25,8 @@ export async function checkToken(given: string, options: GlobalOptions): Promise
   const layout = layoutOf(options.dataDir);
   const ofUp = (await lockHolder(layout.ownerLock)) ? await readServicesEnv(layout) : undefined;
   const env = withSettingsOf(ofUp ?? {});
+  const warning = scopeWarning(authOf(env).oidc);
+  if (warning) warn(warning);
   const caller = await verify(token, env, options.dataDir);
 
   // An `up` with other settings would refuse a token that is being tried with new ones.

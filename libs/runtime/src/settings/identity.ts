@@ -5,9 +5,6 @@ import { bad, type Given, urls, whole } from './shapes';
 
 const KEEP_KEYS_SECONDS = 6 * 3600;
 
-/** A provider may well have a scope called `feed` for something else, and ours reads the whole tenant. */
-const UNDER_THEIR_OWN_NAMES = SCOPES.filter((scope) => scope !== 'feed').map((scope) => [scope, scope] as const);
-
 /** Such as `a=read b=admin`, which would otherwise pass for one item that nothing matches. */
 const LACKS_A_COMMA = /=\s*\S+[\s;]+\S+\s*=/;
 
@@ -83,7 +80,7 @@ export function oidcOf(set: Given<typeof identityVariables>): OidcSettings | nul
     principalClaim: set.JWT_PRINCIPAL_CLAIM ?? 'sub',
     idClaim: set.JWT_ID_CLAIM ?? 'jti',
     scopeClaim: set.JWT_SCOPE_CLAIM,
-    scopeMap: set.JWT_SCOPE_MAP ?? UNDER_THEIR_OWN_NAMES,
+    scopeMap: set.JWT_SCOPE_MAP ?? null,
     defaultScopes: set.JWT_DEFAULT_SCOPES ?? [],
   };
 }
