@@ -205,6 +205,8 @@ describe("a provider's settings", () => {
     ['JWT_REQUIRED_CLAIMS', 'typ='],
     ['JWT_REQUIRED_CLAIMS', 'typ==Bearer'],
     ['JWT_REQUIRED_CLAIMS', 'a!=1 b=2'],
+    ['JWT_REQUIRED_CLAIMS', 'sts!="pending"'],
+    ['JWT_REQUIRED_CLAIMS', "'sts!=pending'"],
     ['JWT_TENANT', 'a\nb'],
     ['JWKS_KEEP_SECONDS', '119'],
   ])('refuse %s=%s by name', (name, value) => {

@@ -26,7 +26,8 @@ function readMapping(item: string) {
 }
 
 function readRequiredClaim(item: string): RequiredClaim | null {
-  if (LACKS_A_COMMA.test(item)) return null;
+  // With quotes, `name!="value"` would hold for every token.
+  if (LACKS_A_COMMA.test(item) || /["']/.test(item)) return null;
   const [, name, not, value] = /^([^\s!=]+)(?:\s*(!?)=\s*([^=].*))?$/.exec(item) ?? [];
   return name ? { name, value, negated: not === '!' } : null;
 }
@@ -36,7 +37,10 @@ const readDefaultScope = (item: string) => (item === 'read' || item === 'write' 
 const withProviderOnly = {
   JWKS_KEEP_SECONDS: whole(120, 30 * 86_400).optional(),
   JWT_AUDIENCE_CLAIM: z.string().optional(),
-  JWT_REQUIRED_CLAIMS: listOf('a list of name, name=value or name!=value, with commas', readRequiredClaim).optional(),
+  JWT_REQUIRED_CLAIMS: listOf(
+    'a list of name, name=value or name!=value, with commas and without quotes',
+    readRequiredClaim,
+  ).optional(),
   JWT_TENANT: z.string().refine(isName, '1 to 255 characters without control characters').optional(),
   JWT_PRINCIPAL_CLAIM: z.string().optional(),
   JWT_ID_CLAIM: z.string().optional(),
