@@ -85,7 +85,7 @@ export class TokenVerifier {
       if (key) return await checkBuiltIn(token, secretOf(key));
       throw unknownKey(alg, kid);
     } catch (error) {
-      throw refusalFor(error);
+      throw refusalFor(error, token);
     }
   }
 }
@@ -116,13 +116,22 @@ function unknownKey(alg: unknown, kid: unknown): BadToken {
   return new BadToken('The token is not signed by a key that is known here.', explanation);
 }
 
-function refusalFor(error: unknown): Error {
+function refusalFor(error: unknown, token: string): Error {
   if (error instanceof Refused || error instanceof Outage) return error;
   if (error instanceof errors.JWTExpired) return expired(Number(error.payload.exp) * SECOND_MS);
   if (error instanceof errors.JWTClaimValidationFailed) {
     const expected = error.claim === 'nbf' ? 'a time in seconds that has come' : 'a time in seconds';
     return badClaim(error.claim, error.payload[error.claim], expected);
   }
-  const explanation = error instanceof errors.JOSEError ? `The check said: ${error.message}.` : 'It is not a JWT.';
-  return new BadToken('The token is malformed, or its signature is wrong.', explanation);
+  return new BadToken('The token is malformed, or its signature is wrong.', flawOf(token, error));
+}
+
+function flawOf(token: string, error: unknown): string {
+  const parts = token.split('.').length;
+  if (parts === 5) return 'It is encrypted, as when the app has asked for a token without an audience.';
+  if (parts !== 3)
+    return `A JWT has three parts with dots between them, and this has ${parts}. It may be opaque, or cut off.`;
+  if (error instanceof errors.JWSSignatureVerificationFailed)
+    return 'The signature does not match. It may be cut off, or changed.';
+  return error instanceof errors.JOSEError ? `The check said: ${error.message}.` : 'It is not a JWT.';
 }

@@ -12,6 +12,7 @@ import { layoutOf } from '../data-dir/layout';
 import { lockHolder } from '../data-dir/lock';
 import { type Env, readServicesEnv } from '../data-dir/services-env';
 import { type GlobalOptions, messageOf, printResult } from '../output';
+import { tokenIn } from './token-in';
 
 const SERVER_TIMEOUT_MS = 20_000;
 
@@ -34,11 +35,6 @@ export async function checkToken(given: string, options: GlobalOptions): Promise
   if (hasServer) await askServer(await findUrl(options.dataDir), token, caller);
   else warn('No server with these settings was asked whether the token is revoked. SESSIONLOG_URL names one.');
   print(caller, options);
-}
-
-/** It may have been copied with its header's scheme, its JSON's quotes, or a terminal's line breaks. */
-function tokenIn(text: string): string {
-  return text.replace(/^\s*"?(Bearer\s)?|[\s"]/gi, '');
 }
 
 /** Two providers' settings are never mixed. */

@@ -187,6 +187,15 @@ describe("a provider's settings", () => {
     expect(await given({ JWT_TENANT_CLAIM: path }, { list: ['a'] })).toEqual(refusedFor(path));
   });
 
+  it.each([
+    ['this has 1. It may be opaque', () => 'opaque'],
+    ['this has 2', (token) => token.slice(0, 60)],
+    ['signature does not match', (token) => token.slice(0, -8)],
+    ['It is encrypted', () => `${Buffer.from('{"alg":"dir","enc":"A256GCM"}').toString('base64url')}..aaaa.bbbb.cccc`],
+  ])('say of a token that is no whole JWT: %s', async (said, spoil) => {
+    expect((await outcome(envWith({}), spoil(await ec.sign({})))).said).toContain(said);
+  });
+
   it('map names that have spaces or equals signs', async () => {
     const settings = { JWT_SCOPE_MAP: ' Support Staff = admin , cn=workers=feed,', JWT_DEFAULT_SCOPES: 'read' };
     const scope = ['Support Staff', 'cn=workers', 'write'];
