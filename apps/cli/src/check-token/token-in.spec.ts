@@ -12,6 +12,11 @@ it.each([
   ['UTF-16', Buffer.from(`\uFEFF${token}\r\n`, 'utf16le').toString()],
 ])('finds the token in %s', (_, pasted) => expect(tokenIn(pasted)).toBe(token));
 
+it.each([' ', '\n', '\r\n'])('takes a token whose header has %j after its brace', (space) => {
+  const spaced = token.replace(/\w+/, Buffer.from(`{${space}"alg":"RS256"}`).toString('base64url'));
+  expect(tokenIn(`Bearer ${spaced}`)).toBe(spaced);
+});
+
 it('does not choose among several, and names an empty one', () => {
   expect(() => tokenIn(JSON.stringify({ id_token: token, access_token: token }))).toThrow('has 2 tokens');
   expect(() => tokenIn('\n')).toThrow('is empty');
