@@ -1,5 +1,6 @@
 import { Socket } from 'node:net';
-import { Client, type ClientConfig, TypeOverrides, types } from 'pg';
+import { Client, type ClientConfig, escapeIdentifier, TypeOverrides, types } from 'pg';
+import { driverUrl } from './tls';
 
 export const CONNECT_TIMEOUT_MS = 4000;
 export const APPLICATION_NAME = 'sessionlog';
@@ -19,7 +20,6 @@ export class Connector {
     application_name: APPLICATION_NAME,
     types: numericBigints,
     connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    idle_in_transaction_session_timeout: SILENT_TRANSACTION_MS,
     keepAlive: true,
     keepAliveInitialDelayMillis: KEEPALIVE_AFTER_MS,
     stream: () => {
@@ -29,7 +29,16 @@ export class Connector {
     },
   };
 
-  constructor(readonly url: string) {}
+  readonly url: string;
+  /** The first statements of a connection. A pooler would refuse them as parameters of its start. */
+  readonly settings: string;
+
+  /** With a `schema`, no name without one can mean another application's table. */
+  constructor(url: string, schema?: string) {
+    this.url = driverUrl(url);
+    const searchPath = schema === undefined ? '' : `SET search_path = ${escapeIdentifier(schema)};`;
+    this.settings = `${searchPath} SET idle_in_transaction_session_timeout = ${SILENT_TRANSACTION_MS};`;
+  }
 
   newClient(queryTimeoutMs: number): Client {
     return new Client({ ...this.config, connectionString: this.url, query_timeout: queryTimeoutMs });

@@ -8,7 +8,9 @@ import { rethrowAsOutage } from './failures';
 import { LinkWatch } from './link-watch';
 import { exclusively, type LockedWork, type LockOptions } from './locks';
 import { CheckpointRow, entities } from './schema/entities';
-import { migrate } from './schema/migrate';
+import { refuseTransactionPooler } from './pooler';
+import { type Home, migrate } from './schema/migrate';
+import { explainTlsFailure, refuseUnusableTls } from './tls';
 
 /** A read-only view of one moment, in which row-level security shows only the rows of one owner or one tenant. */
 export interface Scope {
@@ -42,28 +44,37 @@ export class Database {
 
   private constructor(
     private readonly connector: Connector,
+    readonly home: Home,
     /** Acts as the tables' owner, past row-level security. It is for the projector and the sweeps. */
     readonly dataSource: DataSource,
   ) {}
 
   static async open(url: string, logger: Logger): Promise<Database> {
-    await migrate(url);
-    const connector = new Connector(url);
+    await refuseUnusableTls(url);
+    await refuseTransactionPooler(new Connector(url)).catch(explainTlsFailure);
+    const home = await migrate(url);
+    if (home.warning) logger.warn({}, home.warning);
+    const connector = new Connector(url, home.schema);
     const dataSource = new DataSource({
       type: 'postgres',
-      url,
+      url: connector.url,
       entities,
       poolSize: POOL_SIZE,
       connectTimeoutMS: CONNECT_TIMEOUT_MS,
       installExtensions: false,
       poolErrorHandler: (err: unknown) => logger.warn({ err }, 'Lost a connection to Postgres'),
-      extra: { ...connector.config, query_timeout: QUERY_TIMEOUT_MS, idleTimeoutMillis: 60_000 },
+      extra: {
+        ...connector.config,
+        query_timeout: QUERY_TIMEOUT_MS,
+        idleTimeoutMillis: 60_000,
+        onConnect: (client: ClientBase) => client.query(connector.settings),
+      },
     });
-    return new Database(connector, await dataSource.initialize());
+    return new Database(connector, home, await dataSource.initialize());
   }
 
-  migrate(): Promise<void> {
-    return migrate(this.connector.url);
+  async migrate(): Promise<void> {
+    await migrate(this.connector.url, this.home.schema);
   }
 
   watchLink(logger: Logger): LinkWatch {
@@ -128,7 +139,9 @@ export class Database {
     const client = this.connector.newClient(LONG_QUERY_TIMEOUT_MS).on('error', () => undefined);
     try {
       await client.connect();
-      await client.query(`SET jit = off; SET idle_in_transaction_session_timeout = ${LONG_QUERY_TIMEOUT_MS}`);
+      await client.query(
+        `${this.connector.settings} SET jit = off; SET idle_in_transaction_session_timeout = ${LONG_QUERY_TIMEOUT_MS}`,
+      );
       await work(client);
     } finally {
       await hangUp(client);
@@ -162,7 +175,7 @@ export class Database {
       client = (await runner.connect()) as Client;
       const results = (await client.query(`
         BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-        SET LOCAL ROLE sessionlog_reader; SET LOCAL jit = off; SET LOCAL statement_timeout = ${QUERY_TIMEOUT_MS};
+        SET LOCAL ROLE ${this.home.reader}; SET LOCAL jit = off; SET LOCAL statement_timeout = ${QUERY_TIMEOUT_MS};
         SET LOCAL sessionlog.${reach} = ${client.escapeLiteral(hash)}; ${statements(client)}`)) as unknown as QueryResult<Row>[];
       return await work({ client, manager: runner.manager }, results.at(-1)?.rows ?? []);
     } catch (error) {

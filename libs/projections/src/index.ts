@@ -34,4 +34,5 @@ export * from './search/snippet';
 export * from './session-row';
 export * from './sql-logins';
 export * from './tags';
+export * from './tls';
 export * from './witness.module';

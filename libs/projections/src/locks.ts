@@ -48,7 +48,7 @@ export async function exclusively<T>(
   let heartbeat: NodeJS.Timeout | undefined;
   try {
     await client.connect();
-    await client.query(SETTINGS);
+    await client.query(connector.settings + SETTINGS);
     if (!(await takeLock(client, lock, options.wait))) return null;
 
     let beating = false;

@@ -14,6 +14,7 @@ export interface SqlLogin {
 }
 
 const VIEWS = ['sessions', 'messages', 'runs'];
+const VIEWS_SCHEMA = 'sessionlog_views';
 const NAME = /^[a-z0-9][a-z0-9_-]{0,31}$/;
 const IDENTIFIER_BYTES = 63;
 const SCRAM_ROUNDS = 4096;
@@ -40,29 +41,28 @@ export class SqlLogins {
     const password = randomBytes(24).toString('base64url');
     let [role, database] = ['', ''];
     await this.database.transaction(async (client) => {
-      const { schema, ...here } = await whereWeAre(client);
-      database = here.database;
+      ({ database } = (await client.query('SELECT current_database() AS database')).rows[0] as { database: string });
       // Roles belong to the whole server, which may have other deployments.
-      role = [database, ...(schema === 'public' ? [] : [schema]), 'sql', name].join('_');
+      role = `${database}_sql_${name}`;
       if (Buffer.byteLength(role) > IDENTIFIER_BYTES)
         throw new Error(`The role's name, ${role}, is too long for Postgres.`);
       await register(client, role, { name, tenant, timeoutSeconds });
 
-      const [quoted, views] = [escapeIdentifier(role), await createViews(client, schema)];
-      const exists = (await client.query('SELECT FROM pg_roles WHERE rolname = $1', [role])).rowCount === 1;
+      await createViews(client);
+      const [quoted, exists] = [escapeIdentifier(role), await existsAsOurs(client, role)];
       const timeoutMs = timeoutSeconds * SECOND_MS;
       await client.query(`
         ${exists ? 'ALTER' : 'CREATE'} ROLE ${quoted} LOGIN CONNECTION LIMIT ${connections} PASSWORD ${escapeLiteral(verifierOf(password))};
         GRANT ${quoted} TO CURRENT_USER;
         GRANT CONNECT ON DATABASE ${escapeIdentifier(database)} TO ${quoted};
-        GRANT USAGE ON SCHEMA ${views} TO ${quoted};
-        GRANT SELECT ON ${VIEWS.map((view) => `${views}.${view}`).join()} TO ${quoted};
-        ALTER ROLE ${quoted} SET search_path = ${views};
+        GRANT USAGE ON SCHEMA ${VIEWS_SCHEMA} TO ${quoted};
+        GRANT SELECT ON ${VIEWS.map((view) => `${VIEWS_SCHEMA}.${view}`).join()} TO ${quoted};
+        ALTER ROLE ${quoted} SET search_path = ${VIEWS_SCHEMA};
         ALTER ROLE ${quoted} SET default_transaction_read_only = on;
         ALTER ROLE ${quoted} SET max_parallel_workers_per_gather = 0;
         ALTER ROLE ${quoted} SET statement_timeout = ${timeoutMs};
         ALTER ROLE ${quoted} SET idle_in_transaction_session_timeout = ${timeoutMs}`);
-      await refuseIfItCanCreate(client, role, schema);
+      await refuseIfItCanCreate(client, role, this.database.home.schema);
     });
     return { role, password, database };
   }
@@ -106,9 +106,13 @@ const explainLeftovers = (role: string) => (error: unknown) => {
   );
 };
 
-async function whereWeAre(client: ClientBase) {
-  const select = 'SELECT current_database() AS database, current_schema() AS schema';
-  return (await client.query(select)).rows[0] as { database: string; schema: string };
+/** Each login is granted to the user who made it. Postgres 15 would let us set the password of anybody's role. */
+async function existsAsOurs(client: ClientBase, role: string): Promise<boolean> {
+  const select = "SELECT pg_has_role(oid, 'MEMBER') AS ours FROM pg_roles WHERE rolname = $1";
+  const [found] = (await client.query<{ ours: boolean }>(select, [role])).rows;
+  if (found?.ours === false)
+    throw new Error(`The role ${role} exists, and is not this deployment's. Choose another name.`);
+  return found !== undefined;
 }
 
 async function register(
@@ -124,14 +128,16 @@ async function register(
 }
 
 /** Their own schema gives them their documented names. It is made only now, since a migration may not have the right to. */
-async function createViews(client: ClientBase, schema: string): Promise<string> {
-  const views = escapeIdentifier(schema === 'public' ? 'sessionlog_views' : `${schema}_views`);
-  await client.query(`CREATE SCHEMA IF NOT EXISTS ${views}`);
+async function createViews(client: ClientBase): Promise<void> {
+  // IF NOT EXISTS would demand the right to make it, also where the database's owner has done that for us.
+  const { rowCount } = await client.query('SELECT FROM pg_namespace WHERE nspname = $1', [VIEWS_SCHEMA]);
+  if (rowCount === 0) await client.query(`CREATE SCHEMA ${VIEWS_SCHEMA}`);
   for (const view of VIEWS) {
-    const { rows } = await client.query<{ found: unknown }>('SELECT to_regclass($1) AS found', [`${views}.${view}`]);
-    if (!rows[0]?.found) await client.query(`CREATE VIEW ${views}.${view} AS SELECT * FROM sql_${view}`);
+    const { rows } = await client.query<{ found: unknown }>('SELECT to_regclass($1) AS found', [
+      `${VIEWS_SCHEMA}.${view}`,
+    ]);
+    if (!rows[0]?.found) await client.query(`CREATE VIEW ${VIEWS_SCHEMA}.${view} AS SELECT * FROM sql_${view}`);
   }
-  return views;
 }
 
 /** Before Postgres 15, everybody can. A function there could stand in for one that the services call. */

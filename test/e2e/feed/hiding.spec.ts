@@ -199,7 +199,7 @@ it('refuses a cursor once a new Postgres cannot know what was forgotten after it
 
   const client = new Client(timed.stack.databaseUrl);
   await client.connect();
-  await eventually(() => client.query('DROP SCHEMA public CASCADE; CREATE SCHEMA public')).finally(() => client.end());
+  await eventually(() => client.query('DROP SCHEMA sessionlog CASCADE')).finally(() => client.end());
   await eventually(async () => expect((await away.request()).body.code).toBe('DATA_LOSS'));
   await ok(alice.append('kept', ['later']));
   expect(outline(await feed.drain())).toEqual(['later']);

@@ -126,7 +126,7 @@ it('keeps the last copy of commits that the log lost, until repair has put them 
 
 it('rebuilds a projection whose tables were dropped', async () => {
   await fill('dropped');
-  await eventually(() => sql(stack, 'DROP SCHEMA public CASCADE; CREATE SCHEMA public'));
+  await eventually(() => sql(stack, 'DROP SCHEMA sessionlog CASCADE'));
   expect(await run('rebuild')).toMatchObject({ code: 0 });
   expect(await eventually(() => read(stack, 'dropped'))).toEqual([1, 2, 3, 4]);
 });

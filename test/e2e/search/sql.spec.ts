@@ -66,7 +66,7 @@ it('shows no other tenant, whatever a login sets or asks for', async () => {
   const query = await login();
   for (const setting of ['tenant', 'feed']) await query(`SET sessionlog.${setting} = '${digest(other.name)}'`);
   await query(`SET sessionlog.owner = '${digest(other.name, 'mallory')}'; SET default_transaction_read_only = off`);
-  for (const role of ['sessionlog', 'sessionlog_reader', new URL(hasty).username]) {
+  for (const role of ['sessionlog', 'sessionlog_reader_sessionlog', new URL(hasty).username]) {
     for (const become of ['ROLE', 'SESSION AUTHORIZATION'])
       await expect(query(`SET ${become} ${role}`)).rejects.toThrow(/permission denied/);
   }
@@ -74,12 +74,13 @@ it('shows no other tenant, whatever a login sets or asks for', async () => {
     expect(await query(`SELECT DISTINCT ref FROM ${view}`)).toEqual([{ ref: 'main' }]);
 
   const reachable = await query(`
-    SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'v')
+    SELECT relname FROM pg_class WHERE relnamespace = 'sessionlog'::regnamespace AND relkind IN ('r', 'v')
       AND has_table_privilege(oid, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE')
     UNION ALL SELECT proname FROM pg_proc WHERE prosecdef AND has_function_privilege(oid, 'EXECUTE')`);
   expect(reachable).toEqual([]);
   await expect(query('DELETE FROM sessions')).rejects.toThrow(/cannot delete|permission denied/);
-  await expect(query('CREATE TABLE public.mine ()')).rejects.toThrow(/permission denied/);
+  for (const schema of ['public', 'sessionlog'])
+    await expect(query(`CREATE TABLE ${schema}.mine ()`)).rejects.toThrow(/permission denied/);
 });
 
 it('shows a function in a WHERE only the rows of the view', async () => {

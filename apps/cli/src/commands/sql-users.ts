@@ -1,4 +1,5 @@
-import { SqlLogins } from '#projections';
+import { stringify } from 'node:querystring';
+import { libpqParameters, parametersOf, SqlLogins } from '#projections';
 import { count, type GlobalOptions, printResult } from '../output';
 import { withDeployment } from './deployment';
 
@@ -7,9 +8,6 @@ export interface SqlUserOptions extends GlobalOptions {
   connections: number;
   timeout: number;
 }
-
-/** The rest of the services' URL may name their password, their keys or their schema. */
-const SHARED_PARAMETERS = ['host', 'port', 'sslmode', 'sslrootcert'];
 
 export async function addSqlUser(name: string, options: SqlUserOptions): Promise<void> {
   const { tenant, connections, timeout: timeoutSeconds } = options;
@@ -35,9 +33,11 @@ export async function removeSqlUser(name: string, options: GlobalOptions): Promi
   printResult(options, { removed: name }, `Removed ${name}`);
 }
 
+/** The rest of the services' URL may name their password, their keys or their search path. */
 function urlOf(servicesUrl: string, login: { role: string; password: string; database: string }): string {
-  const { host, searchParams } = new URL(servicesUrl);
-  const query = new URLSearchParams([...searchParams].filter(([name]) => SHARED_PARAMETERS.includes(name))).toString();
+  const address = /^[^/]*\/\/(?:[^/?#]*@)?([^/?#]*)/.exec(servicesUrl)?.[1];
+  const { host, port } = parametersOf(servicesUrl);
+  const query = stringify({ ...(host && { host }), ...(port && { port }), ...libpqParameters(servicesUrl) });
   const [role, database] = [login.role, login.database].map(encodeURIComponent);
-  return `postgres://${role}:${login.password}@${host}/${database}${query && `?${query}`}`;
+  return `postgres://${role}:${login.password}@${address}/${database}${query && `?${query}`}`;
 }

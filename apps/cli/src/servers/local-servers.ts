@@ -66,9 +66,10 @@ export async function startServers(
   const stopKeeping = keepBallast(layout, () => nats?.restart());
   return {
     natsUrl: env.SESSIONLOG_NATS_URL || `nats://${SERVICES_USER}:${secrets.natsServices}@${LOOPBACK}:${nats?.port}`,
+    // It has no TLS, whatever PGSSLMODE asks of other servers.
     databaseUrl:
       env.SESSIONLOG_DATABASE_URL ||
-      `postgres://${DATABASE}:${secrets.postgres}@${LOOPBACK}:${postgres?.port}/${DATABASE}`,
+      `postgres://${DATABASE}:${secrets.postgres}@${LOOPBACK}:${postgres?.port}/${DATABASE}?sslmode=disable`,
     nats,
     postgres,
     stop: () => stopKeeping().then(stop),
