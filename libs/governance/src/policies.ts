@@ -3,6 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { Bucket, buckets, Bus } from '#broker';
 import {
   destructionWindow,
+  digest,
   effectivePolicy,
   orThrow,
   patchPolicy,
@@ -20,7 +21,9 @@ import { type PolicyRecord, policyRecord } from './policy-record';
 const DEPLOYMENT = 'deployment';
 const NO_RECORD: PolicyRecord = { overrides: {}, former: [] };
 
-const keyOf = (tenant: TenantAddress) => `tenant.${tenant.tenantHash}`;
+export const TENANT_KEY_PREFIX = 'tenant.';
+
+const keyOf = (tenant: TenantAddress) => TENANT_KEY_PREFIX + tenant.tenantHash;
 
 /** Fails closed: a policy that cannot be read is an `Outage`, never the default. */
 @Injectable()
@@ -43,8 +46,20 @@ export class Policies {
     return (await this.bucket.get(keyOf(tenant), tenant.tenantHash))?.maxBytes;
   }
 
-  async setMaxBytes(tenant: TenantAddress, maxBytes: number | null | undefined): Promise<void> {
-    await this.bucket.update(keyOf(tenant), (current) => ({ ...(current ?? NO_RECORD), maxBytes }));
+  async setMaxBytes(tenant: string, maxBytes: number | null | undefined): Promise<void> {
+    const key = keyOf({ tenantHash: digest(tenant) });
+    await this.bucket.update(key, (current) => ({ ...(current ?? NO_RECORD), tenant, maxBytes }));
+  }
+
+  /** For a command, which may lack the services' settings: the default window is the one that they last ran with. */
+  async describe(address: TenantAddress) {
+    const { tenant, maxBytes, overrides } = (await this.bucket.get(keyOf(address), address.tenantHash)) ?? NO_RECORD;
+    const deployment = (await this.bucket.get(DEPLOYMENT)) ?? NO_RECORD;
+    return {
+      tenant,
+      maxBytes,
+      policy: effectivePolicy(overrides, this.resolve(deployment).retention.message_ttl_days),
+    };
   }
 
   async overridesOf(tenant: TenantKey): Promise<PolicyOverrides> {
@@ -67,6 +82,7 @@ export class Policies {
         ...this.replace(record, overrides),
         inheritedUntilMs: inherited ? Date.now() : record.inheritedUntilMs,
         maxBytes: record.maxBytes,
+        tenant: tenant.tenant,
       };
     });
     return { before, after: updated.overrides };

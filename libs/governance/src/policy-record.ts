@@ -21,6 +21,8 @@ export const policyRecord = z.object({
     max_share_days: z.number().optional(),
     search: z.boolean().optional(),
   }),
+  /** Its key has only the hash. 0.1.0 did not record the name. */
+  tenant: z.string().optional(),
   former: z.array(window.extend({ untilMs: z.number() })),
   /** When the tenant last stopped using the deployment's window. */
   inheritedUntilMs: z.number().optional(),

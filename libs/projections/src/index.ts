@@ -24,6 +24,7 @@ export * from './reads/histories';
 export * from './reads/history';
 export * from './reads/session-lists';
 export * from './reads/statistics';
+export * from './reads/tenants';
 export * from './schema/blob-entities';
 export * from './schema/entities';
 export * from './search/query';

@@ -80,6 +80,14 @@ export class ProjectionLag {
     return (await Promise.all(reached)).every(Boolean);
   }
 
+  /** `caughtUp`, for what anybody has written. */
+  async allCaughtUp(): Promise<boolean> {
+    const reached = (await this.lags()).map(
+      async ({ shard, log_position, lag, mending }) => !mending && (lag === 0 || this.hurry(shard, log_position)),
+    );
+    return (await Promise.all(reached)).every(Boolean);
+  }
+
   /** Whether Postgres, at the moment of these checkpoints, may have had sessions that are forgotten. */
   async mayHaveMissed(checkpoints: readonly CheckpointRow[]): Promise<boolean> {
     for (const { shard, position, missed_through } of checkpoints) {

@@ -17,6 +17,7 @@ import { Stocktaking } from './projector/stocktaking';
 import { Histories } from './reads/histories';
 import { SessionLists } from './reads/session-lists';
 import { Statistics } from './reads/statistics';
+import { Tenants } from './reads/tenants';
 import { SearchIndex } from './search/search-index';
 import { SearchProjector } from './search/search-projector';
 import { SearchSwitch } from './search/search-switch';
@@ -38,7 +39,7 @@ function openDatabase(settings: DatabaseSettings, host: Host, logger: Logger): P
 const shared = [
   ...[Pairing, SessionProjector, Projectors, ProjectionLag],
   ...[ProjectorProgress, FeedProjector, FeedStore, SearchProjector, SearchIndex, SearchSwitch, SqlLogins],
-  ...[Histories, SessionLists, Statistics, Housekeeping, AuditIndex],
+  ...[Histories, SessionLists, Statistics, Tenants, Housekeeping, AuditIndex],
 ];
 
 @Module({

@@ -36,6 +36,10 @@ export function addOperatorCommands(program: Command): void {
     );
 
   program
+    .command('tenants')
+    .description('list the tenants, with their sessions, bytes, quota and policy')
+    .action(async () => (await import('./tenants.js')).tenants(globals()));
+  program
     .command('quota')
     .description("show how much a tenant stores, or set its own limit in place of the deployment's")
     .argument('<tenant>', 'the tenant', parseName)

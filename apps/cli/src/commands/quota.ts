@@ -12,7 +12,7 @@ export async function quota(tenant: string, limit: QuotaLimit | undefined, optio
   const { bytes, override } = await withDeployment(options.dataDir, async (stores) => {
     const policies = stores.get(Policies);
     if (limit !== undefined)
-      await policies.setMaxBytes(key, limit === 'none' ? null : limit === 'default' ? undefined : limit);
+      await policies.setMaxBytes(tenant, limit === 'none' ? null : limit === 'default' ? undefined : limit);
     return { ...(await stores.get(Statistics).usageOf(key)), override: await policies.maxBytesOf(key) };
   });
   const allowed =

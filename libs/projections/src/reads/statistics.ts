@@ -19,9 +19,14 @@ const BUCKET_SECONDS = [60, 300, 900, 3600, 6 * 3600, 24 * 3600];
 const MOST_POINTS = 170;
 const TOP_PRINCIPALS = 10;
 
+/** What a tenant's blobs count for in its quota. */
+export const BLOB_BYTES = `sum(greatest(bytes, ${limits.leastBlobBytes}))`;
+/** Half a fork is no session yet. */
+export const IS_COUNTED = '(active_at IS NOT NULL OR NOT whole)';
+
 const USAGE = `
   SELECT (SELECT coalesce(sum(bytes), 0)::bigint FROM sessions WHERE tenant_hash = $1)
-      + (SELECT coalesce(sum(greatest(bytes, ${limits.leastBlobBytes})), 0)::bigint FROM blobs WHERE tenant_hash = $1) AS bytes,
+      + (SELECT coalesce(${BLOB_BYTES}, 0)::bigint FROM blobs WHERE tenant_hash = $1) AS bytes,
     (SELECT json_agg(json_build_array(shard, position)) FROM checkpoints) AS checkpoints`;
 
 @Injectable()
@@ -70,7 +75,7 @@ export class Statistics {
 async function sessionCounts({ client }: Scope, { tenantHash }: TenantKey, window: RetentionWindow, nowMs: number) {
   const { rows } = await client.query<{ availability: string; sessions: number; held: number }>(
     `SELECT ${availabilitySql(window, nowMs)} AS availability, count(*) AS sessions, count(*) FILTER (WHERE s.hold) AS held
-     FROM sessions s WHERE s.tenant_hash = $1 AND (s.active_at IS NOT NULL OR NOT s.whole) GROUP BY 1`,
+     FROM sessions s WHERE s.tenant_hash = $1 AND ${IS_COUNTED} GROUP BY 1`,
     [tenantHash],
   );
   const counts = { total: 0, retained: 0, partial: 0, aged_out: 0, unknown: 0, held: 0 };
