@@ -79,6 +79,16 @@ describe('TLS', () => {
     expect(await outcomeOf(`${databaseUrl}?${withFiles('sslrootcert=CA&sslcert=CERT&sslkey=KEY')}`)).toBe('encrypted');
   });
 
+  it("goes by PGSSLMODE, but not for up's own Postgres", async () => {
+    process.env.PGSSLMODE = 'require';
+    try {
+      expect(await outcomeOf(direct.databaseUrl)).toContain(UNTRUSTED);
+      expect(await outcomeOf(sharedStack().databaseUrl)).toBe('plain');
+    } finally {
+      delete process.env.PGSSLMODE;
+    }
+  });
+
   it('never falls back to plain text', async () => {
     const url = Object.assign(new URL(sharedStack().databaseUrl), { search: 'sslmode=prefer' });
     expect(await outcomeOf(url.href)).toContain('Every sslmode but "disable" demands TLS');

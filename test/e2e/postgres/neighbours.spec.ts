@@ -89,7 +89,7 @@ describe.each(
     const shared = server.as('sessionlog', 'sessionlog');
     await sql(shared, APPLICATION);
     const before = await publicObjects(shared);
-    for (const _ of ['first start', 'second']) expect(await open(shared)).toMatchObject({ schema: 'sessionlog_data' });
+    for (let start = 0; start < 2; start++) expect(await open(shared)).toMatchObject({ schema: 'sessionlog_data' });
     expect(await sql(shared, 'TABLE sessions')).toEqual([{ id: 'theirs' }]);
     expect(await publicObjects(shared)).toEqual(before);
   });
@@ -192,6 +192,6 @@ describe.each(
     await sql(guest, 'CREATE TABLE leases ()');
     expect(await refusalOf(guest)).toContain('"leases" already exists');
     await sql(guest, 'DROP TABLE leases');
-    for (const _ of ['first start', 'second']) expect(await open(guest)).toMatchObject({ schema: 'Guest of-honour' });
+    for (let start = 0; start < 2; start++) expect(await open(guest)).toMatchObject({ schema: 'Guest of-honour' });
   });
 });
