@@ -34,5 +34,29 @@ it.each([
 ])('identifies %s (%#)', (path, lines, format, ref) => {
   const identifier = new Identifier(path);
   lines.forEach((line) => identifier.see(line));
-  expect(identifier.identity).toEqual({ format, ref });
+  expect(identifier.identity).toMatchObject({ format, ref });
+  expect(identifier.formerRef).toBe(ref);
+});
+
+const side = { type: 'user', sessionId: 's', isSidechain: true };
+const meta = (id, more = {}) => ({ type: 'session_meta', payload: { id, ...more } });
+const spawnedBy = (id) => ({ source: { subagent: { thread_spawn: { parent_thread_id: id } } } });
+
+it.each([
+  ['s/subagents/workflows/w/agent-1.jsonl', [{ sessionId: 's' }], 's/subagents/workflows/w/agent-1.jsonl', 's', 's'],
+  ['project/agent-1.jsonl', [side], 's/subagents/agent-1.jsonl', 's', 's'],
+  ['project/s.jsonl', [side], 's', undefined, 's'],
+  ['project/copy.jsonl', [side, { ...side, isSidechain: false }], 's', undefined, 's'],
+  ['subagents/project/s.jsonl', [{ sessionId: 's' }], 's', undefined, 's'],
+  ['history.jsonl', [{ display: 'Hi', project: '/p', sessionId: 's' }], 'history', undefined, 's'],
+  ['rollout-c.jsonl', [meta('p'), meta('c')], 'c', undefined, 'p'],
+  ['rollout-c.jsonl', [meta('c', spawnedBy('p')), meta('p')], 'c', 'p', 'c'],
+  ['renamed.jsonl', [meta('p'), meta('c', spawnedBy('p'))], 'c', 'p', 'p'],
+  ['renamed.jsonl', [meta('c', { forked_from_id: 'p' }), meta('p')], 'c', undefined, 'c'],
+  ['rollout-c.jsonl', [meta('p'), meta('c', { source: { subagent: 'review' } })], 'c', 'p', 'p'],
+  ['rollout-c.jsonl', [meta('c', { parent_thread_id: 'p' })], 'c', 'p', 'c'],
+])('tells a sub-agent or a fork from its origin in %s (%#)', (path, lines, ref, parent, formerRef) => {
+  const identifier = new Identifier(path);
+  lines.forEach((line) => identifier.see(line));
+  expect([identifier.identity.ref, identifier.identity.parent, identifier.formerRef]).toEqual([ref, parent, formerRef]);
 });

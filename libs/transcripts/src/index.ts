@@ -1,3 +1,6 @@
+export { isJsonName } from './file-name';
+export { findTranscripts, type Skipped } from './folder';
 export { describeLine, type Format } from './formats';
-export { type JsonLine, LineError, MAX_LINE_BYTES, readJsonLines, toOneLine } from './json-lines';
-export { findTranscripts, readTranscript, surveyTranscript, type Transcript } from './transcript-file';
+export { BrokenLine, type JsonLine, LineError, MAX_LINE_BYTES, readJsonLines, toOneLine } from './json-lines';
+export { keyOf } from './line-key';
+export { openSources, readTranscript, surveyTranscript, type Transcript, type TranscriptLine } from './transcript-file';

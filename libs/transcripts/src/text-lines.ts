@@ -1,67 +1,67 @@
-export interface RawLine {
+import { detect } from 'encoding-japanese';
+
+export interface TextLine {
   /** Counted from 1, blank lines included. */
   number: number;
   /** Null if the line is longer than the limit. Nothing is read after such a line. */
-  bytes: Buffer | null;
-  encoding: Encoding;
+  text: string | null;
   /** False for a last line that has no line break. */
   terminated: boolean;
 }
 
-type Encoding = keyof typeof NEWLINE;
-
-const NEWLINE = {
-  'utf-8': Buffer.from([0x0a]),
-  'utf-16le': Buffer.from([0x0a, 0]),
-  'utf-16be': Buffer.from([0, 0x0a]),
-};
-
-/** JSON starts with an ASCII character, so without a byte-order mark its zero byte gives UTF-16 away. */
-function encodingOf([first, second]: Buffer): Encoding {
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
-  return 'utf-8';
+export class LineError extends Error {
+  constructor(
+    readonly line: number,
+    message: string,
+  ) {
+    super(message);
+  }
 }
 
-/** Splits before decoding, so that a bad byte can be blamed on its line. It holds one line at a time. */
-export async function* splitLines(source: AsyncIterable<Buffer>, maxUtf8Bytes: number): AsyncGenerator<RawLine> {
-  let encoding: Encoding | undefined;
-  let number = 1;
-  let parts: Buffer[] = [];
-  let size = 0;
-  let carried: Buffer = Buffer.alloc(0);
+/** Unlike the usual detectors, this library knows UTF-16 without a byte-order mark. */
+const encodingOf = (start: Buffer) =>
+  (detect(start.subarray(0, 2), ['UTF16LE', 'UTF16BE']) || 'UTF8').replace('UTF', 'utf-');
 
-  for await (const next of source) {
-    const chunk = carried.length > 0 ? Buffer.concat([carried, next]) : next;
-    if (!encoding && chunk.length < 2) {
-      carried = chunk;
-      continue;
+/** Reads UTF-8 or UTF-16, and holds one line at a time. `lossy` puts U+FFFD for bytes that are not text. */
+export async function* splitLines(
+  source: AsyncIterable<Buffer>,
+  maxChars: number,
+  { lossy = false } = {},
+): AsyncGenerator<TextLine> {
+  let decoder: TextDecoder | undefined;
+  let [number, open] = [1, ''];
+  for await (const piece of pieces(source)) {
+    decoder ??= new TextDecoder(encodingOf(piece), { fatal: !lossy });
+    const [rest, ...next] = decode(decoder, piece, number).split('\n');
+    open += rest;
+    for (const start of next) {
+      yield { number: number++, text: open, terminated: true };
+      open = start;
     }
-    encoding ??= encodingOf(chunk);
-    const newline = NEWLINE[encoding];
-    const unit = newline.length;
-    const whole = chunk.length - (chunk.length % unit);
-    carried = chunk.subarray(whole);
+    if (open.length > maxChars) break;
+  }
+  yield { number, text: open.length > maxChars ? null : open, terminated: false };
+}
 
-    let start = 0;
-    for (let end = chunk.indexOf(newline); end !== -1; end = chunk.indexOf(newline, end + 1)) {
-      if (end % unit !== 0) continue;
-      yield {
-        number: number++,
-        bytes: Buffer.concat([...parts, chunk.subarray(start, end)]),
-        encoding,
-        terminated: true,
-      };
-      parts = [];
-      size = 0;
-      start = end + unit;
-    }
-    parts.push(chunk.subarray(start, whole));
-    size += whole - start;
-    if (size > maxUtf8Bytes * unit) {
-      yield { number, bytes: null, encoding, terminated: false };
-      return;
+function decode(decoder: TextDecoder, bytes: Buffer, line: number): string {
+  try {
+    return decoder.decode(bytes, { stream: true });
+  } catch {
+    throw new LineError(line, `the line is not valid ${decoder.encoding.toUpperCase()}: save the file as UTF-8`);
+  }
+}
+
+/** Cuts after each line feed, so that a bad byte is blamed on its line. The first piece has room for a byte-order mark. */
+async function* pieces(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let held: Buffer = Buffer.alloc(0);
+  let leastBytes = 2;
+  for await (const chunk of source) {
+    held = held.length > 0 ? Buffer.concat([held, chunk]) : chunk;
+    while (held.length >= leastBytes) {
+      const end = held.indexOf('\n', leastBytes - 1) + 1 || held.length;
+      yield held.subarray(0, end);
+      [held, leastBytes] = [held.subarray(end), 1];
     }
   }
-  yield { number, bytes: Buffer.concat([...parts, carried]), encoding: encoding ?? 'utf-8', terminated: false };
+  if (held.length > 0) yield held;
 }

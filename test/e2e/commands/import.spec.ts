@@ -73,14 +73,19 @@ it('stores the longest line beside the longest tags', async () => {
   expect((await run('export log')).stdout === content).toBe(true);
 });
 
-it('refuses the second of two different files with one ref, in a dry run too', async () => {
+it('sets the second of two different files with one ref apart, in a dry run too, but not under --ref', async () => {
   write('a/log.jsonl', '1\n2\n');
   write('b/log.jsonl', '1\n\n2.0\n3\n');
   for (const command of ['import a b --dry-run', 'import a b']) {
-    const stderr = expect.stringMatching(/b\/log.jsonl:3: .*differs.*a\/log.jsonl has the same ref/);
-    expect(await run(command)).toMatchObject({ code: 1, stderr });
+    const stderr = expect.stringMatching(
+      /b\/log.jsonl:3: "log" holds another conversation, so this one is "log~4522ef9a"/,
+    );
+    expect(await run(command)).toMatchObject({ code: 0, stderr, stdout: expect.stringContaining('5 events') });
   }
   expect((await run('export log')).stdout).toBe('1\n2\n');
+  expect((await run('export log~4522ef9a')).stdout).toBe('1\n2.0\n3\n');
+  const stderr = expect.stringMatching(/b\/log.jsonl:3: .*differs/);
+  expect(await run('import b --ref log')).toMatchObject({ code: 1, stderr });
   expect((await run('import a b --ref apart')).stderr).toContain('--ref takes one file');
   await run('import b/log.jsonl --ref apart --principal bob');
   expect((await run('export apart --principal bob')).stdout).toBe('1\n2.0\n3\n');

@@ -149,9 +149,14 @@ it('finds the words of each imported format, from the command line', async () =>
   for (const [name, lines] of Object.entries(files))
     writeFileSync(join(folder, `${name}.jsonl`), lines.map((line) => `${JSON.stringify(line)}\n`).join(''));
   expect(await cli('import', folder)).toMatchObject({ code: 0 });
-  expect(await found('needle')).toHaveLength(4);
+  // Each is found in its message, and in the title that was taken from that.
+  const refs = Object.keys(files);
+  const hits = refs.flatMap((ref) => [ref, `${ref}#${files[ref].length}`]);
+  expect((await found('needle')).sort()).toEqual(hits.sort());
 
   const { stdout } = await cli('search', 'needle', 'here', '--limit', '2');
-  expect(stdout).toMatch(/^(\S+Z {2}\S+ {2}#\d user\n {4}the needle\\u001b\[2J here\n){2}$/);
+  expect(stdout).toMatch(
+    /^\S+Z {2}\S+ {2}#\d user\n {4}the needle\\u001b\[2J here\n\S+Z {2}\S+ {2}title\n {4}the needle \[2J here\n$/,
+  );
   expect(await cli('search', 'haystack')).toMatchObject({ code: 0, stdout: '', stderr: 'No hits\n' });
 });

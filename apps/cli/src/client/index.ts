@@ -1,14 +1,10 @@
 import { Option, type Command } from 'commander';
 import { parseBlobId, parseRef, parseSeqs, parseTag, parseWholeNumber } from '../arguments';
-import { appendCommand } from './append';
 import { getBlob, putBlob } from './blobs';
 import { addShare, forkCommand, listShares, removeShare, stopCommand, titleCommand } from './chats';
-import { exportCommand } from './export';
-import { importCommand } from './import';
 import { lsCommand } from './ls';
 import { redactCommand } from './redact';
 import { searchCommand } from './search';
-import { tailCommand } from './tail';
 
 const THROUGH_SEQ = [
   '--through-seq <seq>',
@@ -16,6 +12,7 @@ const THROUGH_SEQ = [
   parseWholeNumber(1),
 ] as const;
 
+/** The commands that read transcripts are loaded when they run, so that no other waits for their libraries. */
 export function addClientCommands(program: Command): void {
   const command = (usage: string, description: string, parent = program) =>
     parent
@@ -23,20 +20,25 @@ export function addClientCommands(program: Command): void {
       .description(description)
       .option('--principal <name>', "act on this principal's sessions (takes the delegate or admin scope)");
 
-  command('import <paths...>', 'import JSON Lines transcripts; a second import adds only what is new')
+  command('import <paths...>', 'import transcripts, and folders of them; a second import adds only what is new')
     .option('--ref <ref>', 'the session to import one file into', parseRef)
     .option('--dry-run', 'report what would be added, and store nothing')
-    .action((paths: string[], _, self: Command) => importCommand(paths, self.optsWithGlobals()));
+    .option('--keep-broken', 'store each line that is not JSON as an "unreadable" event')
+    .action(async (paths: string[], _, self: Command) =>
+      (await import('./import/index.js')).importCommand(paths, self.optsWithGlobals()),
+    );
 
   command('export <ref>', "print each retained event's data, a line each; exit 3 if any is missing").action(
-    (ref: string, _, self: Command) => exportCommand(ref, self.optsWithGlobals()),
+    async (ref: string, _, self: Command) => (await import('./export.js')).exportCommand(ref, self.optsWithGlobals()),
   );
 
   command('append <ref>', 'append an event for each line of JSON on standard input')
     .option('--type <type>', 'take every line as the data of an event of this type', parseTag)
     .option('--role <role>', 'take every line as the data of an event with this role (default type: message)', parseTag)
     .option('--expected-seq <seq>', "fail unless this is the session's last seq", parseWholeNumber(0))
-    .action((ref: string, _, self: Command) => appendCommand(ref, self.optsWithGlobals()));
+    .action(async (ref: string, _, self: Command) =>
+      (await import('./append.js')).appendCommand(ref, self.optsWithGlobals()),
+    );
 
   command('tail <ref>', 'print the events of the current generation')
     .option('-f, --follow', 'go on printing events as they arrive')
@@ -44,7 +46,9 @@ export function addClientCommands(program: Command): void {
       new Option('--drafts', 'follow, and show answers while they are being written').implies({ follow: true }),
     )
     .option('-n, --lines <count>', 'start with only the last <count> events', parseWholeNumber(0))
-    .action((ref: string, _, self: Command) => tailCommand(ref, self.optsWithGlobals()));
+    .action(async (ref: string, _, self: Command) =>
+      (await import('./tail.js')).tailCommand(ref, self.optsWithGlobals()),
+    );
 
   command('ls', 'list sessions, newest activity first')
     .option('--prefix <text>', 'only refs that start with this')

@@ -63,12 +63,12 @@ function asJson({ raw, data, ...fields }: RawEvent): string {
   return `${JSON.stringify(fields).slice(0, -1)},"data":${toOneLine(raw)}}`;
 }
 
-function asText({ seq, at, type, role, raw, blobs, redacted }: RawEvent): string {
+function asText({ seq, at, time, type, role, raw, blobs, redacted }: RawEvent): string {
   const content = [
     redacted ? '(redacted)' : raw.replace(/[\t\r\n]+/g, ' '),
     ...(blobs ?? []).map((id) => `blob ${id}`),
   ];
-  return printable([seq, at, role ? `${type}/${role}` : type, ...content].join('  '));
+  return printable([seq, time ?? at, role ? `${type}/${role}` : type, ...content].join('  '));
 }
 
 function draftAsJson({ epoch, first_index, raw = [] }: DraftFrame): string {
