@@ -32,7 +32,7 @@ describeInBrowser("the dashboard's session view", () => {
     const file = join(tempDir(), 'rollout.jsonl');
     const lines = [
       '{"type":"session_meta",\r"payload":{"id":"rollout"}}',
-      '{"type":"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_text","text":"Which branch?"}]},"n":2512292042121000001}',
+      '{"type":"response_item","payload":{"type":"message","role":"user","content":[{"type":"input_text","text":"Which branch?"}]},"n":2512292042121000001,"timestamp":"2025-03-01T10:00:00Z"}',
       '{"type":"event_msg","payload":{"type":"user_message","message":"Which branch?"}}',
       '{"type":"response_item","payload":{"type":"function_call","name":"shell","arguments":"git branch","call_id":"c1"}}',
       '{"type":"response_item","payload":{"type":"function_call_output","call_id":"c1","output":"* trunk"}}',
@@ -49,7 +49,9 @@ describeInBrowser("the dashboard's session view", () => {
     expect(await log(page).locator('pre').count()).toBe(0);
     await log(page).locator('summary', { hasText: 'shell result' }).press('Enter');
     expect(await log(page).locator('pre').innerText()).toBe('* trunk');
-    await button(page.getByRole('article', { name: 'User' }), 'Raw JSON').click();
+    const question = page.getByRole('article', { name: 'User' });
+    expect(await question.locator('time').getAttribute('datetime')).toBe('2025-03-01T10:00:00Z');
+    await button(question, 'Raw JSON').click();
     await see(log(page), '"n": 2512292042121000001');
     expect(await exportedLines(page)).toEqual(lines);
   });

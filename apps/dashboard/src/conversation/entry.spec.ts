@@ -158,3 +158,43 @@ it('says of an event without its data why that is, and lists its blobs', () => {
   expect(entryOf({ ...event, data_blob: 'a', blobs: ['b'] })).toMatchObject({ parts: [{ text: 'a' }, { text: 'b' }] });
   expect(entryOf({ ...event, data: 'Hi', blobs: ['b'] })).toMatchObject({ parts: [{ text: 'Hi' }, { name: 'blob' }] });
 });
+
+describe('Gemini CLI, Copilot CLI and OpenCode', () => {
+  const thinking = { kind: 'thinking', text: 'Hm' };
+  const call = { kind: 'call', callId: 'c', name: 'ls', text: '{}' };
+  const result = { kind: 'result', callId: 'c', name: 'ls', text: 'a.txt', failed: false };
+  const toolCalls = [{ id: 'c', name: 'ls', args: {}, status: 'success', resultDisplay: 'a.txt' }];
+  const said = [
+    { type: 'reasoning', text: 'Hm' },
+    { type: 'text', text: 'Hi' },
+  ];
+  const [run, state] = [
+    { type: 'tool', callID: 'c', tool: 'ls', id: 'prt' },
+    { status: 'completed', input: {} },
+  ];
+
+  it.each([
+    [{ type: 'gemini', content: 'Hi', thoughts: [{ description: 'Hm' }], toolCalls }],
+    [{ info: {}, parts: [{ type: 'step-start' }, ...said, { ...run, state: { ...state, output: 'a.txt' } }] }],
+    [{ content: [...said, { type: 'tool', id: 'c', name: 'ls', state: { ...state, content: [{ text: 'a.txt' }] } }] }],
+  ])('shows the words, the reasoning and the tools of an answer (%#)', (data) => {
+    expect(message('assistant', data)).toMatchObject({ parts: [thinking, text('Hi'), call, result] });
+  });
+
+  it('shows only the tools of a message that is written again', () => {
+    const data = { type: 'gemini', content: 'Hi', toolCalls };
+    expect(entryOf({ type: 'message.update', data })).toMatchObject({ parts: [call, result] });
+    expect(entryOf({ type: 'message.update', data: { content: 'Hi' } })).toMatchObject({ kind: 'other' });
+  });
+
+  it("finds Copilot CLI's items in `data`", () => {
+    const toolRequests = [{ toolCallId: 'c', name: 'ls', arguments: {}, type: 'function' }];
+    const data = { type: 'assistant.message', data: { content: 'Hi', reasoningText: 'Hm', toolRequests } };
+    expect(message('assistant', data)).toMatchObject({ parts: [thinking, text('Hi'), call] });
+    const failure = { data: { toolCallId: 'c', success: false, error: { message: 'Denied' } } };
+    expect(entryOf({ type: 'tool.execution_complete', data: failure })).toMatchObject({
+      role: 'tool',
+      parts: [{ kind: 'result', callId: 'c', text: 'Denied', failed: true }],
+    });
+  });
+});

@@ -1,5 +1,5 @@
 import { asObject, firstString, type JsonObject } from './json';
-import { activityOf, partsOf, resultOf, textOf, type Part } from './parts';
+import { activityOf, partsOf, resultOf, textOf, toolRunsOf, type Part } from './parts';
 
 /** What one event means to a reader. */
 export type Entry =
@@ -54,16 +54,22 @@ export function entryOf(event: EventContent): Entry {
   return entry.kind === 'turn' ? { ...entry, parts: [...entry.parts, ...blobs] } : entry;
 }
 
-/** Understands plain `{ content }` messages and the lines of pi, OpenClaw, Claude Code and Codex transcripts. */
+/** Understands plain `{ content }` messages and the lines of each format that `import` knows. */
 function entryOfData(event: EventContent): Entry {
   const line = asObject(event.data) ?? { content: textOf(event.data) };
-  // pi and Claude Code wrap the item in `message`, and Codex in `payload`.
-  const item = asObject(line.message) ?? asObject(line.payload) ?? line;
+  // pi and Claude Code wrap the item in `message`, Codex in `payload`, and Copilot CLI in `data`.
+  const data = 'content' in line || 'parts' in line || 'text' in line ? undefined : asObject(line.data);
+  const item = asObject(line.message) ?? asObject(line.payload) ?? data ?? line;
 
   // Codex repeats chat text and tool activity as `event_msg`; showing both would say everything twice.
   const activity = event.type === 'event_msg' ? undefined : activityOf({ type: event.type, ...item });
   if (activity) return turn(activity.kind === 'result' ? 'tool' : 'assistant', [activity]);
   if (event.type === 'message') return messageEntry(event, item);
+  if (event.type === 'message.update' && toolRunsOf(item).length > 0) return turn('assistant', toolRunsOf(item));
+  if (event.type === 'tool.execution_complete') {
+    const content = asObject(item.result)?.content ?? asObject(item.error)?.message;
+    return turn('tool', [resultOf({ toolCallId: item.toolCallId, content, isError: item.success === false })]);
+  }
 
   const delta = firstString(item.text, item.delta, asObject(item.delta)?.text, item.content);
   if (DELTA_TYPE.test(event.type) && delta !== undefined) return { kind: 'delta', text: delta };

@@ -71,9 +71,30 @@ export function activityOf(block: JsonObject): Part | undefined {
   return call ? callOf(call) : response && resultOf(response);
 }
 
-function partOf(block: unknown): Part {
+/** A call that is kept together with its outcome, as Gemini CLI and OpenCode keep theirs. */
+function toolRun(block: JsonObject): Part[] {
+  const state = asObject(block.state) ?? block;
+  const [callId, name] = [firstString(block.callID, block.id), firstString(block.tool, block.name) ?? 'tool'];
+  const call: Part = { kind: 'call', callId, name, text: display(state.input ?? state.args) };
+  const outcome = state.error ?? state.output ?? state.content ?? state.resultDisplay;
+  if (outcome === undefined) return [call];
+  return [call, { kind: 'result', callId, name, text: textOf(outcome), failed: state.status === 'error' }];
+}
+
+/** Gemini CLI's. */
+export const toolRunsOf = (message: JsonObject) =>
+  asArray(message.toolCalls).flatMap((call) => toolRun(asObject(call) ?? {}));
+
+function thoughtsOf({ thoughts, reasoningText }: JsonObject): Part[] {
+  const texts = [...asArray(thoughts).map((thought) => asObject(thought)?.description), reasoningText];
+  return texts.flatMap((text) => (typeof text === 'string' && text !== '' ? [{ kind: 'thinking', text }] : []));
+}
+
+function partOf(block: unknown): Part | Part[] {
   const object = asObject(block);
   if (!object) return { kind: 'text', text: display(block) };
+  if (object.type === 'tool' && object.state) return toolRun(object);
+  if (object.type === 'step-start' || object.type === 'step-finish') return [];
   const activity = activityOf(object);
   if (activity) return activity;
   if (typeof object.text === 'string') return { kind: 'text', text: object.text };
@@ -84,6 +105,6 @@ function partOf(block: unknown): Part {
 export function partsOf(message: JsonObject): Part[] {
   const content = asObject(message.content)?.parts ?? message.content ?? message.parts ?? message.text ?? [];
   const blocks: unknown[] = Array.isArray(content) ? content : [content];
-  const calls = asArray(message.tool_calls).map((call) => callOf(asObject(call) ?? {}));
-  return [...blocks.map(partOf), ...calls];
+  const calls = asArray(message.tool_calls ?? message.toolRequests).map((call) => callOf(asObject(call) ?? {}));
+  return [...thoughtsOf(message), ...blocks.flatMap(partOf), ...calls, ...toolRunsOf(message)];
 }

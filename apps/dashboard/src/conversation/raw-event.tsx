@@ -7,12 +7,14 @@ import { Fold, LongText } from './fold';
 import { indentJson } from './json';
 import { Preview } from './part-view';
 
-/** An event's time, and its number as a link that can be shared. */
+/** An event's own time or else the server's, and its number as a link that can be shared. */
 export function Stamp({ event }: { event: RawEvent }) {
   const href = link('/session', { ...useQueryString(), seq: event.seq });
+  // RFC 3339 has leap seconds, and `Date` has none.
+  const ownTime = event.time && !Number.isNaN(Date.parse(event.time)) && event.time;
   return (
     <span className="stamp">
-      <Time at={event.at} format="dayAndSecond" />
+      {ownTime ? <Time at={ownTime} /> : <Time at={event.at} format="dayAndSecond" />}
       <Link replace href={href} title="Link to this event">
         #{count(event.seq)}
       </Link>
@@ -22,8 +24,8 @@ export function Stamp({ event }: { event: RawEvent }) {
 
 /** The whole event, with the tokens of `data` exactly as they were appended. */
 export function RawJson({ event }: { event: RawEvent }) {
-  const { seq, generation, at, type, role, id, system, blobs, data_blob, redacted } = event;
-  const envelope = JSON.stringify({ seq, generation, at, type, role, id, system, blobs, data_blob, redacted });
+  const { seq, generation, at, time, type, role, id, system, blobs, data_blob, redacted } = event;
+  const envelope = JSON.stringify({ seq, generation, at, time, type, role, id, system, blobs, data_blob, redacted });
   return <LongText id={`json ${seq}`} code text={indentJson(`${envelope.slice(0, -1)},"data":${event.raw}}`)} />;
 }
 

@@ -18,6 +18,7 @@ import { RawEventFold, RawJson, Stamp } from './raw-event';
 const SPEAKERS = new Map<string, { name: string; icon: LucideIcon; tone: Tone }>([
   ['user', { name: 'User', icon: User, tone: 'info' }],
   ['assistant', { name: 'Assistant', icon: Bot, tone: 'good' }],
+  ['model', { name: 'Model', icon: Bot, tone: 'good' }],
   ['tool', { name: 'Tool', icon: Wrench, tone: 'plain' }],
   ['shell', { name: 'Shell', icon: SquareTerminal, tone: 'plain' }],
   ['system', { name: 'System', icon: Settings2, tone: 'warn' }],
