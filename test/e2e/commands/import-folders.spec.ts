@@ -102,8 +102,46 @@ it('does not continue a session with another file because nothing is left to com
   await client.redact('log', [1, 2]);
   await client.patchSession('log', { title: null });
 
-  expect(await imported('b a')).toMatchObject({ added: 3, refs: [expect.stringMatching(/^log~/), 'log'] });
+  expect(await imported('b a')).toMatchObject({
+    added: 0,
+    files: [{ error: expect.stringContaining('give --ref') }, { ref: 'log', error: null }],
+  });
   expect(await client.getSession('log')).toMatchObject({ last_seq: 2, title: null });
+});
+
+it('brings no redacted line back in a second session when its file is rewritten or moved', async () => {
+  const talk = (...words) => jsonLines(...words.map((content) => claude('talk', content)));
+  write('old/talk.jsonl', talk('Hi', 'Secret', 'Rewound'));
+  write('old/log.jsonl', jsonLines('Hi', 'Secret', 'Rewound'));
+  write('old/notes.jsonl', jsonLines('Hi', 'Secret'));
+  await imported('old');
+  for (const ref of ['talk', 'log', 'notes']) await client.redact(ref, [2]);
+
+  write('old/talk.jsonl', talk('Hi', 'Secret', 'Again'));
+  write('old/log.jsonl', jsonLines('Hi', 'Secret', 'Again'));
+  write('new/log.jsonl', jsonLines('Another conversation'));
+  write('new/notes.jsonl', jsonLines('Hi', 'Secret, or something else', 'More'));
+  const refused = { error: expect.stringContaining('would bring back what was redacted') };
+  expect(await imported('old new')).toMatchObject({
+    added: 1,
+    files: [refused, { error: null }, refused, { ref: expect.stringMatching(/^log~/), added: 1 }, refused],
+  });
+});
+
+it('does not bring back under a new ref what release 0.1.0 imported and was then removed', async () => {
+  const list = [{ role: 'user' }, { role: 'assistant', content: 'Secret' }];
+  write('logs/a/events.jsonl', jsonLines(...copilot('known', 'Hi')));
+  await imported('logs');
+  await client.append('events', [{ type: 'session.start', data: copilot('erased')[0] }]);
+  await client.erase('events');
+  await client.append('list', [{ type: 'entry', data: list }]);
+  await client.redact('list', [1]);
+
+  write('logs/a/events.jsonl', jsonLines(...copilot('known', 'Hi'), { type: 'abort' }));
+  write('logs/b/events.jsonl', jsonLines(...copilot('erased', 'Secret')));
+  write('logs/list.json', jsonLines(list));
+  const refused = { error: expect.stringContaining('release 0.1.0 may have made it') };
+  expect(await imported('logs')).toMatchObject({ added: 1, files: [{ ref: 'known', added: 1 }, refused, refused] });
 });
 
 it('makes sub-agents children, wherever their files lie and whichever comes first', async () => {

@@ -117,8 +117,10 @@ it('neither compares nor brings back lines that have aged out', async () => {
   });
 
   write('log.jsonl', '1\n2\n3\n');
-  expect(await run('import log.jsonl')).toMatchObject({
+  write('other/log.jsonl', '4\n5\n6\n');
+  expect(await run('import other log.jsonl')).toMatchObject({
     code: 0,
+    stdout: expect.stringMatching(/other\/log.jsonl -> log~\w+ \(jsonl\): 3 added/),
     stderr: expect.stringContaining('2 lines skipped unchecked'),
   });
   expect(await run('export log')).toEqual({

@@ -13,7 +13,7 @@ export interface Comparison {
   /** The first line that is not what its `seq` holds. Nothing after it was compared. */
   differing?: Pick<TranscriptLine, 'seq' | 'number'>;
   /** Undefined if there is no such session. */
-  session?: { title: string | null; erased: boolean };
+  session?: { title: string | null; erased: boolean; redactions: number };
 }
 
 interface Stored {
@@ -29,11 +29,11 @@ export async function compareWithSession(
   let lastSeq = 0;
   let session: Comparison['session'];
   async function* stored() {
-    for await (const { events, missing, reason, title } of retainedPages(client, transcript.ref, {
+    for await (const { events, missing, reason, title, redactions } of retainedPages(client, transcript.ref, {
       generation: 'all',
     })) {
       if (reason === 'session_not_found') return;
-      session = { title, erased: reason === 'erased' };
+      session = { title, erased: reason === 'erased', redactions };
       if (session.erased) return;
       lastSeq = Math.max(lastSeq, missing?.to_seq ?? 0, events.at(-1)?.seq ?? 0);
       yield* events.filter(({ redacted }) => !redacted).map(({ seq, raw }) => ({ seq, text: toOneLine(raw) }));
@@ -46,7 +46,7 @@ export async function compareWithSession(
 /** For a dry run, in which an earlier file with the same ref stands for what it would have stored. */
 export async function compareWithFile(transcript: Transcript, earlier: Transcript): Promise<Comparison> {
   const found = await compare(transcript, readTranscript(earlier), () => {});
-  return { ...found, lastSeq: earlier.lines, session: { title: null, erased: false } };
+  return { ...found, lastSeq: earlier.lines, session: { title: null, erased: false, redactions: 0 } };
 }
 
 async function compare(transcript: Transcript, stored: AsyncIterable<Stored>, progress: (seq: number) => void) {

@@ -32,13 +32,22 @@ export class Placer {
   ) {}
 
   async place(transcript: Transcript): Promise<Placement> {
-    return (await this.asFormerly(transcript.former)) ?? this.byContent(transcript);
+    const former = await this.asFormerly(transcript.former);
+    if (former && isThere(former)) return former;
+    const placement = await this.byContent(transcript);
+    if (former && mayHaveHeld(former) && !isKnown(placement, former)) {
+      throw new Error(
+        `session "${former.transcript.ref}" was erased or redacted, and release 0.1.0 may have made it from this file. ` +
+          'If it did not, give --ref, or erase that session with forget=true',
+      );
+    }
+    return placement;
   }
 
   /** For `--ref`, which leaves no choice. */
   async placeAt(ref: string, transcript: Transcript): Promise<Placement> {
-    const former = transcript.former && (await this.asFormerly({ ...transcript.former, ref }));
-    const placement = former ?? (await this.tryAt(ref, transcript));
+    const former = await this.asFormerly(transcript.former && { ...transcript.former, ref });
+    const placement = former && isThere(former) ? former : await this.tryAt(ref, transcript);
     if (!placement.differing) return placement;
     const { number, seq } = placement.differing;
     throw new LineError(number, `the line differs from event ${seq} of session "${ref}". Give another --ref`);
@@ -46,10 +55,7 @@ export class Placer {
 
   /** What release 0.1.0 imported stays where it is. */
   private async asFormerly(former: Transcript | undefined): Promise<Placement | undefined> {
-    if (!former || !isRef(former.ref)) return undefined;
-    const comparison = await this.compare(former);
-    const isThere = !comparison.differing && comparison.lastMatchedSeq >= (former.ownFromSeq ?? 1);
-    return isThere ? { ...comparison, transcript: former } : undefined;
+    return former && isRef(former.ref) ? { ...(await this.compare(former)), transcript: former } : undefined;
   }
 
   private async byContent(transcript: Transcript): Promise<Placement> {
@@ -61,6 +67,12 @@ export class Placer {
       if (!differing) return { ...placement, turnedFrom };
       if (differing.seq <= seq)
         throw new LineError(differing.number, `the line differs from event ${differing.seq} of session "${ref}"`);
+      if (await this.mayUndoRedaction(placement)) {
+        throw new Error(
+          `it may be a changed or moved copy of session "${ref}", and a new session would bring back what was redacted ` +
+            'there. To store it all the same, give --ref',
+        );
+      }
       turnedFrom = { ref, line: differing.number };
       for await ({ ref, seq } of refsApart(transcript)) if (seq === differing.seq) break;
     }
@@ -81,13 +93,23 @@ export class Placer {
     return place;
   }
 
-  /** Where nothing is left to compare with, a session that was made from another file is another conversation. */
-  private async unrelated({ transcript, matched, lastSeq }: Placement): Promise<Comparison['differing']> {
-    const own = labelsOf(transcript)[FILE_LABEL];
-    if (!own || matched > 0 || lastSeq === 0) return undefined;
-    const theirs = (await this.client.getSession(transcript.ref)).labels[FILE_LABEL] ?? own;
+  /** Where the last old line cannot be compared, a session that was made from another file is not continued. */
+  private async unrelated({ transcript, lastMatchedSeq, lastSeq }: Placement): Promise<Comparison['differing']> {
+    if (lastMatchedSeq === Math.min(lastSeq, transcript.lines) || !(await this.isOfAnotherFile(transcript)))
+      return undefined;
     // All its lines go into the digest, since the other may begin with the same ones.
-    return theirs === own ? undefined : { seq: transcript.lines, number: 1 };
+    return { seq: transcript.lines, number: 1 };
+  }
+
+  /** Only another file with other lines is sure not to be the one whose lines were redacted. */
+  private async mayUndoRedaction({ transcript, session, differing }: Placement): Promise<boolean> {
+    if (!session?.redactions) return false;
+    return !differing || !(await this.isOfAnotherFile(transcript));
+  }
+
+  private async isOfAnotherFile(transcript: Transcript): Promise<boolean> {
+    const own = labelsOf(transcript)[FILE_LABEL];
+    return own !== undefined && ((await this.client.getSession(transcript.ref)).labels[FILE_LABEL] ?? own) !== own;
   }
 
   private async tryAt(ref: string, transcript: Transcript): Promise<Placement> {
@@ -97,6 +119,21 @@ export class Placer {
       throw new Error(`session "${ref}" was erased. Give another --ref, or free this one by erasing with forget=true`);
     return { ...comparison, transcript: placed };
   }
+}
+
+function isThere({ transcript, differing, lastMatchedSeq }: Placement): boolean {
+  return !differing && lastMatchedSeq >= (transcript.ownFromSeq ?? 1);
+}
+
+/** Whether its lines were removed on purpose, so that none is left to say which file they came from. */
+function mayHaveHeld({ transcript, session, differing, matched, lastSeq }: Placement): boolean {
+  if (!session) return false;
+  return session.erased || (session.redactions > 0 && !differing && matched === 0 && lastSeq <= transcript.lines);
+}
+
+/** Whether the transcript has a session that does not depend on what the former one held. */
+function isKnown({ transcript, lastSeq, matched }: Placement, former: Placement): boolean {
+  return matched > 0 || (lastSeq > 0 && transcript.ref !== former.transcript.ref);
 }
 
 function prefixApart({ ref }: Transcript): string {
