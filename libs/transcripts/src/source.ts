@@ -1,4 +1,4 @@
-import { isJsonName, isCompressed } from './file-name';
+import { isJsonName } from './file-name';
 import { readBytes } from './file-bytes';
 import type { Line } from './formats/reading';
 import { parseDocument, readDocumentText } from './json-document';
@@ -10,7 +10,7 @@ export interface Source {
   /** What a whole JSON document has beside its items, which are then the lines. */
   head?: Line;
   lines(): AsyncIterable<JsonLine> | Iterable<JsonLine>;
-  /** How release 0.1.0 read it, if it could. */
+  /** How release 0.1.0 read it, if it could. It may have been compressed since. */
   former?: 'same' | Source;
 }
 
@@ -23,7 +23,7 @@ export async function openFile(path: string, options: ReadOptions): Promise<Sour
   const asLines: Source = {
     path,
     lines: () => readJsonLines(readBytes(path), options),
-    former: isCompressed(path) ? undefined : 'same',
+    former: 'same',
   };
   const text = isJsonName(path) ? await readDocumentText(readBytes(path)) : undefined;
   if (text === undefined) return asLines;
@@ -37,6 +37,6 @@ export async function openFile(path: string, options: ReadOptions): Promise<Sour
     async *lines() {
       yield* parseDocument((await readDocumentText(readBytes(path))) ?? '').items;
     },
-    former: isOneLine && asLines.former ? asLines : undefined,
+    former: isOneLine ? asLines : undefined,
   };
 }

@@ -230,6 +230,11 @@ describe('a compressed file', () => {
     await expect(read(name, texts.join('\n'))).rejects.toThrow('cannot be decompressed');
   });
 
+  it('has the ref that release 0.1.0 gave it before it was compressed', async () => {
+    const file = gzipSync(lines({ type: 'session.start', data: { sessionId: 's' } }));
+    expect(await read('events.jsonl.gz', file)).toMatchObject({ ref: 's', former: { ref: 'events' } });
+  });
+
   it('may be a whole JSON file', async () => {
     expect(await read('chat.json.gz', gzipSync(`[${texts.join()}]`))).toMatchObject({ ref: 'chat', texts });
   });
