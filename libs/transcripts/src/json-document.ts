@@ -1,5 +1,5 @@
 import { createScanner } from 'jsonc-parser';
-import { asRecord, type Line } from './formats/reading';
+import { asList, asRecord, type Line } from './formats/reading';
 import { checkLimits, LineError, type JsonLine } from './json-lines';
 import { splitLines } from './text-lines';
 
@@ -13,6 +13,8 @@ export interface JsonDocument {
   /** An object's members, with an empty list in place of its items. */
   head: Line;
   isList: boolean;
+  /** The names of the members beside the list. */
+  beside: string[];
   /** Each as it is written, but for the white space between its tokens. */
   items: JsonLine[];
 }
@@ -33,13 +35,15 @@ export async function readDocumentText(source: AsyncIterable<Buffer>): Promise<s
 /** The items of an array, or of an object's list of messages. Any other value is one item. */
 export function parseDocument(text: string): JsonDocument {
   const value = parse(text);
-  const member = LISTS.find((name) => Array.isArray(asRecord(value)[name]));
+  const lists = LISTS.filter((name) => Array.isArray(asRecord(value)[name]));
+  const member = lists.find((name) => asList(asRecord(value)[name]).length > 0) ?? lists[0];
   const list = member === undefined ? value : asRecord(value)[member];
   const values = Array.isArray(list) ? list : [value];
   const depth = member === undefined ? Number(Array.isArray(value)) : 2;
   const items = textsAt(text, depth, member).map((item, index) => ({ ...item, value: values[index] as unknown }));
   items.forEach(checkLimits);
-  return { head: { ...asRecord(value), ...(member && { [member]: [] }) }, isList: depth > 0, items };
+  const beside = member === undefined ? [] : Object.keys(asRecord(value)).filter((name) => name !== member);
+  return { head: { ...asRecord(value), ...(member && { [member]: [] }) }, isList: depth > 0, beside, items };
 }
 
 /** Without the white space between its tokens. */

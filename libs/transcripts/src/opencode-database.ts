@@ -39,7 +39,7 @@ export async function openOpencodeDatabase(path: string): Promise<Source[]> {
   for (const [table, messagesOf] of tables) {
     for (const info of rows(`SELECT id, parent_id AS parentID, title FROM ${table} ORDER BY time_created, id`)) {
       const lines = () => messagesOf(info.id).map((json, index) => jsonLineOf(index + 1, json));
-      sources.set(info.id, { path: `${path}#${info.id}`, head: { info, messages: [] }, lines });
+      sources.set(info.id, { path: `${path}#${info.id}`, head: { info, messages: [] }, beside: ['info'], lines });
     }
   }
   return [...sources.values()];

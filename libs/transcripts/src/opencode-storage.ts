@@ -23,6 +23,7 @@ export async function openOpencodeSession(path: string): Promise<Source> {
   return {
     path,
     head: { info: JSON.parse(await readPiece(path)), messages: [] },
+    beside: ['info'],
     async *lines() {
       let number = 0;
       for (const message of await piecesIn(join(storage, 'message', basename(path, '.json')))) {

@@ -9,6 +9,8 @@ export interface Source {
   path: string;
   /** What a whole JSON document has beside its items, which are then the lines. */
   head?: Line;
+  /** The names of the members that are in no line, and so are not stored. */
+  beside?: string[];
   lines(): AsyncIterable<JsonLine> | Iterable<JsonLine>;
   /** How release 0.1.0 read it, if it could. It may have been compressed since. */
   former?: 'same' | Source;
@@ -28,12 +30,13 @@ export async function openFile(path: string, options: ReadOptions): Promise<Sour
   const text = isJsonName(path) ? await readDocumentText(readBytes(path)) : undefined;
   if (text === undefined) return asLines;
 
-  const { head, isList } = parseDocument(text);
+  const { head, isList, beside } = parseDocument(text);
   const isOneLine = !text.trim().includes('\n');
   if (isOneLine && !isList) return asLines;
   return {
     path,
     head,
+    beside,
     async *lines() {
       yield* parseDocument((await readDocumentText(readBytes(path))) ?? '').items;
     },

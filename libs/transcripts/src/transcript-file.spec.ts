@@ -120,6 +120,7 @@ describe('OpenCode', () => {
     ref: 'ses_b',
     parent: 'ses_a',
     title: 'Why?',
+    source: { beside: ['info'] },
     texts: messages.map((one) => JSON.stringify(one)),
     fields: [message('user', 'msg_1', { time: TIME }), message('assistant', 'msg_2', { time: TIME })],
   };

@@ -62,16 +62,22 @@ it('names what it skips and what has no messages, and keeps broken lines only on
   write('logs/settings.json', pretty({ role: 'admin' }));
   write('logs/torn.json', '{\n"messages": [');
   write('logs/metrics.jsonl', '1\n');
+  write('logs/request.json', pretty({ system: 'Be brief', messages: [], history: [{ role: 'user' }] }));
   write('logs/torn.jsonl', '{"role":"user"}\n{"ro{"role":"user"}\n');
 
   const { code, stdout, stderr } = await run('import logs');
   expect([code, stderr]).toEqual([1, expect.stringMatching(/torn.jsonl:2: .*--keep-broken\n$/)]);
   expect(stdout.match(/\S+(?= is skipped: )/g)).toEqual(['logs/notes.txt', 'logs/settings.json', 'logs/torn.json']);
   expect(stdout).toContain('logs/metrics.jsonl -> metrics (jsonl): 1 added, 0 skipped, no messages\n');
+  expect(stdout).toContain('-> request (json): 1 added, 0 skipped; not stored: system, messages\n');
 
   expect(await imported('logs --keep-broken')).toMatchObject({
     code: 0,
-    files: [{ messages: 0 }, { added: 2, messages: 1, unreadable_lines: [2] }],
+    files: [
+      { messages: 0, not_stored: [] },
+      { not_stored: ['system', 'messages'] },
+      { added: 2, messages: 1, unreadable_lines: [2] },
+    ],
     skipped_files: { length: 3 },
   });
   expect((await client.read('torn')).events[1]).toMatchObject({ type: 'unreadable', data: '{"ro{"role":"user"}' });

@@ -18,14 +18,16 @@ export interface FileReport {
   skipped: number;
   /** In the whole file. */
   messages: number;
+  /** The members beside a whole JSON file's list. */
+  not_stored: string[];
   unreadable_lines: number[];
   unfinished_line: number | null;
   error: string | null;
 }
 
 export function newReport(path: string): FileReport {
-  const lines = { unreadable_lines: [], unfinished_line: null };
-  return { path, ref: null, format: null, added: 0, skipped: 0, messages: 0, ...lines, error: null };
+  const notes = { not_stored: [], unreadable_lines: [], unfinished_line: null };
+  return { path, ref: null, format: null, added: 0, skipped: 0, messages: 0, ...notes, error: null };
 }
 
 export function fail(report: FileReport, error: unknown): void {
@@ -52,8 +54,10 @@ export function printReports(reports: FileReport[], skippedFiles: Skipped[], opt
   if (failed > 0) process.exitCode = 1;
 
   const verb = options.dryRun ? 'to add' : 'added';
-  const describe = ({ path, ref, format, added, skipped, messages }: FileReport) =>
-    `${path} -> ${ref} (${format}): ${added} ${verb}, ${skipped} skipped${messages === 0 ? ', no messages' : ''}`;
+  const describe = ({ path, ref, format, added, skipped, messages, not_stored }: FileReport) =>
+    `${path} -> ${ref} (${format}): ${added} ${verb}, ${skipped} skipped` +
+    (messages === 0 ? ', no messages' : '') +
+    (not_stored.length > 0 ? `; not stored: ${not_stored.join(', ')}` : '');
   const failures = failed > 0 ? `, ${count(failed, 'file')} failed` : '';
   const lines = [
     ...skippedFiles.map(({ path, reason }) => `${path} is skipped: ${reason}`),

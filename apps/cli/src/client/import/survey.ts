@@ -60,6 +60,7 @@ export class Survey {
     const ref = this.options.ref ?? transcript.ref;
     const report = this.report(path);
     Object.assign(report, { ref, format, messages, unreadable_lines: unreadable, unfinished_line: unfinishedLine });
+    report.not_stored = transcript.source.beside ?? [];
     if (!isRef(ref)) return fail(report, `its ref must be ${REF_RULE}. Give another with --ref`);
 
     const last = transcript.source.head ? 'message' : 'line';
