@@ -135,6 +135,8 @@ describe('OpenCode', () => {
     const file = (time) => pretty({ info, messages: [question, answer(time)] });
     expect(await read('export.json', file({ created: Date.now() }))).toMatchObject({ lines: 1 });
     expect(await read('export.json', file({ created: Date.now(), completed: Date.now() }))).toMatchObject({ lines: 2 });
+    const queued = pretty({ info, messages: [question, answer({ created: Date.now() }), question] });
+    expect(await read('export.json', queued)).toMatchObject({ lines: 1 });
   });
 
   it('puts a session together from its files', async () => {

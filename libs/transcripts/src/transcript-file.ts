@@ -83,20 +83,21 @@ async function* countedLines({ source, lines }: Outline): AsyncGenerator<JsonLin
 
 async function outlineOf(source: Source, identifier: Identifier): Promise<Outline> {
   let lines = 0;
-  let last: JsonLine | undefined;
+  let open: { seq: number; number: number } | undefined;
   let unfinishedLine = null;
   try {
-    for await (last of source.lines()) {
+    for await (const { number, value, unreadable } of source.lines()) {
       lines++;
-      if (!last.unreadable) identifier.see(last.value, lines);
+      if (!unreadable) identifier.see(value, lines);
+      if (source.head && isBeingWritten(value, Date.now())) open ??= { seq: lines, number };
     }
   } catch (error) {
     if (!(error instanceof UnfinishedLine)) throw error;
     unfinishedLine = error.line;
   }
   const { identity } = identifier;
-  if (last && identity.format === 'opencode' && isBeingWritten(last.value, Date.now()))
-    [lines, unfinishedLine] = [lines - 1, last.number];
+  // A prompt can be queued behind an answer that is still being written.
+  if (open && identity.format === 'opencode') [lines, unfinishedLine] = [open.seq - 1, open.number];
   return { ...identity, source, lines, unfinishedLine };
 }
 

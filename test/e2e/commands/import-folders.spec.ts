@@ -238,3 +238,17 @@ it("follows the agent's title but not over a user's, and a file that is rewritte
   });
   expect((await sessions()).map(({ title }) => title).sort()).toEqual(['Mine', 'Other', 'Theirs']);
 });
+
+it("takes OpenCode's storage and export for one session, and fails for a session with a damaged piece", async () => {
+  const part = { type: 'text', text: 'Hi' };
+  const message = { info: { role: 'user', id: 'msg_1' }, parts: [part] };
+  write('logs/export.json', pretty({ info: { id: 'ses_a' }, messages: [message] }));
+  for (const id of ['ses_a', 'ses_b']) write(`logs/session/p/${id}.json`, pretty({ id }));
+  write('logs/message/ses_a/msg_1.json', pretty({ id: 'msg_1', role: 'user' }));
+  write('logs/part/msg_1/prt_1.json', pretty(part));
+  write('logs/message/ses_b/msg_2.json', '{"id":');
+
+  const { stderr, ...result } = await imported('logs');
+  expect(result).toMatchObject({ code: 1, added: 1, skipped: 1, failed: 1 });
+  expect(stderr).toMatch(/^[^\n]*msg_2.json cannot be read[^\n]*\n$/);
+});

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { SessionlogClient } from '#client';
 import { keyOf, readTranscript, toOneLine, type Transcript, type TranscriptLine } from '#transcripts';
 import { retainedPages } from '../retained-pages';
@@ -60,7 +61,8 @@ async function compare(transcript: Transcript, stored: AsyncIterable<Stored>, pr
       const { seq, number, text } = line;
       if (keyOf(transcript, text) !== keyOf(transcript, event.text)) return { ...found, differing: { seq, number } };
       found.matched++;
-      if (text !== event.text) found.changed++;
+      // OpenCode's database, storage and export each have their own order of members.
+      if (text !== event.text && !isDeepStrictEqual(line.value, JSON.parse(event.text))) found.changed++;
       found.lastMatchedSeq = seq;
       progress(seq);
     }

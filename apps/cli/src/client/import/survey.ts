@@ -3,6 +3,7 @@ import { isRef } from '#domain';
 import {
   findTranscripts,
   isJsonName,
+  isOpencodeSession,
   openSources,
   surveyTranscript,
   type Skipped,
@@ -26,7 +27,8 @@ export class Survey {
   async read(paths: string[]): Promise<void> {
     const found = await Promise.all(paths.map((path) => this.expand(path)));
     // Agents keep their settings and indexes as `.json` files too.
-    for (const path of new Set(found.flat())) await this.readFile(path, isJsonName(path) && !paths.includes(path));
+    const isOptional = (path: string) => isJsonName(path) && !isOpencodeSession(path) && !paths.includes(path);
+    for (const path of new Set(found.flat())) await this.readFile(path, isOptional(path));
   }
 
   /** A path that cannot be looked at is passed on as a file, to fail in its turn. */
