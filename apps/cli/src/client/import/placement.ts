@@ -128,7 +128,9 @@ function isThere({ transcript, differing, lastMatchedSeq }: Placement): boolean 
 /** Whether its lines were removed on purpose, so that none is left to say which file they came from. */
 function mayHaveHeld({ transcript, session, differing, matched, lastSeq }: Placement): boolean {
   if (!session) return false;
-  return session.erased || (session.redactions > 0 && !differing && matched === 0 && lastSeq <= transcript.lines);
+  // The child of an erased parent is refused as such.
+  if (session.erased) return transcript.ref !== transcript.parent;
+  return session.redactions > 0 && !differing && matched === 0 && lastSeq <= transcript.lines;
 }
 
 /** Whether the transcript has a session that does not depend on what the former one held. */
