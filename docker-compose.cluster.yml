@@ -26,20 +26,24 @@ services:
   session-lifecycle: *clustered
   cli: *clustered
 
+  # SIGUSR2 is lame-duck mode: the node hands over its streams, and the services move to another.
   nats:
     command: [nats-server, --config, /etc/sessionlog/cluster.conf, --name, nats-1]
     environment: *routes
+    stop_signal: SIGUSR2
 
   nats-2:
     extends: { file: docker-compose.yml, service: nats }
     command: [nats-server, --config, /etc/sessionlog/cluster.conf, --name, nats-2]
     environment: *routes
+    stop_signal: SIGUSR2
     volumes: ['nats-2:/data']
 
   nats-3:
     extends: { file: docker-compose.yml, service: nats }
     command: [nats-server, --config, /etc/sessionlog/cluster.conf, --name, nats-3]
     environment: *routes
+    stop_signal: SIGUSR2
     volumes: ['nats-3:/data']
 
 volumes:

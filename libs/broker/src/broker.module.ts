@@ -10,7 +10,7 @@ import { Shards } from './shards';
 function connectBus(settings: BrokerSettings, host: Host, logger: Logger): Promise<Bus> {
   const url = required(settings.natsUrl, 'SESSIONLOG_NATS_URL');
   return host.reach('NATS', async () => {
-    const bus = await Bus.connect(url, 'sessionlog', logger);
+    const bus = await Bus.connect(url, 'sessionlog', logger, settings.natsLogin);
     try {
       // A command may be about to restore, and lays out nothing yet.
       await (host.serves ? provision(bus, settings, null) : refuseOldServices(bus));

@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect, createInbox, Events, type Msg, type MsgHdrs, type NatsConnection, type PublishOptions } from 'nats';
+import { createInbox, type Msg, type MsgHdrs, type NatsConnection, type PublishOptions } from 'nats';
 import { Outage } from '#domain';
 import { type Holding, Shares } from '#shares';
-import type { Logger } from './host';
+import { dialerOf } from './connection/connect';
+import type { Membership, Subscription } from './connection/subscriptions';
+import { type Dial, Uplink } from './connection/uplink';
+import type { Logger, NatsLogin } from './host';
 import { InFlight } from './in-flight';
-
-export interface Subscription {
-  unsubscribe(): void;
-}
 
 interface RequestOptions {
   readonly headers?: MsgHdrs;
@@ -29,11 +28,14 @@ export type BusRequest = RequestOptions & Callbacks;
 
 interface Pending extends Callbacks {
   readonly deadlineMs: number;
+  /** Where its reply will come. */
+  readonly connection: NatsConnection;
   onTheLink: Holding | null;
 }
 
 const ignore = () => undefined;
 
+const LOST = 'The connection to NATS was lost.';
 const REQUEST_TIMEOUT_MS = 5000;
 const FLUSH_TIMEOUT_MS = 1000;
 const TIMEOUT_CHECK_MS = 100;
@@ -65,7 +67,8 @@ export class Bus {
   /** Set while traces are on. It sees each request, and gives what is sent in its place. */
   trace: ((subject: string, request: BusRequest) => BusRequest) | null = null;
 
-  private readonly inbox = `${createInbox()}.`;
+  readonly uplink: Uplink;
+  private inbox: string;
   private readonly pending = new InFlight<number, Pending>();
   private readonly listeners = new Set<() => void>();
   private readonly timer = setInterval(() => this.expire(), TIMEOUT_CHECK_MS).unref();
@@ -77,31 +80,29 @@ export class Bus {
   private lastId = 0;
 
   private constructor(
-    readonly connection: NatsConnection,
+    first: NatsConnection,
+    dial: Dial,
     private readonly logger: Logger,
   ) {
-    connection.subscribe(`${this.inbox}*`, { callback: (error, reply) => error ?? this.route(reply) });
-    void this.followStatus();
+    this.uplink = new Uplink(first, dial, logger, {
+      onChange: (connected) => this.setConnected(connected),
+      onMove: () => {
+        this.inbox = this.openInbox();
+        this.beginEpoch();
+      },
+      onEnd: (earlier) => this.fail((request) => request.connection === earlier, LOST),
+    });
+    this.inbox = this.openInbox();
   }
 
-  /** `urls` is a comma-separated list. The user and password are those of its first URL. */
-  static async connect(urls: string, name: string, logger: Logger): Promise<Bus> {
-    const servers = urls.split(',').map((url) => new URL(url.trim()));
-    const { username = '', password = '', protocol } = servers[0] ?? {};
-    const connection = await connect({
-      name,
-      servers: servers.map((server) => server.host),
-      ...(username && { user: decodeURIComponent(username), pass: decodeURIComponent(password) }),
-      ...(protocol === 'tls:' && { tls: {} }),
-      maxReconnectAttempts: -1,
-      reconnectTimeWait: 200,
-      ignoreAuthErrorAbort: true,
-      timeout: REQUEST_TIMEOUT_MS,
-      pingInterval: 3000,
-      maxPingOut: 3,
-      noAsyncTraces: true,
-    });
-    return new Bus(connection, logger);
+  static async connect(urls: string, name: string, logger: Logger, login: NatsLogin = {}): Promise<Bus> {
+    const dial = dialerOf(urls, name, login, logger);
+    return new Bus(await dial([]), dial, logger);
+  }
+
+  /** Another takes its place when its node goes into lame-duck mode, so it is not to be kept. */
+  get connection(): NatsConnection {
+    return this.uplink.connection;
   }
 
   request(subject: string, data: Uint8Array | string, { headers, timeoutMs, tenant }: RequestOptions = {}) {
@@ -125,7 +126,7 @@ export class Bus {
     share.then((holding) => {
       if (connectionEpoch === this.connectionEpoch) return this.send(subject, data, options, holding);
       holding.release();
-      onFailure(new Outage('The connection to NATS was lost.'));
+      onFailure(new Outage(LOST));
     }, onFailure);
   }
 
@@ -168,9 +169,12 @@ export class Bus {
   }
 
   subscribe(subject: string, onMessage: (data: Buffer, message: Msg) => void): Subscription {
-    return this.connection.subscribe(subject, {
-      callback: (error, message) => error ?? onMessage(asBuffer(message.data), message),
-    });
+    return this.uplink.subscribe(subject, undefined, (message) => onMessage(asBuffer(message.data), message));
+  }
+
+  /** Subscribes as a member of a queue. That misses no request while the process moves to another node. */
+  serve(subject: string, queue: string, onRequest: (message: Msg) => void): Membership {
+    return this.uplink.subscribe(subject, queue, onRequest);
   }
 
   onConnectionChange(listener: () => void): Subscription {
@@ -184,7 +188,7 @@ export class Bus {
     await Promise.race([lastReplies, sleep(FLUSH_TIMEOUT_MS, undefined, { ref: false })]);
     clearInterval(this.timer);
     this.setConnected(false);
-    await this.connection.close();
+    await this.uplink.close();
   }
 
   private send(subject: string, data: Uint8Array | string, options: BusRequest, onTheLink: Holding | null): void {
@@ -198,7 +202,7 @@ export class Bus {
       return onFailure(error instanceof Outage ? error : new Outage('NATS did not take the request.', error));
     }
     const deadlineMs = performance.now() + timeoutMs + (2 * data.length) / SLOW_LINK_BYTES_PER_MS;
-    this.pending.set(id, { deadlineMs, onTheLink, onReply, onFailure });
+    this.pending.set(id, { deadlineMs, connection: this.connection, onTheLink, onReply, onFailure });
   }
 
   private checkSize(data: Uint8Array | string): void {
@@ -235,29 +239,36 @@ export class Bus {
     }
   }
 
-  private expire(nowMs = performance.now(), why = 'NATS gave no answer in time.'): void {
+  private openInbox(): string {
+    const inbox = `${createInbox()}.`;
+    this.connection.subscribe(`${inbox}*`, { callback: (error, reply) => error ?? this.route(reply) });
+    return inbox;
+  }
+
+  private expire(): void {
+    const nowMs = performance.now();
+    this.fail(({ deadlineMs }) => deadlineMs <= nowMs, 'NATS gave no answer in time.');
+  }
+
+  private fail(isOver: (request: Pending) => boolean, why: string): void {
     for (const [id, request] of this.pending) {
-      if (request.deadlineMs > nowMs) continue;
+      if (!isOver(request)) continue;
       this.pending.delete(id);
       request.onTheLink?.release();
       request.onFailure(new Outage(why));
     }
   }
 
-  private async followStatus(): Promise<void> {
-    for await (const { type } of this.connection.status()) {
-      if (type !== Events.Disconnect && type !== Events.Reconnect) continue;
-      this.logger.warn({}, type === Events.Reconnect ? 'Reconnected to NATS' : 'Lost the connection to NATS');
-      this.setConnected(type === Events.Reconnect);
-    }
-  }
-
   private setConnected(connected: boolean): void {
     this.connected = connected;
-    this.connectionEpoch += 1;
     // A write that was decided before the change must not reach a broker that may have lost its tail.
     this.outbox = [];
-    if (!connected) this.expire(Infinity, 'The connection to NATS was lost.');
+    this.beginEpoch();
+    if (!connected) this.fail(() => true, LOST);
+  }
+
+  private beginEpoch(): void {
+    this.connectionEpoch += 1;
     for (const listener of this.listeners) listener();
   }
 }

@@ -18,8 +18,24 @@ export abstract class Host {
   abstract onEnd(close: () => unknown): void;
 }
 
+/** What a connection needs beside its URL. */
+export interface NatsLogin {
+  readonly token?: string;
+  readonly credsFile?: string;
+  readonly nkeyFile?: string;
+  readonly caFile?: string;
+  readonly certFile?: string;
+  readonly keyFile?: string;
+  /** The TLS handshake comes before the server's greeting. */
+  readonly tlsFirst?: boolean;
+}
+
 export abstract class BrokerSettings {
   abstract readonly natsUrl: string | null;
+  abstract readonly natsLogin: NatsLogin;
+  /** What all streams on disk reserve together, for one replica. Null reserves only where the account demands it. */
+  abstract readonly natsMaxBytes: number | null;
+  abstract readonly blobsInNats: boolean;
   /** Null takes the number that the first start fixed, or 1. */
   abstract readonly shards: number | null;
   abstract readonly replicas: number;

@@ -2,6 +2,7 @@ export * from './broker.module';
 export * from './bucket-copy';
 export * from './bucket';
 export * from './bus';
+export type { Membership, Subscription } from './connection/subscriptions';
 export * from './host';
 export * from './in-flight';
 export * from './layout';

@@ -1,5 +1,6 @@
 import { createInbox, DeliverPolicy, type Msg, nanos } from 'nats';
-import { asBuffer, type Bus, type Subscription } from './bus';
+import { asBuffer, type Bus } from './bus';
+import type { Subscription } from './connection/subscriptions';
 import { type StoredMessage, type Stream, TEMPORARY_CONSUMER } from './stream';
 
 const PULL_MESSAGES = 4000;
@@ -49,6 +50,7 @@ export class OrderedReader {
   private constructor(
     private readonly bus: Bus,
     private readonly consumer: string,
+    private readonly batch: number,
     private position: number,
     private readonly isUrgent: (bytes: Buffer) => boolean,
   ) {
@@ -65,12 +67,14 @@ export class OrderedReader {
     isUrgent: (bytes: Buffer) => boolean = () => false,
   ) {
     const manager = await bus.connection.jetstreamManager({ checkAPI: false });
-    const { name } = await manager.consumers.add(stream.name, {
+    const { name, config } = await manager.consumers.add(stream.name, {
       deliver_policy: DeliverPolicy.StartSequence,
       opt_start_seq: afterPosition + 1,
       ...TEMPORARY_CONSUMER,
     });
-    return new OrderedReader(bus, `${stream.name}.${name}`, afterPosition, isUrgent);
+    // A server with `max_request_batch` refuses a larger pull.
+    const batch = Math.min(config.max_batch || Infinity, PULL_MESSAGES);
+    return new OrderedReader(bus, `${stream.name}.${name}`, batch, afterPosition, isUrgent);
   }
 
   /** Waits up to `idleMs` for a message. Unless one is urgent, it then takes more until a lull, or `gatherUntilMs`. */
@@ -111,8 +115,8 @@ export class OrderedReader {
   private request(): void {
     const nowMs = performance.now();
     if ((this.pull && nowMs < this.pull.overAtMs) || this.isFull() || this.failure || !this.bus.connected) return;
-    this.pull = { remaining: PULL_MESSAGES, overAtMs: nowMs + 2 * PULL_EXPIRES_MS };
-    const request = JSON.stringify({ batch: PULL_MESSAGES, max_bytes: PULL_BYTES, expires: nanos(PULL_EXPIRES_MS) });
+    this.pull = { remaining: this.batch, overAtMs: nowMs + 2 * PULL_EXPIRES_MS };
+    const request = JSON.stringify({ batch: this.batch, max_bytes: PULL_BYTES, expires: nanos(PULL_EXPIRES_MS) });
     this.bus.connection.publish(`$JS.API.CONSUMER.MSG.NEXT.${this.consumer}`, request, { reply: this.inbox });
   }
 

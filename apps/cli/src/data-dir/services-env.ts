@@ -1,4 +1,5 @@
 import { rm } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { readJsonFile, writeJsonFile } from './json-file';
 import type { Layout } from './layout';
 
@@ -9,7 +10,12 @@ const PER_PROCESS = ['SESSIONLOG_PORT', 'SESSIONLOG_METRICS_PORT', 'SESSIONLOG_U
 /** Records the settings of a running `up`, so that other commands can join its servers. */
 export function writeServicesEnv(layout: Layout, env: Env): Promise<void> {
   const shared = Object.entries(env).filter(([name]) => name.startsWith('SESSIONLOG_') && !PER_PROCESS.includes(name));
-  return writeJsonFile(layout.services, { env: Object.fromEntries(shared) });
+  // Those commands may run in other folders.
+  const anchored = shared.map(([name, value]) => [
+    name,
+    name.endsWith('_FILE') && value?.trim() ? resolve(value.trim()) : value,
+  ]);
+  return writeJsonFile(layout.services, { env: Object.fromEntries(anchored) as Env });
 }
 
 export async function readServicesEnv(layout: Layout): Promise<Env | undefined> {

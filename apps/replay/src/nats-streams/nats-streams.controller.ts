@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type BeforeApplicationShutdown, Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
-import { Bus } from '#broker';
+import { asBuffer, Bus } from '#broker';
 import { operationSubject, problemFor } from '#contracts';
 import { digest } from '#domain';
 import { LiveStreams, namedFrame, StreamBuffers } from '#live';
@@ -23,7 +23,11 @@ export class NatsStreamsController implements BeforeApplicationShutdown {
     private readonly streams: LiveStreams,
     private readonly buffers: StreamBuffers,
   ) {
-    bus.subscribe(`${this.subjects}.*`, (message, { subject, reply }) => reply && this.take(subject, reply, message));
+    bus.serve(
+      `${this.subjects}.*`,
+      'replay',
+      ({ subject, reply, data }) => reply && this.take(subject, reply, asBuffer(data)),
+    );
   }
 
   /** It does not wait for the first page, which needs the turn that this call holds. That page's refusal is a frame. */

@@ -32,9 +32,10 @@ async function serve(handler: () => Promise<unknown>, { identify = async () => c
   }
 
   const [callbacks, waiting, errors] = [new Map(), new Map(), []];
-  const subscribe = (subject, { callback }) => (callbacks.set(subject, callback), { drain() {} });
+  const serve = (subject, _queue, callback) => (callbacks.set(subject, callback), { drain() {} });
   const bus = {
-    connection: { subscribe, flush: async () => undefined },
+    connection: { flush: async () => undefined },
+    serve,
     subscribe: () => ({ unsubscribe() {} }),
     async respond(inbox: string, bytes: Buffer) {
       if (bytes.length > 1000) throw new Error('The message is larger than NATS takes.');
@@ -66,7 +67,7 @@ async function serve(handler: () => Promise<unknown>, { identify = async () => c
         reply: `inbox.${waiting.size}`,
       };
       waiting.set(message.reply, resolve);
-      callbacks.get('sessionlog.v1.sessions.list')(null, message);
+      callbacks.get('sessionlog.v1.sessions.list')(message);
     });
   return { ask, logger, errors };
 }

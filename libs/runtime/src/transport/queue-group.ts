@@ -1,5 +1,5 @@
-import type { Msg, Subscription as NatsSubscription } from 'nats';
-import type { Bus, Logger, Subscription } from '#broker';
+import type { Msg } from 'nats';
+import type { Bus, Logger, Membership, Subscription } from '#broker';
 import type { Witness } from '#log';
 
 const ASK_EVERY_MS = 1000;
@@ -10,7 +10,7 @@ const ASK_EVERY_MS = 1000;
  */
 export class QueueGroup {
   private readonly handlers = new Map<string, (message: Msg) => Promise<void>>();
-  private readonly listening: NatsSubscription[] = [];
+  private readonly listening: Membership[] = [];
   private readonly standInSubject: string;
   private readonly offers: Subscription;
   private readonly timer = setInterval(() => void this.look(), ASK_EVERY_MS).unref();
@@ -35,11 +35,9 @@ export class QueueGroup {
 
   join(): this {
     for (const [subject, handle] of this.handlers) {
-      const callback = (error: unknown, message: Msg) => {
-        if (!error)
-          handle(message).catch((err: unknown) => this.logger.error({ subject, err }, 'A message was not answered'));
-      };
-      this.listening.push(this.bus.connection.subscribe(subject, { queue: this.service, callback }));
+      const take = (message: Msg) =>
+        void handle(message).catch((err: unknown) => this.logger.error({ subject, err }, 'A message was not answered'));
+      this.listening.push(this.bus.serve(subject, this.service, take));
     }
     return this;
   }
