@@ -1,4 +1,9 @@
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { logStreamName, shardSizeOf } from '#broker';
+import { eventually, tempDir } from '../support';
+import { ok, Tenant } from '../support/api';
+import { startConversations } from './harness/conversations';
 import { CLUSTER, type Deployment, newDeployment, SERVICES } from './harness/deployment';
 import { withNats } from './harness/nats';
 import { underLoad } from './harness/run';
@@ -9,8 +14,15 @@ const SHARD_BYTES = 2 ** 30;
 
 describe('two copies of each service on three NATS nodes', () => {
   let deployment: Deployment;
+  const configs = tempDir();
   beforeAll(async () => {
-    deployment = await newDeployment({ ...CLUSTER, env: { SESSIONLOG_LOG_MAX_BYTES: String(SHARD_BYTES) } });
+    cpSync(join(__dirname, '../../deploy/nats'), configs, { recursive: true });
+    const natsConfig = join(configs, 'cluster.conf');
+    deployment = await newDeployment({
+      ...CLUSTER,
+      natsConfig,
+      env: { SESSIONLOG_LOG_MAX_BYTES: String(SHARD_BYTES) },
+    });
     await deployment.start();
   });
   afterAll(() => deployment.destroy());
@@ -39,6 +51,30 @@ describe('two copies of each service on three NATS nodes', () => {
     );
   });
 
+  it('loses no acknowledged write and no open stream while two nodes in turn go into lame-duck mode', async () => {
+    const logged = () => deployment.services.map((service) => service.output()).join('');
+    const timesLost = () => logged().split('Lost the connection to NATS').length;
+    // The first caller's own connection is cut. The second is on the node that stays.
+    const [conversations, lostBefore] = [await startConversations(deployment, [0, 2]), timesLost()];
+    try {
+      await conversations.progress();
+      const reopenedBefore = conversations.reopened[1];
+      for (const node of deployment.brokers.slice(0, 2)) {
+        await deployment.untilReplicated();
+        await node.retire();
+        expect(node.output()).toContain('Entering lame duck mode');
+        await conversations.progress();
+        await node.start();
+      }
+      await conversations.expectWhole();
+      expect([conversations.reopened[1], timesLost()]).toEqual([reopenedBefore, lostBefore]);
+      expect(logged()).toContain('Moved away from a NATS node in lame-duck mode');
+    } finally {
+      await conversations.close();
+    }
+    await deployment.untilReplicated();
+  });
+
   it('goes on without a stream leader and without a copy of each service, and loses and repeats nothing', async () => {
     const figures = await underLoad(deployment, 1, async (workload) => {
       const victims = [await deployment.leaderOf(0), ...SERVICES.map((role) => deployment.member(`${role}-1`))];
@@ -50,5 +86,30 @@ describe('two copies of each service on three NATS nodes', () => {
       await Promise.all(victims.map((victim) => victim.start()));
     });
     expect(figures.retries).toBeGreaterThan(0);
+  });
+
+  it('gives every replicated stream a size once the account demands that, and erases in a shard at its very size', async () => {
+    const alice = await new Tenant({ url: deployment.urls[0], token: deployment.token } as never).user();
+    await eventually(() => ok(alice.append('main', ['one'], { key: 'one' })));
+    const file = join(configs, 'nats.conf');
+    const demanding = readFileSync(file, 'utf8').replace('max_memory: -1', '$&, max_bytes_required: true');
+    // NATS reloads no file that lacks the name that it was started with.
+    writeFileSync(file, `${demanding}server_name: $NATS_NAME\n`);
+    for (const node of deployment.brokers) process.kill(node.pid, 'SIGHUP');
+    await eventually(() => deployment.brokers.every((node) => node.output().includes('Reloaded server configuration')));
+    await deployment.untilReplicated();
+
+    expect(await deployment.cli('quota', 'acme')).toMatchObject({ code: 0 });
+    await withNats(deployment.natsUrl, async ({ streams }) => {
+      const all = await streams.list().next();
+      expect(all.filter(({ config }) => config.max_bytes <= 0)).toEqual([]);
+      for (const { config, state } of all.filter(({ config }) => config.name.includes('_LOG_'))) {
+        expect(config.max_bytes).toBe(SHARD_BYTES);
+        await streams.update(config.name, { max_bytes: state.bytes + 1 });
+      }
+    });
+    expect(await eventually(() => alice.data('main'))).toEqual(['one']);
+    await eventually(() => ok(alice.erase('main')));
+    await eventually(async () => (await ok(alice.view('main'))).availability === 'aged_out');
   });
 });

@@ -42,6 +42,10 @@ export class MemoryStream {
     throw new Outage('NATS gave no answer in time.');
   }
 
+  force(subject: string, bytes: Buffer, expectedPosition: number): Promise<number | null> {
+    return this.publish(subject, bytes, expectedPosition);
+  }
+
   store(subject: string, bytes: Buffer, expectedPosition: number): number | null {
     const last = this.messages.findLast((each) => each.subject === subject)?.position ?? 0;
     if (last !== (expectedPosition ?? last)) return null;

@@ -3,7 +3,8 @@ import { required } from '#domain';
 import { Bus } from './bus';
 import { BrokerSettings, Host, Logger } from './host';
 import { ObjectStore } from './object-store';
-import { provision, refuseOldServices } from './provision';
+import { checkSubscriptions } from './provisioning/check-server';
+import { provision, refuseOldServices, whyNoDrafts } from './provisioning/provision';
 import { Room } from './room';
 import { Shards } from './shards';
 
@@ -13,7 +14,7 @@ function connectBus(settings: BrokerSettings, host: Host, logger: Logger): Promi
     const bus = await Bus.connect(url, 'sessionlog', logger, settings.natsLogin);
     try {
       // A command may be about to restore, and lays out nothing yet.
-      await (host.serves ? provision(bus, settings, null) : refuseOldServices(bus));
+      await (host.serves ? prepare(bus, settings, logger) : refuseOldServices(bus));
     } catch (error) {
       await bus.close();
       throw error;
@@ -21,6 +22,13 @@ function connectBus(settings: BrokerSettings, host: Host, logger: Logger): Promi
     host.onEnd(() => bus.close());
     return bus;
   });
+}
+
+async function prepare(bus: Bus, settings: BrokerSettings, logger: Logger): Promise<void> {
+  await provision(bus, settings, null);
+  await checkSubscriptions(bus);
+  const why = await whyNoDrafts(bus, settings);
+  if (why) logger.warn({}, `Drafts will be refused. ${why}`);
 }
 
 @Module({

@@ -63,7 +63,7 @@ export async function reconcile(bus: Bus, stream: Stream, bucket: string, copy: 
       at !== null;
       at = await revisionBefore(stream, bucket, entry)
     ) {
-      if ((await stream.publish(subjectOf(bucket, entry.key), Buffer.from(entry.record), at)) !== null) restored += 1;
+      if ((await stream.force(subjectOf(bucket, entry.key), Buffer.from(entry.record), at)) !== null) restored += 1;
     }
   }
   while (unsaved.length > 0) await copy.save(bucket, unsaved.splice(0, SAVED_AT_ONCE));

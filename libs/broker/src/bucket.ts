@@ -115,7 +115,7 @@ export class Bucket<Value extends object> {
       const version = Math.max((entry?.version ?? 0) + 1, Date.now());
       const record = JSON.stringify({ ...changed, format: FORMAT, version });
       const stored = await this.stream
-        .publish(subjectOf(this.name, key), Buffer.from(record), position)
+        .force(subjectOf(this.name, key), Buffer.from(record), position)
         .catch((error: unknown) => {
           this.unsaved = true;
           throw error;

@@ -8,7 +8,7 @@ export * from './in-flight';
 export * from './layout';
 export * from './object-store';
 export * from './ordered-reader';
-export * from './provision';
+export * from './provisioning/provision';
 export * from './room';
 export * from './shard-size';
 export * from './shards';

@@ -18,6 +18,7 @@ const storedLayout = z.object({
 export type Layout = z.output<typeof storedLayout>;
 
 const LAYOUT_SUBJECT = `$KV.${buckets.meta}.layout`;
+const SIZES_SUBJECT = `$KV.${buckets.meta}.sizes`;
 export const LAYOUT_FORMAT = 2;
 const FIRST_RELEASE_OF_FORMAT = '0.2.0';
 
@@ -38,6 +39,15 @@ export async function writeLayout(bus: Bus, shards: number, position: number): P
 /** While it is set, nothing starts on the streams, which may hold only a part of the backup. */
 export async function setRestoring(bus: Bus, shards: number, restoring: boolean): Promise<void> {
   await metaStream(bus).publish(LAYOUT_SUBJECT, encode({ shards, restoring: restoring || undefined }));
+}
+
+/** Whether every stream is made with a `max_bytes`. Once that is so, it stays so. */
+export async function hasSizes(bus: Bus): Promise<boolean> {
+  return Boolean((await metaStream(bus).last(SIZES_SUBJECT))?.bytes.length);
+}
+
+export async function noteSizes(bus: Bus): Promise<void> {
+  if (!(await hasSizes(bus))) await metaStream(bus).publish(SIZES_SUBJECT, Buffer.from('{"format":1}'));
 }
 
 export function refuseUnusable(layout: Layout): void {

@@ -32,7 +32,7 @@ export class ObjectStore {
 
   /** An object that is there already stays as it is. */
   async put(key: string, bytes: Buffer, tenant?: string): Promise<void> {
-    await this.room.take('ordinary', bytes.length);
+    await this.room.take('ordinary', bytes.length, 'blobs');
     await this.stream.publish(chunkSubjectOf(key), bytes, 0, tenant);
     const info = {
       ...{ bucket: BLOB_BUCKET, name: key, nuid: chunkIdOf(key), size: bytes.length, chunks: 1 },

@@ -7,7 +7,8 @@ import { Bus } from './bus';
 import { BrokerSettings } from './host';
 import { shardSizeOf } from './shard-size';
 import { Shards } from './shards';
-import { BrokerFull } from './stream';
+import { Stream } from './stream';
+import { AUDIT_STREAM, BLOB_STREAM, buckets } from './subjects';
 
 /**
  * What a write is for decides how much room it must leave. Nothing is held back from the `reserve`'s own users:
@@ -15,7 +16,11 @@ import { BrokerFull } from './stream';
  */
 export type Claim = 'ordinary' | 'audit' | 'mending' | 'reserve';
 
-export type Limit = 'shard' | 'broker' | 'disk';
+/** The streams beside the log that callers can fill. They have sizes where the account demands that. */
+const SIDE_STREAMS = { audit: AUDIT_STREAM, blobs: BLOB_STREAM, bindings: `KV_${buckets.bindings}` };
+type Side = keyof typeof SIDE_STREAMS;
+
+export type Limit = 'shard' | 'broker' | 'disk' | Side;
 
 interface Level {
   readonly limit: Limit;
@@ -34,15 +39,18 @@ const SHARE_OF_RESERVE = { ordinary: 0, audit: 0.2, mending: 0.5 };
 /** What JetStream stores beside a message: its subject, the condition header and a record header. */
 export const STORED_OVERHEAD_BYTES = 200;
 const SMALL_WRITE_BYTES = 2048;
-const WIDEN_BY_BYTES = 256 * 1024;
 
 export const diskReserveBytes = (diskBytes: number) => Math.min(diskBytes * RESERVE_SHARE, MOST_DISK_RESERVE_BYTES);
 
 function describeFull({ limit, shard }: Pick<Level, 'limit' | 'shard'>): string {
+  const orRaise = 'or raise SESSIONLOG_NATS_MAX_BYTES.';
   return {
     shard: `Shard ${shard} of the log is full. Erase or prune sessions, or raise SESSIONLOG_LOG_MAX_BYTES.`,
     broker: "The log is full. Erase or prune sessions, or raise the storage limit of NATS's account.",
     disk: "The log's disk is full. Erase or prune sessions, or make room on it.",
+    audit: `The audit trail is full. Lower SESSIONLOG_AUDIT_TTL_DAYS, ${orRaise}`,
+    blobs: `The store of blobs is full. Erase or prune sessions, ${orRaise}`,
+    bindings: `The store of bindings is full. Erase or reset sessions, ${orRaise}`,
   }[limit];
 }
 
@@ -51,7 +59,7 @@ export class NoRoom extends Outage {}
 /** Stops writes short of each limit on the log's size, because a full log would refuse the commit that frees it. */
 @Injectable()
 export class Room {
-  private readonly shardMeters = new Map<number, Meter>();
+  private readonly streamMeters = new Map<number | Side, Meter>();
   private readonly shared = new Meter(async () => (await Promise.all([this.ofBroker(), this.ofDisk()])).flat());
 
   constructor(
@@ -61,23 +69,17 @@ export class Room {
   ) {}
 
   /** Throws unless a write of this kind may add `bytes`, to a shard or to one of the other streams. */
-  async take(claim: Claim, bytes: number, shard?: number): Promise<void> {
+  async take(claim: Claim, bytes: number, stream?: number | Side): Promise<void> {
     if (claim === 'reserve') return;
     const needed = bytes + STORED_OVERHEAD_BYTES;
     // A mend puts back what the shard has held before.
-    if (shard !== undefined && claim !== 'mending') await this.meterOf(shard).take(needed, 0);
+    if (stream !== undefined && claim !== 'mending') await this.meterOf(stream).take(needed, SHARE_OF_RESERVE[claim]);
     await this.shared.take(needed, SHARE_OF_RESERVE[claim]);
   }
 
-  /** A stream can be at its very size, as after that was lowered. It then grows for what frees or mends it. */
-  async force<T>(shard: number, bytes: number, publish: () => Promise<T>): Promise<T> {
-    try {
-      return await publish();
-    } catch (error) {
-      if (!(error instanceof BrokerFull && error.limit === 'stream')) throw error;
-      await this.shards.stream(shard).widen(bytes + WIDEN_BY_BYTES);
-      return publish();
-    }
+  /** For what frees or mends a shard, which grows for that if it must. */
+  force<T>(shard: number, bytes: number, publish: () => Promise<T>): Promise<T> {
+    return this.shards.stream(shard).growingFor(bytes, publish);
   }
 
   /** Each limit that applies, with the bytes that ordinary writes have left under it. */
@@ -91,12 +93,16 @@ export class Room {
   }
 
   private get meters(): Meter[] {
-    return [...this.shards.streams.map((_, shard) => this.meterOf(shard)), this.shared];
+    const streams = [...this.shards.streams.keys(), ...(Object.keys(SIDE_STREAMS) as Side[])];
+    return [...streams.map((stream) => this.meterOf(stream)), this.shared];
   }
 
-  private meterOf(shard: number): Meter {
-    let meter = this.shardMeters.get(shard);
-    if (!meter) this.shardMeters.set(shard, (meter = new Meter(() => this.ofShard(shard))));
+  private meterOf(stream: number | Side): Meter {
+    let meter = this.streamMeters.get(stream);
+    if (!meter) {
+      meter = new Meter(() => (typeof stream === 'number' ? this.ofShard(stream) : this.ofSide(stream)));
+      this.streamMeters.set(stream, meter);
+    }
     return meter;
   }
 
@@ -104,6 +110,11 @@ export class Room {
     const { config, state } = await this.shards.stream(shard).info();
     const size = this.settings.shardMaxBytes ?? shardSizeOf(config);
     return size > 0 ? [{ limit: 'shard', shard, ...under(size, state.bytes) }] : [];
+  }
+
+  private async ofSide(side: Side): Promise<Level[]> {
+    const { config, state } = await new Stream(this.bus, SIDE_STREAMS[side], false).info();
+    return config.max_bytes > 0 ? [{ limit: side, ...under(config.max_bytes, state.bytes) }] : [];
   }
 
   private async ofBroker(): Promise<Level[]> {

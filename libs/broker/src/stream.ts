@@ -1,6 +1,7 @@
 import { AckPolicy, type ApiError, headers, type Msg, type MsgHdrs, nanos, type StreamInfo } from 'nats';
 import { Outage } from '#domain';
 import { asBuffer, type Bus } from './bus';
+import { mayResize } from './shard-size';
 
 export interface StoredMessage {
   /** The message's place in its stream. It is not an event's `seq`. */
@@ -20,6 +21,7 @@ const NOT_FOUND = 404;
 const SLOW_REQUEST_TIMEOUT_MS = 30_000;
 const FILLERS_AT_ONCE = 500;
 const PULL_EXPIRES_MS = 1000;
+const WIDEN_BY_BYTES = 256 * 1024;
 
 /** NATS drops it if its process goes away. */
 export const TEMPORARY_CONSUMER = {
@@ -48,8 +50,9 @@ export class BrokerFull extends Outage {
   constructor(
     readonly limit: 'stream' | 'broker',
     error: ApiError,
+    advice = '',
   ) {
-    super(`The log refused the write: ${error.description}.`, error);
+    super(`The log refused the write: ${error.description}.${advice}`, error);
   }
 }
 
@@ -87,9 +90,26 @@ export class Stream {
     const { seq, error } = reply.json<{ seq: number; error?: ApiError }>();
     if (!error) return seq;
     if (isConflict(error)) return null;
-    if (/maximum bytes exceeded/.test(error.description)) throw new BrokerFull('stream', error);
+    if (/maximum bytes exceeded/.test(error.description))
+      throw new BrokerFull('stream', error, ` ${this.name} is at its max_bytes.`);
     if (RESOURCES_EXCEEDED.includes(error.err_code ?? 0)) throw new BrokerFull('broker', error);
     throw new Outage(`The log refused the write: ${error.description}.`, error);
+  }
+
+  /** `publish` for what frees or protects. */
+  force(...write: Parameters<Stream['publish']>): Promise<number | null> {
+    return this.growingFor(write[1].length, () => this.publish(...write));
+  }
+
+  /** A stream can be at its very size, as after that was lowered. It then grows for these `bytes`. */
+  async growingFor<T>(bytes: number, publish: () => Promise<T>): Promise<T> {
+    try {
+      return await publish();
+    } catch (error) {
+      if (!(error instanceof BrokerFull && error.limit === 'stream')) throw error;
+      await this.widen(bytes + WIDEN_BY_BYTES, error);
+      return publish();
+    }
   }
 
   at(position: number): Promise<StoredMessage | null> {
@@ -117,10 +137,14 @@ export class Stream {
     try {
       const manager = await this.bus.connection.jetstreamManager({ checkAPI: false });
       const config = { ...TEMPORARY_CONSUMER, filter_subject: subject, headers_only: true };
-      const { name, num_pending } = await manager.consumers.add(this.name, config);
+      const {
+        name,
+        num_pending,
+        config: { max_batch },
+      } = await manager.consumers.add(this.name, config);
       const positions: number[] = [];
       if (num_pending > 0) {
-        const pull = { batch: Math.min(most, num_pending), expires: PULL_EXPIRES_MS };
+        const pull = { batch: Math.min(most, num_pending, max_batch || Infinity), expires: PULL_EXPIRES_MS };
         for await (const { seq } of manager.jetstream().fetch(this.name, name, pull)) positions.push(seq);
       }
       await manager.consumers.delete(this.name, name);
@@ -179,13 +203,6 @@ export class Stream {
     }
   }
 
-  /** Lets the stream take `bytes` more than it holds. */
-  async widen(bytes: number): Promise<void> {
-    const { config, state } = await this.info();
-    if (config.max_bytes <= 0 || config.max_bytes >= state.bytes + bytes) return;
-    await this.api('UPDATE', { ...config, max_bytes: state.bytes + bytes });
-  }
-
   /** Drops the subject's messages before `position`. Their bytes stay in the block file until it is rewritten. */
   async purgeBefore(subject: string, position: number): Promise<void> {
     // The server takes a bound of 0 or 1 to mean "everything".
@@ -208,6 +225,15 @@ export class Stream {
     } catch (error) {
       if (await this.at(position)) throw error;
     }
+  }
+
+  /** Lets the stream take `bytes` more than it holds. */
+  private async widen(bytes: number, full: BrokerFull): Promise<void> {
+    const info = await this.info();
+    const { config, state } = info;
+    if (config.max_bytes <= 0 || config.max_bytes >= state.bytes + bytes) return;
+    if (!mayResize(info)) throw full;
+    await this.api('UPDATE', { ...config, max_bytes: state.bytes + bytes });
   }
 
   private async get(lookup: Lookup): Promise<StoredMessage | null> {

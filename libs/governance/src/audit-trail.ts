@@ -20,8 +20,8 @@ export class AuditTrail {
   async write(entry: AuditEntry, claim: AuditClaim): Promise<void> {
     const bytes = encodeAuditEntry(entry);
     try {
-      await this.room.take(claim, bytes.length);
-      await this.stream.publish(auditSubject(entry.tenantHash), bytes);
+      await this.room.take(claim, bytes.length, 'audit');
+      await this.stream[claim === 'reserve' ? 'force' : 'publish'](auditSubject(entry.tenantHash), bytes);
     } catch (cause) {
       const why = cause instanceof NoRoom ? ` ${cause.message}` : '';
       throw new Outage(`The call was not carried out, because it cannot be audited.${why}`, cause);

@@ -50,7 +50,7 @@ export class BindingVault {
     const subject = subjectOf(key, id);
     const storedAtMs = Date.now();
     const bytes = this.seal(subject, JSON.stringify(binding), storedAtMs);
-    await this.room.take('ordinary', bytes.length);
+    await this.room.take('ordinary', bytes.length, 'bindings');
     const position = await this.stream.publish(subject, bytes, 0);
     if (position === null) throw new Outage('The binding could not be stored.');
     return { address: key, id, position, storedAtMs };

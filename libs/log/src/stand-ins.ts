@@ -33,7 +33,7 @@ export class StandIns {
   }
 
   async put(key: StandInKey, { bytes }: Commit): Promise<void> {
-    await this.shards.standIns.publish(subjectOf(key), bytes, undefined, key.tenantHash);
+    await this.shards.standIns.force(subjectOf(key), bytes, undefined, key.tenantHash);
   }
 
   /** Overwrites each version, oldest first. */

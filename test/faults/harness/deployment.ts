@@ -109,6 +109,18 @@ export async function newDeployment(shape: Shape) {
       await postgres.member.stop();
     },
 
+    /** Until then, the cluster cannot spare another node. */
+    untilReplicated: () =>
+      eventually(
+        () =>
+          withNats(brokers.url, async ({ streams }) => {
+            const names = await streams.names().next();
+            const all = await Promise.all(names.map((name) => streams.info(name)));
+            return all.every(({ cluster }) => cluster.leader && cluster.replicas.every(({ current }) => current));
+          }),
+        { timeoutMs: 120_000, everyMs: 250 },
+      ),
+
     leaderOf: (shard: number): Promise<Member> =>
       eventually(async () => {
         const { cluster } = await withNats(brokers.url, (manager) => manager.streams.info(logStreamName(shard)));

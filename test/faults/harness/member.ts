@@ -80,6 +80,12 @@ export class Member {
     await eventually(() => !pids.some(identify));
   }
 
+  /** Has a NATS node go into lame-duck mode, and waits for its end. */
+  async retire(): Promise<void> {
+    this.child.kill('SIGUSR2');
+    await this.exited;
+  }
+
   /** Gives the exit code. Postgres would take SIGTERM to mean "once every client has left". */
   async stop(): Promise<number | null> {
     this.resume();

@@ -21,6 +21,7 @@ export async function newBrokers(count: number, logs: string, config?: string) {
     const name = `nats-${index + 1}`;
     const args = ['--name', name, '--config', config ?? join(CONFIGS, count > 1 ? 'cluster.conf' : 'nats.conf')];
     const env = {
+      NATS_NAME: name,
       NATS_LISTEN: `127.0.0.1:${client}`,
       NATS_MONITOR: '"127.0.0.1:-1"',
       NATS_STORE: JSON.stringify(store),
