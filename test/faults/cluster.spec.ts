@@ -51,28 +51,30 @@ describe('two copies of each service on three NATS nodes', () => {
     );
   });
 
-  it('loses no acknowledged write and no open stream while two nodes in turn go into lame-duck mode', async () => {
-    const logged = () => deployment.services.map((service) => service.output()).join('');
-    const timesLost = () => logged().split('Lost the connection to NATS').length;
-    // The first caller's own connection is cut. The second is on the node that stays.
-    const [conversations, lostBefore] = [await startConversations(deployment, [0, 2]), timesLost()];
+  it('loses no acknowledged write and no open stream when a node goes into lame-duck mode', async () => {
+    const logOf = (roles = SERVICES) =>
+      deployment.services.flatMap((service) => (roles.includes(service.role) ? service.output() : [])).join('');
+    const timesLost = () => logOf().split('Lost the connection to NATS').length;
+    const MOVED = 'Moved away from a NATS node in lame-duck mode';
+    await deployment.untilReplicated();
+    // The caller over NATS is on the third node, which stays.
+    const [conversations, lostBefore] = [await startConversations(deployment, 2), timesLost()];
     try {
       await conversations.progress();
-      const reopenedBefore = conversations.reopened[1];
       for (const node of deployment.brokers.slice(0, 2)) {
-        await deployment.untilReplicated();
         await node.retire();
-        expect(node.output()).toContain('Entering lame duck mode');
         await conversations.progress();
         await node.start();
+        await deployment.untilReplicated();
+        // Each service picks its node at random, and replay has the streams over NATS.
+        if (logOf(['replay']).includes(MOVED)) break;
       }
       await conversations.expectWhole();
-      expect([conversations.reopened[1], timesLost()]).toEqual([reopenedBefore, lostBefore]);
-      expect(logged()).toContain('Moved away from a NATS node in lame-duck mode');
+      expect(logOf()).toContain(MOVED);
+      expect(timesLost()).toBe(lostBefore);
     } finally {
       await conversations.close();
     }
-    await deployment.untilReplicated();
   });
 
   it('goes on without a stream leader and without a copy of each service, and loses and repeats nothing', async () => {

@@ -1,3 +1,4 @@
+import '../../support/fast-nkeys';
 import {
   AUDIT_STREAM,
   BLOB_STREAM,

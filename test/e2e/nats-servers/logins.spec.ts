@@ -1,3 +1,4 @@
+import '../../support/fast-nkeys';
 import { createPrivateKey } from 'node:crypto';
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { nkeys } from 'nats';
@@ -135,10 +136,12 @@ describe('TLS to NATS', () => {
     expect(await refusalFor(ca.issue('email:other@example.com'))).toBe(
       'NATS refused the login of SESSIONLOG_NATS_CERT_FILE.',
     );
-    expect(await refusalFor(newAuthority().issue())).toMatch(
-      /^NATS refused the certificate of SESSIONLOG_NATS_CERT_FILE/,
-    );
-    expect(await refusalOf({ NATS_URL, NATS_CA_FILE: ca.file })).toMatch(/^NATS demands a client certificate/);
+    expect(
+      await Promise.all([refusalFor(newAuthority().issue()), refusalOf({ NATS_URL, NATS_CA_FILE: ca.file })]),
+    ).toEqual([
+      expect.stringMatching(/^NATS refused the certificate of SESSIONLOG_NATS_CERT_FILE/),
+      expect.stringMatching(/^NATS demands a client certificate/),
+    ]);
   });
 
   it('shakes hands first where it is told to', async () => {

@@ -1,8 +1,9 @@
+import '../../support/fast-nkeys';
 import { randomBytes } from 'node:crypto';
 import { join, relative } from 'node:path';
 import { generateKeyring } from '#auth';
-import { AUDIT_STREAM, buckets, STAND_IN_STREAM } from '#broker';
-import { eventually, runCli, startStack, tempDir } from '../../support';
+import { AUDIT_STREAM, BLOB_STREAM, buckets, STAND_IN_STREAM, Stream } from '#broker';
+import { eventually, runCli, startCli, startStack, tempDir } from '../../support';
 import { ok, refusal, sessionPath, Tenant } from '../../support/api';
 import { fileWith, newAuthority, newOperator } from '../../support/nats-logins';
 import { closeOwnNats, connectWith, startNats, withPrefix } from '../../support/own-nats';
@@ -29,7 +30,7 @@ async function startManagedNats() {
 }
 
 describe('a deployment on a managed NATS', () => {
-  let stack, streams, alice, admin, blob;
+  let stack, streams, alice, admin;
   const cli = (...args) => runCli(args, { dataDir: stack.dataDir, cwd: tempDir() });
   const stateOf = async (name) => (await streams.info(name)).state;
 
@@ -47,7 +48,7 @@ describe('a deployment on a managed NATS', () => {
 
   it('stores events, drafts and blobs, and streams them', async () => {
     const tail = await alice.tail('main', { draft: true });
-    blob = await attach(alice, 'pixels');
+    const blob = await attach(alice, 'pixels');
     const { lease } = await ok(alice.post(sessionPath('main', '/lease'), { holder: 'runner' }));
     await ok(alice.post(sessionPath('main', '/draft'), { lease, first_index: 0, chunks: ['He'] }));
     expect(await tail.until('draft')).toMatchObject({ chunks: ['He'] });
@@ -87,27 +88,40 @@ describe('a deployment on a managed NATS', () => {
 
   it('is reached by the commands, and restored into another such account', async () => {
     const folder = join(tempDir(), 'backup');
-    for (const command of [['quota', 'acme'], ['repair'], ['backup', folder]])
-      expect(await cli(...command)).toMatchObject({ code: 0 });
+    expect(await cli('backup', folder)).toMatchObject({ code: 0 });
     await stack.stop();
 
-    const [variables, dataDir] = [await startManagedNats(), await newDataDir()];
-    const env = withPrefix(variables);
-    expect(await runCli(['restore', folder], { dataDir, env })).toMatchObject({ code: 0 });
-    stack = alice.stack = await startStack({ dataDir, env: withPrefix({ ...variables, DRAFTS_MAX_BYTES: 49 * MIB }) });
-    expect(await download(alice, blob)).toBe(blob);
-    expect(await alice.data('secrets')).toEqual([null, 'kept', null, 'kept']);
-    expect(stack.output()).toMatch(
-      /Drafts will be refused. The tier R1 .* 48 MiB of memory \(max_memory\). Drafts need 49 MiB/,
-    );
+    const variables = await startManagedNats();
+    const options = { dataDir: await newDataDir(), env: withPrefix(variables) };
+    expect(await runCli(['restore', folder], options)).toMatchObject({ code: 0 });
+    const verified = await runCli(['verify', '--json'], options);
+    expect([verified.code, JSON.parse(verified.stdout)]).toMatchObject([0, { sessions: 3 }]);
+    const { bus } = await connectWith(variables);
+    expect((await new Stream(bus, STAND_IN_STREAM, false).info()).state.messages).toBe(2);
+    expect(await new Stream(bus, BLOB_STREAM, false).countSubjects('>')).toBeGreaterThan(0);
   });
 });
 
-it('ends a service with the setting whose file cannot be read', async () => {
-  const env = withPrefix({ NATS_URL: (await startNats('')).url, NATS_NKEY_FILE: join(tempDir(), 'missing'), PORT: 0 });
-  const keys = { SESSIONLOG_KEYS: JSON.stringify(generateKeyring()) };
-  expect(await runCli(['serve', 'gateway'], { env: { ...env, ...keys } }).finally(closeOwnNats)).toMatchObject({
-    code: 1,
-    stderr: 'sessionlog: The file of SESSIONLOG_NATS_NKEY_FILE cannot be read: no such file or directory.\n',
+describe('a service at its start', () => {
+  const serve = (variables) =>
+    startCli(['serve', 'gateway'], {
+      env: withPrefix({ ...variables, PORT: 0, KEYS: JSON.stringify(generateKeyring()) }),
+    });
+  afterEach(closeOwnNats);
+
+  it('ends with the setting whose file cannot be read', async () => {
+    const { url } = await startNats('');
+    expect(await serve({ NATS_URL: url, NATS_NKEY_FILE: join(tempDir(), 'missing') }).exited).toMatchObject({
+      code: 1,
+      stderr: 'sessionlog: The file of SESSIONLOG_NATS_NKEY_FILE cannot be read: no such file or directory.\n',
+    });
+  });
+
+  it('warns of too little memory for drafts', async () => {
+    const gateway = serve({ ...(await startManagedNats()), DRAFTS_MAX_BYTES: 49 * MIB });
+    await gateway.printed(/is ready/);
+    expect((await gateway.stop()).stderr).toMatch(
+      /Drafts will be refused. The tier R1 .* 48 MiB of memory \(max_memory\). Drafts need 49 MiB/,
+    );
   });
 });

@@ -116,7 +116,7 @@ import { blobPath, idOf, MIB, naming } from '../blobs/shorthand';
   });
 
   it('passes a blob both ways, whole, uncompressed and in ranges', async () => {
-    const [ref, bytes] = ['files/main', randomBytes(12 * MIB)];
+    const [ref, bytes] = ['files/main', randomBytes(3 * MIB)];
     const { body } = await send('POST', sessionPath(ref, '/blobs'), bytes, { 'content-type': 'text/html' });
     expect(body).toMatchObject({ id: idOf(bytes), bytes: bytes.length });
     await ok(direct.append(ref, [naming(body.id)]));

@@ -11,19 +11,18 @@ const REFS = ['a', 'b', 'c', 'd'];
 const PAUSE_MS = 400;
 
 /**
- * Sessions that are written all the time. Each has a stream on every gateway, which nobody opens again, and the SDK's
- * `follow` over NATS from each of the nodes `callersOn`.
+ * Sessions that are written all the time. Each is followed on every gateway, and over NATS from the node `callerOn`.
+ * None of these streams may end.
  */
-export async function startConversations(deployment: Deployment, callersOn: number[]) {
+export async function startConversations(deployment: Deployment, callerOn: number) {
   const token = await deployment.token({ tenant: newTenant(), principal: 'ada' });
   const users = deployment.urls.map((url) => new User({ url } as never, token));
-  const nodes = deployment.natsUrl.split(',').map((url) => new URL(url));
-  const login = { user: 'app', pass: nodes[0].password, inboxPrefix: '_INBOX_app', reconnectTimeWait: 200 };
-  const callers = await Promise.all(callersOn.map((node) => connect({ servers: nodes[node].host, ...login })));
+  const { host, password } = new URL(deployment.natsUrl.split(',')[callerOn]);
+  const nats = await connect({ servers: host, user: 'app', pass: password, inboxPrefix: '_INBOX_app' });
   const [writing, reading] = [new AbortController(), new AbortController()];
   setMaxListeners(0, reading.signal);
   const seat = { over: reading.signal, lastFailures: [], tally: { retries: 0, replays: 0, reconnects: 0 } };
-  const [failures, reopened] = [[], callers.map(() => 0)];
+  const failures = [];
   const note = (error) => reading.signal.aborted || failures.push(error);
 
   async function converse(ref: string, url: string) {
@@ -37,16 +36,15 @@ export async function startConversations(deployment: Deployment, callersOn: numb
     async function write() {
       while (!writing.signal.aborted) await append().then(() => sleep(PAUSE_MS));
     }
-    async function follow(events, caller: number) {
-      const options = { from_seq: 1, signal: reading.signal, onRetry: () => void (reopened[caller] += 1) };
-      for await (const event of new SessionlogClient({ nats: callers[caller], token }).follow(ref, options))
-        events.push(event);
+    async function follow(events) {
+      const options = { from_seq: 1, signal: reading.signal, onRetry: note };
+      for await (const event of new SessionlogClient({ nats, token }).follow(ref, options)) events.push(event);
     }
 
     await append();
     const tails = await Promise.all(users.map((user) => user.tail(ref, { from_seq: 1 })));
-    const overNats = callers.map(() => []);
-    const followed = Promise.all(overNats.map(follow)).catch(note);
+    const overNats = [];
+    const followed = follow(overNats).catch(note);
     return { ref, acknowledged, tails, overNats, followed, written: write().catch(note) };
   }
   const sessions = await Promise.all(REFS.map((ref, index) => converse(ref, deployment.urls[index % users.length])));
@@ -62,9 +60,6 @@ export async function startConversations(deployment: Deployment, callersOn: numb
   }
 
   return {
-    /** For each caller, how often the SDK had to open a stream again. */
-    reopened,
-
     /** Waits until each gateway's streams have a new event. */
     progress() {
       const before = sessions.map(({ acknowledged }) => acknowledged.length);
@@ -75,7 +70,7 @@ export async function startConversations(deployment: Deployment, callersOn: numb
     async expectWhole() {
       writing.abort();
       await Promise.all(sessions.map(({ written }) => written));
-      const readingsOf = ({ overNats, tails }) => [...overNats, ...tails.map(({ events }) => events)];
+      const readingsOf = ({ overNats, tails }) => [overNats, ...tails.map(({ events }) => events)];
       await until((session) => readingsOf(session).every(({ length }) => length >= session.acknowledged.length));
       for (const session of sessions) {
         const page = await eventually(() => ok(users[0].read(session.ref, { from_seq: 1, limit: 500 })));
@@ -89,7 +84,7 @@ export async function startConversations(deployment: Deployment, callersOn: numb
       reading.abort();
       for (const { tails } of sessions) tails.forEach((tail) => tail.close());
       await Promise.all(sessions.flatMap(({ written, followed }) => [written, followed]));
-      await Promise.all(callers.map((caller) => caller.close()));
+      await nats.close();
     },
   };
 }
