@@ -30,7 +30,7 @@ export async function checkServer(bus: Bus, { replicas }: BrokerSettings): Promi
         'and no lower limit on its account or user.',
     );
   }
-  return bus.connection.jetstreamManager().catch((error: unknown) => Promise.reject(explain(error)));
+  return bus.connection.jetstreamManager().catch((error: Error) => Promise.reject(explain(error)));
 }
 
 /** NATS does not tell this limit, and a service whose subscriptions it has refused would merely hear nothing. */
@@ -49,7 +49,7 @@ export async function checkSubscriptions(bus: Bus): Promise<void> {
   );
 }
 
-function explain(error: unknown): unknown {
+function explain(error: Error): Error {
   if (!(error instanceof NatsError)) return error;
   if (hasCode(error, NO_JETSTREAM_FOR_ACCOUNT))
     return new Misconfigured("NATS's account has no JetStream. Enable it, or log in to the services' account.");
