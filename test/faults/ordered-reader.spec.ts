@@ -23,3 +23,24 @@ it('gives nothing twice when its consumer starts on a stream that is behind', as
     await bus.close();
   }
 });
+
+it('pulls again from a new consumer that nobody answers for yet', async () => {
+  const bus = await Bus.connect(sharedStack().natsUrl, 'test', createLogger('silent'));
+  const manager = await bus.connection.jetstreamManager();
+  const stream = new Stream(bus, `unannounced-${process.pid}`, false);
+  await manager.streams.add({ name: stream.name });
+  try {
+    await stream.publish(stream.name, Buffer.from('1'));
+    const reader = await OrderedReader.open(bus, stream, 0);
+    const [{ name, config }] = await manager.consumers.list(stream.name).next();
+    await manager.consumers.delete(stream.name, name);
+    const read = reader.next(30_000);
+    await bus.connection.flush();
+    await manager.consumers.add(stream.name, { ...config, name });
+    expect(await read).toMatchObject([{ position: 1 }]);
+    reader.close();
+  } finally {
+    await manager.streams.delete(stream.name);
+    await bus.close();
+  }
+});

@@ -7,6 +7,10 @@ const PULL_MESSAGES = 4000;
 /** Above the largest message, or that one would never be delivered. */
 const PULL_BYTES = 9 * 1024 * 1024;
 const PULL_EXPIRES_MS = 2000;
+/** A cluster may confirm a new consumer before this node has heard where to send its pulls. */
+const UNANNOUNCED_FOR_MS = 3000;
+const PULL_AGAIN_MS = 50;
+const NO_RESPONDERS = 503;
 const LULL_MS = 10;
 const DELIVERY_WAIT_MS = 500;
 const MOST_EMPTY_WAITS = 20;
@@ -39,6 +43,7 @@ export class OrderedReader {
   private readonly inbox = createInbox();
   private readonly subscription: Subscription;
   private readonly connectionEpoch: number;
+  private readonly openedAtMs = performance.now();
   private buffer: StoredMessage[] = [];
   private bufferedBytes = 0;
   private urgent = false;
@@ -124,6 +129,10 @@ export class OrderedReader {
     if (message.subject === this.inbox) {
       // A status ends the pull. All but "expired" and "too many bytes" mean that the consumer is in trouble.
       const { code, description = '' } = message.headers ?? {};
+      if (code === NO_RESPONDERS && this.delivered === 0 && performance.now() - this.openedAtMs < UNANNOUNCED_FOR_MS) {
+        this.pull = null;
+        return void setTimeout(() => this.request(), PULL_AGAIN_MS);
+      }
       if (code !== 408 && !/maxbytes|completed/i.test(description))
         this.failure = new Error(`Pull: ${code} ${description}`);
       this.pull = null;
