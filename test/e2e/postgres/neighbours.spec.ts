@@ -92,6 +92,10 @@ describe.each(
     for (let start = 0; start < 2; start++) expect(await open(shared)).toMatchObject({ schema: 'sessionlog_data' });
     expect(await sql(shared, 'TABLE sessions')).toEqual([{ id: 'theirs' }]);
     expect(await publicObjects(shared)).toEqual(before);
+
+    // What a dump gives on a server that lacks the role.
+    await sql(shared, 'DROP OWNED BY sessionlog_reader_sessionlog');
+    expect(await refusalOf(shared)).toContain('in the schema sessionlog_data have lost their row-level policies');
   });
 
   it('keeps two deployments and their SQL logins apart', async () => {

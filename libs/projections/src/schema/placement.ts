@@ -15,18 +15,20 @@ export interface Placement {
 
 interface Installed extends Placement {
   readonly usable: boolean;
+  readonly has_policies: boolean;
   readonly of_first_release: boolean;
 }
 
-// Another application may have tables of our names, but hardly with our policies.
+// Another application may have tables of our names, but hardly with our indexes.
 const INSTALLED = `
   SELECT nspname AS schema, pg_get_userbyid(relowner) AS owner, pg_has_role(relowner, 'USAGE') AS usable,
+    EXISTS (SELECT FROM pg_policy WHERE polrelid = indrelid) AS has_policies,
     NOT EXISTS (
       SELECT FROM pg_policy JOIN pg_class later ON later.oid = polrelid
       WHERE later.relnamespace = n.oid AND later.relname = 'divergences' AND polname = 'visible_rows') AS of_first_release
-  FROM pg_policy JOIN pg_class c ON c.oid = polrelid JOIN pg_namespace n ON n.oid = relnamespace,
+  FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_namespace n ON n.oid = relnamespace,
     array_position($1::name[] || current_schemas(false), nspname) AS rank
-  WHERE polname = 'visible_rows' AND relname = 'disposals' AND rank IS NOT NULL ORDER BY rank LIMIT 1`;
+  WHERE relname = 'disposals_by_due' AND rank IS NOT NULL ORDER BY rank LIMIT 1`;
 
 // A schema that is named as a user is comes first on that user's search path. If an application logs in as
 // `sessionlog` too, it would find our `sessions` in place of its own.
@@ -55,12 +57,7 @@ interface Rights {
  */
 export async function placeTables(runner: QueryRunner, uses?: string): Promise<Placement> {
   const [found] = await runner.manager.query<Installed[]>(INSTALLED, [OWN_SCHEMAS]);
-  if (found && !found.usable) {
-    throw new Misconfigured(
-      `This database has the tables of a sessionlog whose user is ${found.owner}. ` +
-        'Connect as that user, or give each deployment a database of its own.',
-    );
-  }
+  if (found) refuseUnusable(found);
   if (found && (OWN_SCHEMAS.includes(found.schema) || !found.of_first_release)) return found;
 
   const ownMigrations = found !== undefined && (await hasOwnMigrations(runner, found.schema));
@@ -79,6 +76,22 @@ export async function placeTables(runner: QueryRunner, uses?: string): Promise<P
   }
   if (found && !staying) await moveTables(runner, found.schema, schema);
   return { schema, owner };
+}
+
+function refuseUnusable({ schema, owner, usable, has_policies }: Installed): void {
+  if (!usable) {
+    throw new Misconfigured(
+      `This database has the tables of a sessionlog whose user is ${owner}. ` +
+        'Connect as that user, or give each deployment a database of its own.',
+    );
+  }
+  // Starting afresh beside them would leave a copy that no erasure reaches.
+  if (!has_policies) {
+    throw new Misconfigured(
+      `The tables of sessionlog in the schema ${schema} have lost their row-level policies, as when a dump is loaded ` +
+        'without its roles. Make the roles that the dump names, and load it again into an empty database.',
+    );
+  }
 }
 
 async function chooseName(runner: QueryRunner, ours: string[], ownMigrations: boolean): Promise<string> {
