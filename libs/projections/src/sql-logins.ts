@@ -62,6 +62,7 @@ export class SqlLogins {
         ALTER ROLE ${quoted} SET max_parallel_workers_per_gather = 0;
         ALTER ROLE ${quoted} SET statement_timeout = ${timeoutMs};
         ALTER ROLE ${quoted} SET idle_in_transaction_session_timeout = ${timeoutMs}`);
+      await refuseIfItCannotConnect(client, role, database);
       await refuseIfItCanCreate(client, role, this.database.home.schema);
     });
     return { role, password, database };
@@ -138,6 +139,15 @@ async function createViews(client: ClientBase): Promise<void> {
     ]);
     if (!rows[0]?.found) await client.query(`CREATE VIEW ${VIEWS_SCHEMA}.${view} AS SELECT * FROM sql_${view}`);
   }
+}
+
+/** In another's database we may lack the right to grant that, and Postgres then only warns. */
+async function refuseIfItCannotConnect(client: ClientBase, role: string, database: string): Promise<void> {
+  const select = "SELECT current_user AS user WHERE NOT has_database_privilege($1, $2, 'CONNECT')";
+  const [lacking] = (await client.query<{ user: string }>(select, [role, database])).rows;
+  if (!lacking) return;
+  const grant = `GRANT CONNECT ON DATABASE ${escapeIdentifier(database)} TO ${escapeIdentifier(lacking.user)} WITH GRANT OPTION`;
+  throw new Error(`The login could not connect. Have the database's owner run: ${grant}`);
 }
 
 /** Before Postgres 15, everybody can. A function there could stand in for one that the services call. */

@@ -63,6 +63,10 @@ describe.each(
     return { ...database, sessions };
   }
 
+  const connectionOf = ({ role, password }, database: string) => ({
+    databaseUrl: `postgres://${role}:${password}@127.0.0.1:${server.port}/${database}`,
+  });
+
   async function expectNoWayIn(stranger: { databaseUrl: string }, reader: string) {
     for (const statement of ['TABLE sessionlog.commits', 'TABLE sessionlog_views.sessions', `SET ROLE ${reader}`])
       await expect(sql(stranger, statement)).rejects.toThrow(DENIED);
@@ -81,7 +85,14 @@ describe.each(
     });
     await expect(sql(app, 'TABLE sessionlog.commits')).rejects.toThrow(DENIED);
     await server.admin('ALTER ROLE chatlog CREATEROLE');
-    await open(server.as('chatlog', 'app'), (database) => new SqlLogins(database).add(login('analyst')));
+    await sql(app, 'REVOKE CONNECT ON DATABASE app FROM PUBLIC; GRANT CONNECT ON DATABASE app TO chatlog');
+    await open(server.as('chatlog', 'app'), async (database) => {
+      const logins = new SqlLogins(database);
+      const { message } = await logins.add(login('analyst')).catch((error) => error);
+      await sql(app, remedyIn(message));
+      expect(await sql(connectionOf(await logins.add(login('analyst')), 'app'), 'TABLE sessions')).toEqual([]);
+      await logins.remove('analyst');
+    });
     expect(await publicObjects(app)).toEqual(before);
   });
 
@@ -107,10 +118,8 @@ describe.each(
             whole, bytes, ref, vacant, active_at)
           VALUES ('s', '${digest('acme')}', 'o', 0, 1, 'h', 1, 0, true, true, 1, '${name}', false, 1)`);
         await new SqlLogins(database).add(login('analyst'));
-        const { role, password } = await new SqlLogins(database).add(login('analyst'));
-        logins[name] = (to: string) => ({
-          databaseUrl: `postgres://${role}:${password}@127.0.0.1:${server.port}/${to}`,
-        });
+        const added = await new SqlLogins(database).add(login('analyst'));
+        logins[name] = (to: string) => connectionOf(added, to);
       });
     }
     for (const [name, other] of [
