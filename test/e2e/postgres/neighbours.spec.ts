@@ -10,6 +10,7 @@ const text = (path: string) => readFileSync(join(__dirname, path), 'utf8');
 /** Without its first two lines, which make the role. */
 const FIRST_RELEASE = text('../../fixtures/0.1.0/projection.sql').split('\n').slice(2).join('\n');
 const MANUAL = [...text('../../../docs/postgres.md').matchAll(/```sql\n(.*?)```/gs)].map(([, block]) => block);
+const COMPOSE_INIT = text('../../../deploy/postgres-init.sql').match(/^[A-Z].*;$/gm);
 const DENIED = /permission denied/;
 
 /** Starts as a service does, and gives where its tables are, with the number of sessions that a tenant's read finds. */
@@ -109,10 +110,12 @@ describe.each(
     expect(await refusalOf(shared)).toContain('in the schema sessionlog_data have lost their row-level policies');
   });
 
-  it('keeps two deployments and their SQL logins apart', async () => {
+  it("keeps two deployments of Compose's set-up, and their SQL logins, apart", async () => {
     const logins = {};
     for (const name of ['one', 'two']) {
-      await open(await server.addOwner(name), async (database) => {
+      for (const statement of COMPOSE_INIT)
+        await server.admin(statement.replaceAll('sessionlog', name).replace(":'password'", "'only-for-tests'"));
+      await open(server.as(name, name), async (database) => {
         await database.dataSource.query(`
           INSERT INTO sessions (session_hash, tenant_hash, owner_hash, shard, position, hash, commit, broken_through, current,
             whole, bytes, ref, vacant, active_at)
@@ -127,6 +130,8 @@ describe.each(
       ['two', 'one'],
     ]) {
       expect(await sql(logins[name](name), 'SELECT ref FROM sessions')).toEqual([{ ref: name }]);
+      await expect(sql(logins[name](other), 'SELECT')).rejects.toThrow('permission denied for database');
+      await server.admin(`GRANT CONNECT ON DATABASE ${other} TO PUBLIC`);
       for (const stranger of [server.as(name, other), logins[name](other)])
         await expectNoWayIn(stranger, `sessionlog_reader_${other}`);
     }
