@@ -25,6 +25,15 @@ export const TENANT_KEY_PREFIX = 'tenant.';
 
 const keyOf = (tenant: TenantAddress) => TENANT_KEY_PREFIX + tenant.tenantHash;
 
+const hasOwnSettings = ({ overrides, maxBytes }: PolicyRecord) =>
+  maxBytes !== undefined || Object.keys(overrides).length > 0;
+
+/** No record is ever removed, so it keeps the tenant's name only while there is something to list. */
+const named = (record: PolicyRecord, tenant: string): PolicyRecord => ({
+  ...record,
+  tenant: hasOwnSettings(record) ? tenant : undefined,
+});
+
 /** Fails closed: a policy that cannot be read is an `Outage`, never the default. */
 @Injectable()
 export class Policies {
@@ -48,17 +57,18 @@ export class Policies {
 
   async setMaxBytes(tenant: string, maxBytes: number | null | undefined): Promise<void> {
     const key = keyOf({ tenantHash: digest(tenant) });
-    await this.bucket.update(key, (current) => ({ ...(current ?? NO_RECORD), tenant, maxBytes }));
+    await this.bucket.update(key, (current) => named({ ...(current ?? NO_RECORD), maxBytes }, tenant));
   }
 
   /** For a command, which may lack the services' settings: the default window is the one that they last ran with. */
   async describe(address: TenantAddress) {
-    const { tenant, maxBytes, overrides } = (await this.bucket.get(keyOf(address), address.tenantHash)) ?? NO_RECORD;
+    const record = (await this.bucket.get(keyOf(address), address.tenantHash)) ?? NO_RECORD;
     const deployment = (await this.bucket.get(DEPLOYMENT)) ?? NO_RECORD;
     return {
-      tenant,
-      maxBytes,
-      policy: effectivePolicy(overrides, this.resolve(deployment).retention.message_ttl_days),
+      tenant: record.tenant,
+      maxBytes: record.maxBytes,
+      hasOwnSettings: hasOwnSettings(record),
+      policy: effectivePolicy(record.overrides, this.resolve(deployment).retention.message_ttl_days),
     };
   }
 
@@ -78,12 +88,8 @@ export class Policies {
       const overrides = orThrow(patchPolicy((before = record.overrides), patch));
       if (isDeepStrictEqual(JSON.parse(JSON.stringify(overrides)), before)) return record;
       const inherited = this.resolve(record).retention.source === 'deployment_default';
-      return {
-        ...this.replace(record, overrides),
-        inheritedUntilMs: inherited ? Date.now() : record.inheritedUntilMs,
-        maxBytes: record.maxBytes,
-        tenant: tenant.tenant,
-      };
+      const inheritedUntilMs = inherited ? Date.now() : record.inheritedUntilMs;
+      return named({ ...this.replace(record, overrides), inheritedUntilMs, maxBytes: record.maxBytes }, tenant.tenant);
     });
     return { before, after: updated.overrides };
   }

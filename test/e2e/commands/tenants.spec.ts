@@ -1,6 +1,6 @@
 import { digest } from '#domain';
 import { newTenant, runCli, sharedStack } from '../../support';
-import { ok, sessionPath, Tenant } from '../../support/api';
+import { ok, sessionPath, sql, Tenant } from '../../support/api';
 
 const stack = sharedStack();
 const run = async (args: string[], env = {}) => (await runCli(args, { dataDir: stack.dataDir, env })).stdout;
@@ -14,6 +14,8 @@ it('lists who stores something, or has a policy or a quota', async () => {
   await ok(bob.append('two', ['c'], { durability: 'projected' }));
   const policy = { retention: { message_ttl_days: 30 }, reset: { mode: 'idle', idle_seconds: 600 }, search: false };
   await ok((await strict.admin()).put('/v1/admin/policy', policy));
+  const gone = new Tenant();
+  for (const search of [false, null]) await ok((await gone.admin()).put('/v1/admin/policy', { search }));
   const { bytes } = JSON.parse(await run(['quota', busy.name, '--json']));
   await run(['quota', awaited, '5000']);
 
@@ -30,6 +32,9 @@ it('lists who stores something, or has a policy or a quota', async () => {
   });
   expect(of(strict.name)).toMatchObject({ sessions: 0, bytes: 0, policy });
   expect(of(awaited)).toMatchObject({ sessions: 0, quota: { max_bytes: 5000, source: 'tenant_override' } });
+  expect(tenants.map(({ tenant_hash }) => tenant_hash)).not.toContain(digest(gone.name));
+  const copy = await sql(stack, 'SELECT record FROM bucket_entries WHERE key = $1', [`tenant.${digest(gone.name)}`]);
+  expect(copy).toEqual([{ record: expect.not.stringContaining(gone.name) }]);
 
   const rows = (await run(['tenants'])).split('\n').map((line) => line.trim().split(/ {2,}/));
   expect(rows[0]).toEqual(['SESSIONS', 'BYTES', 'QUOTA', 'RETENTION', 'RESET', 'SEARCH', 'TENANT']);

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import pMap from 'p-map';
+import pMap, { pMapSkip } from 'p-map';
 import { buckets } from '#broker';
 import type { Policy } from '#domain';
 import { Policies, TENANT_KEY_PREFIX } from '#governance';
@@ -61,8 +61,9 @@ export class Tenants {
     return { tenants, stale: !caughtUp };
   }
 
-  private async summaryOf({ tenant_hash: tenantHash, sessions, bytes, profile }: Row): Promise<TenantSummary> {
-    const { tenant, maxBytes, policy } = await this.policies.describe({ tenantHash });
+  private async summaryOf({ tenant_hash: tenantHash, sessions, bytes, profile }: Row) {
+    const { tenant, maxBytes, hasOwnSettings, policy } = await this.policies.describe({ tenantHash });
+    if (sessions === 0 && bytes === 0 && !hasOwnSettings) return pMapSkip;
     return {
       tenant: tenant ?? decodeAttributes(profile)?.tenant ?? null,
       tenantHash,
