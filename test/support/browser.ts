@@ -2,11 +2,13 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium, type Browser } from 'playwright-core';
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
+/** The headless shell comes first, since it takes less than half the CPU. */
+const NAMES = ['chromium-headless-shell', 'chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
 const ON_MACOS = '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome';
 const MISSING = 'No Chromium was found. Install it, or set CHROMIUM_PATH.';
 
-const onPath = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)));
+const folders = (process.env.PATH ?? '').split(delimiter);
+const onPath = NAMES.flatMap((name) => folders.map((folder) => join(folder, name)));
 const executablePath = process.env.CHROMIUM_PATH || [...onPath, ON_MACOS].find((path) => existsSync(path));
 
 /** `describe`, for tests that call `launchBrowser`. Without a browser they are skipped, except in CI, where they fail. */

@@ -7,6 +7,7 @@ const PRELOAD = join(__dirname, 'cached-modules.cjs');
 /** With all that they require. Any other module loads in the ordinary way. */
 const CACHED = [
   'cli/src/program.js',
+  '../libs/blobs/src/store/s3-objects.js',
   ...['up', 'serve', 'maintenance', 'backup'].map((command) => `cli/src/commands/${command}.js`),
   ...['ingest', 'replay', 'retention', 'session-lifecycle', 'gateway'].map((service) => `${service}/src/index.js`),
 ].map((file) => join(__dirname, '../../dist/apps', file));

@@ -8,7 +8,7 @@ export async function eventually<T>(
   check: () => T | Promise<T>,
   { timeoutMs = 45_000, everyMs }: { timeoutMs?: number; everyMs?: number } = {},
 ): Promise<T> {
-  for (const startedAt = Date.now(); ; ) {
+  for (const startedAt = Date.now(); ;) {
     try {
       const result = await check();
       if (result !== false) return result;

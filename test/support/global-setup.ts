@@ -13,6 +13,6 @@ export default async function setUp(): Promise<void> {
   if (process.env.TEST_NATS_FROM) await useNatsOfDebian(process.env.TEST_NATS_FROM);
   await Promise.all([createTemplate(), natsServerPath(), createCodeCache()]);
   const logFile = join(scratchRoot(), 'shared.log');
-  const { dataDir } = await startStack({ env: { SESSIONLOG_SWEEP_SECONDS: '0.5' }, logFile });
+  const { dataDir } = await startStack({ env: { SESSIONLOG_SWEEP_SECONDS: '2' }, logFile });
   process.env.TEST_SHARED_STACK = JSON.stringify({ dataDir, logFile });
 }
