@@ -18,8 +18,10 @@ if (!hasNginx) process.stderr.write('Skipping the tests of deploy/nginx.conf: ng
 export async function startNginx(gateways: string[]) {
   const [folder, port, authority] = [tempDir(), await freePort(), newAuthority()];
   const { cert, key } = authority.issue();
+  // Each try of the last one is a fault that nginx calls critical, like running out of connections.
+  const servers = [...gateways.map((url) => new URL(url).host), `unix:${folder}/missing max_fails=0`];
   const ours = readFileSync(join(__dirname, '../../deploy/nginx.conf'), 'utf8')
-    .replace('server 127.0.0.1:7400;', gateways.map((url) => `server ${new URL(url).host};`).join('\n'))
+    .replace('server 127.0.0.1:7400;', servers.map((server) => `server ${server};`).join('\n'))
     .replace('listen 443', `listen 127.0.0.1:${port}`)
     .replace('/etc/nginx/tls/sessionlog.crt', cert)
     .replace('/etc/nginx/tls/sessionlog.key', key)

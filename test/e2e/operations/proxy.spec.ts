@@ -90,6 +90,7 @@ import { blobPath, idOf, MIB, naming } from '../blobs/shorthand';
 
     await send('GET', sessionPath(ref), undefined, { 'x-request-id': 'the-last' });
     await eventually(() => nginx.logged().includes('request_id=the-last'));
+    expect(nginx.logged()).toContain('gateway=unix:');
     expect(nginx.logged()).not.toContain('private-name');
     expect(nginx.logged()).not.toContain(token);
   });
