@@ -52,6 +52,12 @@ describe('an account that demands max_bytes', () => {
   it('has its storage divided among all streams, beside those of others, and keeps that at the next start', async () => {
     const server = await startNats(account(`${REQUIRED}, max_file: 300MB`));
     await (await streamsOf(server)).add({ name: 'OTHER', max_bytes: 100 * MIB });
+    const old = await connectWith({ NATS_URL: server.url });
+    await old.bus.connection.flush();
+    old.bus.connection.info.version = '2.9.10';
+    await expect(provision(old.bus, old.settings, 1)).rejects.toThrow(/may drop old messages.* Use 2.10.27 or later/);
+    expect(Object.keys(await sizesOf(server))).toEqual(['OTHER']);
+
     await Promise.all([0, 1, 2].map(() => start(server, { SHARDS: 2 })));
     const { OTHER, ...sizes } = await sizesOf(server);
     expect(Object.keys(sizes)).toHaveLength(10);

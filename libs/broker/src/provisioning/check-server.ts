@@ -12,14 +12,15 @@ const NEEDED_SUBSCRIPTIONS = 200;
 /** The inboxes of the bus and of the client. */
 const OWN_SUBSCRIPTIONS = 2;
 
+const isBefore = (version: string, other: string) => version.localeCompare(other, 'en', { numeric: true }) < 0;
+
 /** Refuses a server, or a user of it, that sessionlog cannot work with. */
 export async function checkServer(bus: Bus, { replicas }: BrokerSettings): Promise<JetStreamManager> {
   // An account's or a user's own max_payload is announced only after the login.
   await bus.connection.flush();
   const { version = '0', max_payload = 0 } = bus.connection.info ?? {};
-  const isBefore = (other: string) => version.localeCompare(other, 'en', { numeric: true }) < 0;
-  if (isBefore('2.9.10')) throw new Misconfigured(`nats-server is ${version}; 2.9.10 or later is needed.`);
-  if (replicas > 1 && isBefore('2.10.27')) {
+  if (isBefore(version, '2.9.10')) throw new Misconfigured(`nats-server is ${version}; 2.9.10 or later is needed.`);
+  if (replicas > 1 && isBefore(version, '2.10.27')) {
     throw new Misconfigured(
       `SESSIONLOG_REPLICAS is ${replicas}, but nats-server ${version} can lose acknowledged writes when replicated. Use 2.10.27 or later.`,
     );
@@ -31,6 +32,16 @@ export async function checkServer(bus: Bus, { replicas }: BrokerSettings): Promi
     );
   }
   return bus.connection.jetstreamManager().catch((error: Error) => Promise.reject(explain(error)));
+}
+
+/** 2.9.10 takes a message that fits a stream but for its subject, and drops the oldest for it, such as a revocation. */
+export function checkKeepsFullStreams(bus: Bus): void {
+  const { version = '0' } = bus.connection.info ?? {};
+  if (!isBefore(version, '2.10.27')) return;
+  throw new Misconfigured(
+    `nats-server ${version} may drop old messages from a stream that is at its max_bytes. ` +
+      "Use 2.10.27 or later with SESSIONLOG_NATS_MAX_BYTES, or with an account's max_bytes_required.",
+  );
 }
 
 /** NATS does not tell this limit, and a service whose subscriptions it has refused would merely hear nothing. */

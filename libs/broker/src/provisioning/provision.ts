@@ -13,7 +13,7 @@ import {
   STORING_SERVICES,
 } from '../subjects';
 import { readAccount } from './account';
-import { checkServer } from './check-server';
+import { checkKeepsFullStreams, checkServer } from './check-server';
 import { ensureStream, hasCode, infoOf } from './ensure-stream';
 import { draftsShortfall, shortfalls } from './shortfalls';
 import { divideStorage, shardSizes } from './sizes';
@@ -60,6 +60,7 @@ async function planStreams(bus: Bus, manager: JetStreamManager, settings: Broker
     Boolean(account.limits.max_bytes_required) ||
     settings.natsMaxBytes !== null ||
     (hasMeta !== null && (await hasSizes(bus)));
+  if (reserves) checkKeepsFullStreams(bus);
 
   const specs = streamsOf(shards, settings.blobsInNats);
   const streams = await Promise.all(
