@@ -16,6 +16,7 @@ type Lookup = { seq: number } | { last_by_subj: string } | { seq: number; next_b
 const WRONG_LAST_SEQUENCE = [10071, 10164];
 const NO_MESSAGE_FOUND = 10037;
 export const STREAM_NOT_FOUND = 10059;
+export const TOO_LITTLE_STORAGE = 10047;
 const RESOURCES_EXCEEDED = [10002, 10023];
 const NOT_FOUND = 404;
 const SLOW_REQUEST_TIMEOUT_MS = 30_000;
@@ -233,7 +234,12 @@ export class Stream {
     const { config, state } = info;
     if (config.max_bytes <= 0 || config.max_bytes >= state.bytes + bytes) return;
     if (!mayResize(info)) throw full;
-    await this.api('UPDATE', { ...config, max_bytes: state.bytes + bytes });
+    await this.api('UPDATE', { ...config, max_bytes: state.bytes + bytes }).catch((error: Outage) => {
+      const cause = error.cause as ApiError | undefined;
+      if (cause?.err_code !== TOO_LITTLE_STORAGE) throw error;
+      const advice = ` ${this.name} is full, and cannot grow. Raise the storage limit of NATS's account or server.`;
+      throw new BrokerFull('broker', cause, advice);
+    });
   }
 
   private async get(lookup: Lookup): Promise<StoredMessage | null> {

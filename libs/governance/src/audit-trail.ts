@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { AUDIT_STREAM, auditSubject, Bus, type Claim, NoRoom, Room, Stream } from '#broker';
+import { AUDIT_STREAM, auditSubject, BrokerFull, Bus, type Claim, NoRoom, Room, Stream } from '#broker';
 import { Outage } from '#domain';
 import { type AuditEntry, encodeAuditEntry } from './audit-entry';
 
@@ -23,7 +23,7 @@ export class AuditTrail {
       await this.room.take(claim, bytes.length, 'audit');
       await this.stream[claim === 'reserve' ? 'force' : 'publish'](auditSubject(entry.tenantHash), bytes);
     } catch (cause) {
-      const why = cause instanceof NoRoom ? ` ${cause.message}` : '';
+      const why = cause instanceof NoRoom || cause instanceof BrokerFull ? ` ${cause.message}` : '';
       throw new Outage(`The call was not carried out, because it cannot be audited.${why}`, cause);
     }
   }

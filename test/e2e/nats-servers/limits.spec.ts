@@ -73,6 +73,15 @@ describe('an account that demands max_bytes', () => {
     expect(await sizesOf(server)).toMatchObject({ [LOG]: 100 * MIB, [AUDIT_STREAM]: 40 * MIB });
   });
 
+  it('grows a full stream into the free storage, drops nothing, and then says what to raise', async () => {
+    const { bus } = await start(await startNats(account(`${REQUIRED}, max_file: 32MB`)));
+    const audit = new Stream(bus, AUDIT_STREAM, false);
+    const write = () => audit.force('sessionlog.audit.a', Buffer.alloc(MIB));
+    for (let count = 0; count < 4; count++) await write();
+    await expect(write()).rejects.toThrow(`${AUDIT_STREAM} is full, and cannot grow. Raise the storage limit`);
+    expect((await audit.info()).state.messages).toBe(4);
+  });
+
   it.each([
     ['no limit', '', {}, { [LOG]: 2048 * MIB, [BLOB_STREAM]: 1024 * MIB }],
     ['blobs in S3', 'max_file: 200MB', { S3_BUCKET: 'blobs' }, { [LOG]: 149 * MIB, [BLOB_STREAM]: MIB }],

@@ -1,7 +1,7 @@
 import { DiscardPolicy, type JetStreamManager, nanos, NatsError, StorageType, type StreamInfo } from 'nats';
 import { Misconfigured, SECOND_MS } from '#domain';
 import { mayResize, noteShardSize, shardSizeOf } from '../shard-size';
-import { STREAM_NOT_FOUND } from '../stream';
+import { STREAM_NOT_FOUND, TOO_LITTLE_STORAGE } from '../stream';
 import { isLogStream } from '../subjects';
 import { inMib } from './account';
 import type { StreamSpec } from './streams';
@@ -15,7 +15,6 @@ export interface Shape {
   readonly reserves: boolean;
 }
 
-const TOO_LITTLE_STORAGE = 10047;
 const NO_PLACEMENT = 10005;
 const NOT_CLUSTERED = 10074;
 /** Other processes may write between a look at a stream and the change of its size. */
