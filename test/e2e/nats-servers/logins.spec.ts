@@ -22,6 +22,13 @@ async function refusalOf(variables): Promise<string> {
   return error.message;
 }
 
+/** The message with which a service waits, and a command stops. */
+async function complaintOf(variables): Promise<string> {
+  const error = await connectWith(variables).catch((error) => error);
+  expect(error).not.toBeInstanceOf(Misconfigured);
+  return error.message;
+}
+
 const textOf = (file: string) => readFileSync(file, 'utf8');
 const asPeopleSaveIt = (text: string) =>
   [text, text.trim(), `${text}\n\n`, `\uFEFF${text.replaceAll('\n', '\r\n')}`].map(fileWith);
@@ -31,17 +38,17 @@ describe('logging in to NATS', () => {
     const { url, address } = await startNats('authorization { token: "s3cret/+" }');
     await expectToConnect({ NATS_URL: url, NATS_TOKEN: 's3cret/+' });
     await expectToConnect({ NATS_URL: `nats://s3cret%2F+@${address}` });
-    expect(await refusalOf({ NATS_URL: url, NATS_TOKEN: 'wrong' })).toBe(
+    expect(await complaintOf({ NATS_URL: url, NATS_TOKEN: 'wrong' })).toBe(
       'NATS refused the login of SESSIONLOG_NATS_TOKEN.',
     );
-    expect(await refusalOf({ NATS_URL: url })).toMatch(/^NATS demands a login/);
+    expect(await complaintOf({ NATS_URL: url })).toMatch(/^NATS demands a login/);
   });
 
   it('takes a password, and a user who has none', async () => {
     const { address } = await startNats('authorization { users: [{ user: ada, password: "50%" }, { user: bob }] }');
     await expectToConnect({ NATS_URL: `nats://ada:50%25@${address}` });
     await expectToConnect({ NATS_URL: `nats://bob@${address}` });
-    expect(await refusalOf({ NATS_URL: `nats://ada:no@${address}` })).toBe(
+    expect(await complaintOf({ NATS_URL: `nats://ada:no@${address}` })).toBe(
       'NATS refused the login of SESSIONLOG_NATS_URL.',
     );
     expect(await refusalOf({ NATS_URL: `nats://ada:50%@${address}` })).toMatch(/written as %25/);
@@ -52,7 +59,7 @@ describe('logging in to NATS', () => {
     const { url } = await startNats(`authorization { users: [{ nkey: ${user.getPublicKey()} }] }`);
     for (const file of asPeopleSaveIt(`${seedOf(user)}\n${user.getPublicKey()}\n`))
       await expectToConnect({ NATS_URL: url, NATS_NKEY_FILE: file });
-    expect(await refusalOf({ NATS_URL: url, NATS_NKEY_FILE: fileWith(seedOf(nkeys.createUser())) })).toBe(
+    expect(await complaintOf({ NATS_URL: url, NATS_NKEY_FILE: fileWith(seedOf(nkeys.createUser())) })).toBe(
       'NATS refused the login of SESSIONLOG_NATS_NKEY_FILE.',
     );
   });
@@ -62,7 +69,7 @@ describe('logging in to NATS', () => {
     const { url } = await startNats(operator.config);
     for (const file of asPeopleSaveIt(operator.creds()))
       await expectToConnect({ NATS_URL: url, NATS_CREDS_FILE: file });
-    expect(await refusalOf({ NATS_URL: url, NATS_CREDS_FILE: fileWith(newOperator().creds()) })).toBe(
+    expect(await complaintOf({ NATS_URL: url, NATS_CREDS_FILE: fileWith(newOperator().creds()) })).toBe(
       'NATS refused the login of SESSIONLOG_NATS_CREDS_FILE.',
     );
   });
@@ -72,9 +79,7 @@ describe('logging in to NATS', () => {
       'accounts { A { limits { max_connections: 1 }, users: [{ user: a, password: a }] } }\nno_auth_user: a',
     );
     await expectToConnect({ NATS_URL: url });
-    const error = await connectWith({ NATS_URL: url }).catch((error) => error);
-    expect(error.message).toContain('max_connections');
-    expect(error).not.toBeInstanceOf(Misconfigured);
+    expect(await complaintOf({ NATS_URL: url })).toContain('max_connections');
   });
 
   it('reconnects with renewed files, and with the last good ones while they are broken', async () => {
@@ -131,13 +136,12 @@ describe('TLS to NATS', () => {
     for (const both of asPeopleSaveIt(textOf(client.key) + textOf(client.cert)))
       await expectToConnect({ NATS_URL, NATS_CA_FILE: ca.file, NATS_CERT_FILE: both, NATS_KEY_FILE: both });
 
-    const refusalFor = ({ cert, key }) =>
-      refusalOf({ NATS_URL, NATS_CA_FILE: ca.file, NATS_CERT_FILE: cert, NATS_KEY_FILE: key });
-    expect(await refusalFor(ca.issue('email:other@example.com'))).toBe(
+    const showing = ({ cert, key }) => ({ NATS_URL, NATS_CA_FILE: ca.file, NATS_CERT_FILE: cert, NATS_KEY_FILE: key });
+    expect(await complaintOf(showing(ca.issue('email:other@example.com')))).toBe(
       'NATS refused the login of SESSIONLOG_NATS_CERT_FILE.',
     );
     expect(
-      await Promise.all([refusalFor(newAuthority().issue()), refusalOf({ NATS_URL, NATS_CA_FILE: ca.file })]),
+      await Promise.all([refusalOf(showing(newAuthority().issue())), refusalOf({ NATS_URL, NATS_CA_FILE: ca.file })]),
     ).toEqual([
       expect.stringMatching(/^NATS refused the certificate of SESSIONLOG_NATS_CERT_FILE/),
       expect.stringMatching(/^NATS demands a client certificate/),

@@ -10,7 +10,8 @@ export const REFUSED_CERTIFICATE = /^ERR_SSL_.*ALERT.*(CERTIFICATE|UNKNOWN_CA)/;
 /** A failure to connect, in the words of the settings. One that no wait can mend is `Misconfigured`. */
 export function explainFailure(error: unknown, login: NatsLogin, url: URL): Error {
   const { code = '', message } = error as Error & { code?: string };
-  if (code === String(ErrorCode.AuthorizationViolation)) return new Misconfigured(describeRefusal(login, url));
+  // NATS says the same while its auth callout or account resolver is down, or before it has reloaded its users.
+  if (code === String(ErrorCode.AuthorizationViolation)) return new Error(describeRefusal(login, url));
   if (code === String(ErrorCode.ServerOptionNotAvailable))
     return new Misconfigured('The settings ask for TLS, which NATS does not offer.');
   if (UNKNOWN_AUTHORITY.test(code)) {
@@ -22,7 +23,7 @@ export function explainFailure(error: unknown, login: NatsLogin, url: URL): Erro
   if (code === 'ERR_SSL_WRONG_VERSION_NUMBER' && login.tlsFirst)
     return new Misconfigured('NATS greets before the TLS handshake. Unset SESSIONLOG_NATS_TLS_FIRST.');
   if (REFUSED_CERTIFICATE.test(code)) return refusedCertificate(login);
-  if (code === 'CERT_HAS_EXPIRED') return new Misconfigured("NATS's certificate has expired.");
+  if (code === 'CERT_HAS_EXPIRED') return new Error("NATS's certificate has expired.");
   return error as Error;
 }
 
