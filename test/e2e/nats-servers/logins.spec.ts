@@ -52,6 +52,8 @@ describe('logging in to NATS', () => {
       'NATS refused the login of SESSIONLOG_NATS_URL.',
     );
     expect(await refusalOf({ NATS_URL: `nats://ada:50%@${address}` })).toMatch(/written as %25/);
+    for (const login of ['localhost/token', 'localhost:1#password', 'ada:pass@/word'])
+      expect(await refusalOf({ NATS_URL: `nats://${login}@${address}` })).toMatch(/written as %2F, %3F and %23\.$/);
   });
 
   it('takes an NKey', async () => {

@@ -11,7 +11,7 @@ const CONNECT_TIMEOUT_MS = 5000;
 
 /** `urls` is a comma-separated list, whose first has the scheme and the user for all. A connection reconnects for ever. */
 export function dialerOf(urls: string, name: string, login: NatsLogin, logger: Logger): Dial {
-  const servers = urls.split(',').map((url) => new URL(url.trim())) as [URL, ...URL[]];
+  const servers = urls.split(',').map((url) => parseUrl(url.trim())) as [URL, ...URL[]];
   const { credsFile, nkeyFile, caFile, certFile, tlsFirst } = login;
   const readKey = credsFile ? () => readCreds(credsFile) : nkeyFile && (() => readNkey(nkeyFile));
   const key = readKey && renewed(readKey, logger);
@@ -39,6 +39,13 @@ export function dialerOf(urls: string, name: string, login: NatsLogin, logger: L
         throw explainFailure(error, login, servers[0]);
       },
     );
+}
+
+/** A bare / in a token or a password ends the host early, and part of the secret would be looked up and logged. */
+function parseUrl(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : null;
+  if (url && !`${url.pathname}${url.search}${url.hash}`.includes('@')) return url;
+  throw new Misconfigured('SESSIONLOG_NATS_URL must have each /, ? and # of its login written as %2F, %3F and %23.');
 }
 
 /** To NATS's own tools a name without a password is a token. It may also be a user who has none, so it goes as both. */
