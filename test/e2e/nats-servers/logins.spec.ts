@@ -84,6 +84,23 @@ describe('logging in to NATS', () => {
     expect(await complaintOf({ NATS_URL: url })).toContain('max_connections');
   });
 
+  it('outlasts a login that is refused for a while, and reports one loss', async () => {
+    const taking = (token: string) => `authorization { token: ${token} }`;
+    const server = await startNats(taking('ours'));
+    const { bus, warnings } = await connectWith({ NATS_URL: server.url, NATS_TOKEN: 'ours' });
+    const statuses = bus.connection.status();
+    await server.reload(taking('another'));
+    let losses = 0;
+    for await (const { type } of statuses) if (type === 'disconnect' && ++losses === 3) break;
+    await server.reload(taking('ours'));
+    await eventually(() => bus.connected);
+    expect(warnings).toContain('NATS refused the login');
+    expect(warnings.filter((warning) => warning.endsWith(' to NATS'))).toEqual([
+      'Lost the connection to NATS',
+      'Reconnected to NATS',
+    ]);
+  });
+
   it('reconnects with renewed files, and with the last good ones while they are broken', async () => {
     const [first, second] = [0, 1].map(() => {
       const [operator, ca] = [newOperator(), newAuthority()];

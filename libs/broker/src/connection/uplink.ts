@@ -49,7 +49,7 @@ export class Uplink {
 
   private async follow(connection: NatsConnection): Promise<void> {
     this.open.add(connection);
-    let complaint = '';
+    let [connected, complaint] = [true, ''];
     for await (const status of connection.status()) {
       const { type } = status;
       if (connection !== this.connection) {
@@ -57,9 +57,11 @@ export class Uplink {
         // A client that is closed while it dials connects all the same, and then stays.
         if (type === Events.Reconnect) break;
       } else if (type === Events.Disconnect || type === Events.Reconnect) {
-        [this.leaving, complaint] = [null, ''];
-        this.logger.warn({}, type === Events.Reconnect ? 'Reconnected to NATS' : 'Lost the connection to NATS');
-        this.listener.onChange(type === Events.Reconnect);
+        // The client reports each login that is refused as one more loss, and later as one more reconnect.
+        if (connected === (type === Events.Reconnect)) continue;
+        [connected, this.leaving, complaint] = [!connected, null, ''];
+        this.logger.warn({}, connected ? 'Reconnected to NATS' : 'Lost the connection to NATS');
+        this.listener.onChange(connected);
       } else if (type === Events.LDM && !this.leaving && connection.info?.cluster) {
         void this.leave(connection);
       } else if (type === Events.Error) {
