@@ -1,12 +1,16 @@
 import { DAY_MS as DAY } from '#domain';
-import { eventually } from '../../support';
+import { eventually, startStack } from '../../support';
 import { ok, Tenant } from '../../support/api';
 import { claims, keeping, liftHold, lost, placeHold, range, retained } from './shorthand';
 
 const AT_ONCE = 1 / DAY;
 
+// The more often it sweeps, the more races there are.
+const started = startStack({ env: { SESSIONLOG_SWEEP_SECONDS: '0.2' } });
+afterAll(async () => (await started).stop());
+
 async function setUp(policy: object) {
-  const tenant = new Tenant();
+  const tenant = new Tenant(await started);
   const [alice, admin] = [await tenant.user(), await tenant.admin()];
   const setPolicy = (patch: object) => ok(admin.put('/v1/admin/policy', patch));
   await setPolicy(policy);
