@@ -28,7 +28,8 @@ export class EventsController {
 
   @Operation('events.read')
   events(@Payload() call: Call<'events.read'>) {
-    if (call.request.draft) throw new Refused(invalid('draft goes only with a live stream.'));
+    const liveOnly = (['draft', 'changes'] as const).find((field) => call.request[field]);
+    if (liveOnly) throw new Refused(invalid(`${liveOnly} goes only with a live stream.`));
     return this.pages.read(call, { purpose: 'resume' }, (page) => render(page, 'events'));
   }
 
@@ -63,6 +64,7 @@ export class EventsController {
           filter: filterOf(request),
           onlyGeneration: typeof request.generation === 'number' ? request.generation : null,
           drafts: request.draft ?? false,
+          changes: request.changes ?? false,
         };
         return new Verbatim(pack(answer, page.events));
       },

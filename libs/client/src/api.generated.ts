@@ -46,6 +46,8 @@ export interface EventPage {
     from_seq: number;
     to_seq: number;
   } | null;
+  /** The last event that an erasure covers. Any later one that is missing has aged out. Absent without an erasure. */
+  erased_through_seq?: number;
   session_started_at: string | null;
   retention: {
     policy: 'window' | 'never_prune' | 'unknown';
@@ -73,6 +75,8 @@ export interface MessagePage {
     from_seq: number;
     to_seq: number;
   } | null;
+  /** The last event that an erasure covers. Any later one that is missing has aged out. Absent without an erasure. */
+  erased_through_seq?: number;
   session_started_at: string | null;
   retention: {
     policy: 'window' | 'never_prune' | 'unknown';
@@ -258,6 +262,8 @@ export interface Session {
   /** For admins only. */
   hold_reason?: string | null;
   erasure: 'pending' | 'done' | null;
+  /** The last event that an erasure covers. Any later one that is missing has aged out. Absent without an erasure. */
+  erased_through_seq?: number;
   redaction: 'pending' | 'done' | null;
   /** How many events were ever redacted. When it changes, a cache is out of date. */
   redactions: number;
@@ -717,6 +723,8 @@ export interface Requests {
     id?: string[];
     /** On a live stream: send `draft` frames too. */
     draft?: boolean;
+    /** On a live stream: send `changed` frames too. */
+    changes?: boolean;
   };
   'events.follow': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
@@ -747,6 +755,8 @@ export interface Requests {
     id?: string[];
     /** On a live stream: send `draft` frames too. */
     draft?: boolean;
+    /** On a live stream: send `changed` frames too. */
+    changes?: boolean;
   };
   'messages.read': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */

@@ -133,7 +133,7 @@ export class SessionlogClient {
     }
   }
 
-  /** `follow`, with the `caught_up`, `rolled`, `lease`, `draft` and `redacted` frames. `caught_up` comes again after each reconnection. */
+  /** `follow`, with the `caught_up`, `rolled`, `lease`, `draft`, `redacted` and `changed` frames. `caught_up` comes again after each reconnection. */
   frames<Raw extends boolean = false>(
     ref: string,
     options: FrameOptions<Raw> = {},

@@ -19,6 +19,8 @@ export interface FollowOptions<Raw extends boolean = boolean> extends EventQuery
 export interface FrameOptions<Raw extends boolean = boolean> extends FollowOptions<Raw> {
   /** Adds `draft` frames: the chunks of the open draft from its start, then new ones, each once and in order. */
   draft?: boolean;
+  /** Adds `changed` frames, which say that the session's view is out of date. So may it be after each `caught_up`. */
+  changes?: boolean;
 }
 
 export async function* followFrames(
@@ -69,7 +71,7 @@ async function* decodeFrames(stream: AsyncIterable<FrameText[]>, raw: boolean | 
       if (kind === 'event') yield { kind, event: decodeEvent(data, raw) };
       else if (kind === 'draft') yield { ...decodeChunks<DraftFrame>(data, raw), kind };
       else if (kind === 'caught_up') yield { kind, page: decodeObject(data) as unknown as PageInfo };
-      else if (kind === 'rolled' || kind === 'lease' || kind === 'redacted')
+      else if (kind === 'rolled' || kind === 'lease' || kind === 'redacted' || kind === 'changed')
         yield { ...decodeObject(data), kind } as Frame;
       else if (kind === 'problem') throw refusal(decodeObject(data));
     }

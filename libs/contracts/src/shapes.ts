@@ -24,6 +24,11 @@ export const stopRequested = z
 export const redactions = count.describe(
   'How many events were ever redacted. When it changes, a cache is out of date.',
 );
+export const erasedThroughSeq = count
+  .optional()
+  .describe(
+    'The last event that an erasure covers. Any later one that is missing has aged out. Absent without an erasure.',
+  );
 export const emptyAnswer = named('Empty', z.object({}));
 export const seqRange = z.object({ from_seq: count, to_seq: count });
 export const availability = z.enum(['retained', 'partial', 'aged_out', 'unknown']);

@@ -43,6 +43,9 @@ export function retentionView({ retention }: Policy, session: Session | null, no
 /** Absent until it is true. */
 export const stopView = (session: Session) => isStopping(session) && { stop_requested: true };
 
+const erasedView = ({ attributes: { erasure, removed } }: Session) =>
+  erasure && { erased_through_seq: removed.erasedThroughSeq };
+
 export function leaseView(session: Session) {
   const { attributes, counters } = session;
   return (
@@ -93,6 +96,7 @@ export function sessionView(stored: Session, policy: Policy, nowMs: number, forA
     hold: attributes.hold !== null,
     ...(forAdmin && { hold_reason: attributes.hold?.reason ?? null }),
     erasure: attributes.erasure && (attributes.erasure.done ? 'done' : 'pending'),
+    ...erasedView(session),
     redaction: attributes.redaction && (attributes.redaction.done ? 'done' : 'pending'),
     redactions: redactionsOf(session),
     availability: overallAvailability(session, policy.retention, nowMs),
@@ -147,6 +151,7 @@ export function pageHead(
     generation: session && session.counters.generation,
     last_reset: session?.attributes.generationStart.reason ?? undefined,
     ...(found?.availability ?? ({ availability: 'unknown', reason: 'session_not_found', missing: null } as const)),
+    ...(session && erasedView(session)),
     session_started_at: session && startedAt(session),
     retention: retentionView(policy, session, nowMs),
     redactions: session ? redactionsOf(session) : 0,

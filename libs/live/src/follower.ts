@@ -23,6 +23,7 @@ import { Outlet } from './outlet';
 import { Backlog, LiveChunks, LiveCommit } from './republished';
 import { StreamPages, type StreamRequest } from './stream-pages';
 import { TokenCheck } from './token-check';
+import { ViewChanges } from './view-changes';
 
 const RETRY_MS = 500;
 const GIVE_UP_MS = 30_000;
@@ -56,6 +57,7 @@ export class Follower {
   /** Null until the reader has first caught up, and for a share, whose reader hears of nothing after that. */
   private told: Announcements | null = null;
   private lane: DraftLane | null = null;
+  private changes: ViewChanges | null = null;
   private wanted: Pick<FollowAnswer, 'filter' | 'onlyGeneration'> = { filter: null, onlyGeneration: null };
   /** Why the stream was ended before it had started. */
   private refusal: { error: unknown } | null = null;
@@ -171,6 +173,8 @@ export class Follower {
     this.lane?.passErased(session);
     if (this.lane?.owesEnded(session)) return false;
     for (const frame of this.told?.since(session) ?? []) this.outlet.write(frame);
+    const changed = this.changes?.since(session);
+    if (changed) this.outlet.write(changed);
     return !this.lane?.owesOpen(session);
   }
 
@@ -224,6 +228,7 @@ export class Follower {
       this.told = new Announcements(format, session);
       this.outlet.write(Announcements.firstLeaseFrame(format, session));
       if (header.drafts) this.lane = new DraftLane(this.sources.drafts, this.address, format, session);
+      if (header.changes) this.changes = new ViewChanges(format, session);
     }
     this.outlet.write(namedFrame(format, 'caught_up', page));
   }

@@ -1,6 +1,6 @@
 import { assemble, commaSeparated, type FollowAnswer } from '#wire';
 
-type FrameName = 'caught_up' | 'rolled' | 'lease' | 'draft' | 'redacted' | 'problem';
+type FrameName = 'caught_up' | 'rolled' | 'lease' | 'draft' | 'redacted' | 'changed' | 'problem';
 
 /** How a transport writes frames. They can be joined with nothing between them. */
 export interface FrameFormat {

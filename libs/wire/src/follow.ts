@@ -30,6 +30,7 @@ export interface FollowAnswer extends StreamPosition {
   readonly filter: EventFilter | null;
   readonly onlyGeneration: number | null;
   readonly drafts: boolean;
+  readonly changes: boolean;
 }
 
 export const followFraming: Framing = (message, respond) => {

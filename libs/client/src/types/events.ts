@@ -98,5 +98,6 @@ export type Frame<Event = SessionEvent> =
   | DraftFrame
   | { kind: 'caught_up'; page: PageInfo }
   | { kind: 'redacted'; seqs: number[] }
+  | { kind: 'changed'; members: string[] }
   | { kind: 'rolled'; session_id: string; generation: number; reason: ResetReason | null }
   | { kind: 'lease'; lease: LeaseView | null; reason: LeaseEndReason | null };

@@ -3,7 +3,17 @@ import { type Order, RESET_REASONS } from '#domain';
 import { SessionPageRequest } from '../fields/common';
 import { Field } from '../fields/field';
 import * as rules from '../fields/rules';
-import { availability, count, named, paging, redactions, retentionShape, seqRange, timestamp } from '../shapes';
+import {
+  availability,
+  count,
+  erasedThroughSeq,
+  named,
+  paging,
+  redactions,
+  retentionShape,
+  seqRange,
+  timestamp,
+} from '../shapes';
 import { type Operations, READ_EVENTS } from './spec';
 
 export class ReadRequest extends SessionPageRequest {
@@ -26,6 +36,9 @@ export class ReadRequest extends SessionPageRequest {
 class FollowRequest extends ReadRequest {
   @Field(rules.boolean, 'On a live stream: send `draft` frames too.')
   draft?: boolean;
+
+  @Field(rules.boolean, 'On a live stream: send `changed` frames too.')
+  changes?: boolean;
 }
 
 export interface EventFilter {
@@ -66,6 +79,7 @@ const head = z.object({
   availability,
   reason: z.enum(['outside_retention_window', 'erased', 'start_unknown', 'session_not_found']).nullable(),
   missing: seqRange.nullable(),
+  erased_through_seq: erasedThroughSeq,
   session_started_at: timestamp.nullable(),
   retention: retentionShape,
   redactions,
@@ -88,7 +102,7 @@ export const readOperations = {
       summary: 'Resume a session, or follow it live',
       alternative: [
         'text/event-stream',
-        'The backlog and then new events, with `caught_up`, `rolled`, `lease`, `draft`, `redacted` and `problem` frames.',
+        'The backlog and then new events, with `caught_up`, `rolled`, `lease`, `draft`, `redacted`, `changed` and `problem` frames.',
       ],
     },
     paged: true,

@@ -13,6 +13,7 @@ import { Create, Labels, ParentRef, Reset, resetFields, sessionReset, StartKnown
 import {
   availability,
   count,
+  erasedThroughSeq,
   named,
   paging,
   redactions,
@@ -138,6 +139,7 @@ export const sessionShape = named(
     hold: z.boolean(),
     hold_reason: z.string().nullable().optional().describe('For admins only.'),
     erasure: z.enum(['pending', 'done']).nullable(),
+    erased_through_seq: erasedThroughSeq,
     redaction: z.enum(['pending', 'done']).nullable(),
     redactions,
     availability,
