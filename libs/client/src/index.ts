@@ -6,7 +6,7 @@ export { isSessionlogError, SessionlogError, type ErrorCode, type Problem } from
 export type { ChangeHandler, ConsumeOptions } from './feed/consume';
 export type { FollowOptions, FrameOptions } from './follow';
 export type { History, HistoryOptions } from './history';
-export { memberText } from './json-text';
+export { childTexts, memberText } from './json-text';
 export type { Fetch } from './transport/http';
 export type { NatsRequester } from './transport/nats';
 export type * from './types/admin';

@@ -1,15 +1,24 @@
-import type { Generation, LeaseRecord } from '#client';
+import type { Generation, LeaseRecord, RawEvent, SessionView } from '#client';
 import { MessageSquareDashed } from 'lucide-react';
+import { useMemo, useRef, useState, type KeyboardEvent } from 'react';
+import { RedactDialog } from '../session/redact-dialog';
+import { StopButton } from '../session/stop';
 import { changeQuery, useQueryString } from '../shell/address';
 import { formText } from '../ui/confirm';
 import { Segmented } from '../ui/controls';
-import { Empty, Failure, Loading } from '../ui/states';
-import { EventList } from './event-list';
+import { Empty, Failure, Loading, Notice } from '../ui/states';
+import { EventList, type ListHandle } from './event-list';
+import { firstRetained } from './event-window';
+import { whyNotShown } from './losses';
+import { ShownSession } from './shown-session';
 import type { WindowLoader, LoaderState } from './window-loader';
 
 interface ConversationProps {
+  view: SessionView;
   loader: WindowLoader;
   state: LoaderState;
+  /** The event that the address names. */
+  linkedSeq: number | undefined;
   leases: readonly LeaseRecord[];
   generations: readonly Generation[];
   goTo: (seq?: number) => void;
@@ -25,21 +34,40 @@ const CONNECTIONS = {
   reconnecting: { caption: 'Reconnecting', tone: 'warn' },
 };
 
-export function Conversation({ state, ...props }: ConversationProps) {
-  const { window, target, error } = state;
+export function Conversation({ view, state, ...props }: ConversationProps) {
+  const { window, target, draft, error } = state;
+  const { loader, linkedSeq, goTo } = props;
   const raw = useQueryString().view === 'raw';
   const { caption, tone } = CONNECTIONS[state.connection];
+  const list = useRef<ListHandle>(null);
+  const [redacting, setRedacting] = useState<RawEvent | null>(null);
+  const shown = useMemo(() => ({ view, askToRedact: setRedacting }), [view]);
+  const absence = target && linkedSeq && whyNotShown(window, linkedSeq);
+
+  const switchView = (toRaw: boolean) => {
+    if (list.current) loader.show(list.current.place());
+    changeQuery({ view: toRaw ? 'raw' : null }, { replace: true });
+  };
+
+  const jump = (event: KeyboardEvent) => {
+    if (event.key !== 'Home' && event.key !== 'End') return;
+    event.preventDefault();
+    list.current?.focus();
+    goTo(event.key === 'Home' ? firstRetained(window) : undefined);
+  };
 
   const content = () => {
-    if (error) return <Failure error={error} retry={() => props.goTo()} />;
+    if (error) return <Failure error={error} retry={() => goTo()} />;
     if (!target) return <Loading />;
-    if (window.lastSeq === 0)
+    if (window.lastSeq === 0 && !draft)
       return (
         <Empty icon={MessageSquareDashed} title="No events yet">
           They appear here as they are appended.
         </Empty>
       );
-    return <EventList key={String(raw)} {...props} window={window} target={target} raw={raw} />;
+    return (
+      <EventList key={String(raw)} ref={list} {...props} window={window} target={target} draft={draft} raw={raw} />
+    );
   };
 
   return (
@@ -49,7 +77,8 @@ export function Conversation({ state, ...props }: ConversationProps) {
           <i className="dot" data-tone={error ? 'danger' : tone} /> {error ? 'Stopped' : caption}
         </span>
         <div className="row">
-          <form action={(form) => props.goTo(Number(formText(form, 'seq')))}>
+          <StopButton view={view} />
+          <form action={(form) => goTo(Number(formText(form, 'seq')))}>
             <input
               name="seq"
               aria-label="Go to event"
@@ -61,15 +90,14 @@ export function Conversation({ state, ...props }: ConversationProps) {
               required
             />
           </form>
-          <Segmented
-            label="View"
-            options={VIEWS}
-            value={raw}
-            onChange={(chosen) => changeQuery({ view: chosen ? 'raw' : null }, { replace: true })}
-          />
+          <Segmented label="View" options={VIEWS} value={raw} onChange={switchView} />
         </div>
       </header>
-      {content()}
+      {absence && <Notice tone="warn">{absence}</Notice>}
+      <div className="events" tabIndex={-1} onKeyDown={jump}>
+        <ShownSession value={shown}>{content()}</ShownSession>
+      </div>
+      {redacting && <RedactDialog view={view} event={redacting} onClose={() => setRedacting(null)} />}
     </section>
   );
 }

@@ -12,11 +12,13 @@ export interface EventWindow {
   /** What retention or an erasure took from the session's start. */
   missing: SeqRange | null;
   reason: PageInfo['reason'];
+  /** Where the erased part of `missing` ends. */
+  erasedThroughSeq: number;
   /** The newest event known of, loaded or not. */
   lastSeq: number;
 }
 
-export const EMPTY_WINDOW: EventWindow = { events: [], missing: null, reason: null, lastSeq: 0 };
+export const EMPTY_WINDOW: EventWindow = { events: [], missing: null, reason: null, erasedThroughSeq: 0, lastSeq: 0 };
 
 export const blockStart = (seq: number) => seq - ((seq - 1) % BLOCK_EVENTS);
 export const firstRetained = ({ missing }: Pick<EventWindow, 'missing'>) => (missing?.to_seq ?? 0) + 1;
@@ -38,13 +40,14 @@ function fitting(events: readonly RawEvent[]): number {
 /** Takes in what a page says is gone, so that nothing erased or expired stays on screen. */
 export function withVerdict(
   window: EventWindow,
-  { missing, reason }: Pick<PageInfo, 'missing' | 'reason'>,
+  { missing, reason, erased_through_seq = 0 }: Pick<PageInfo, 'missing' | 'reason' | 'erased_through_seq'>,
 ): EventWindow {
   const gone = missing?.to_seq ?? 0;
   return {
     events: window.events.filter(({ seq }) => seq > gone),
     missing,
     reason,
+    erasedThroughSeq: erased_through_seq,
     lastSeq: Math.max(window.lastSeq, gone),
   };
 }

@@ -8,12 +8,12 @@ export function Preview({ text }: { text: string }) {
   return <code className="clip muted">{text.slice(0, PREVIEW_CHARS)}</code>;
 }
 
-function headingOf(part: Exclude<Part, { kind: 'text' }>, callNames: ReadonlyMap<string, string>) {
+function headingOf(part: Exclude<Part, { kind: 'text' | 'refusal' }>, callNames: ReadonlyMap<string, string>) {
   switch (part.kind) {
     case 'thinking':
       return { Icon: Brain, name: 'Thinking' };
     case 'call':
-      return { Icon: Wrench, name: part.name };
+      return { Icon: Wrench, name: part.name || 'Tool call' };
     case 'attachment':
       return { Icon: Paperclip, name: part.name };
     case 'result': {
@@ -25,10 +25,27 @@ function headingOf(part: Exclude<Part, { kind: 'text' }>, callNames: ReadonlyMap
   }
 }
 
-export function PartView({ id, part, callNames }: { id: string; part: Part; callNames: ReadonlyMap<string, string> }) {
+interface PartsProps {
+  id: string;
+  parts: readonly Part[];
+  callNames: ReadonlyMap<string, string>;
+}
+
+export function Parts({ id, parts, callNames }: PartsProps) {
+  return parts.map((part, index) => <PartView key={index} id={`${id}.${index}`} part={part} callNames={callNames} />);
+}
+
+function PartView({ id, part, callNames }: Omit<PartsProps, 'parts'> & { part: Part }) {
   // Providers send encrypted reasoning as an empty block.
   if (part.text === '' && (part.kind === 'text' || part.kind === 'thinking')) return null;
   if (part.kind === 'text') return <LongText id={id} text={part.text} />;
+  if (part.kind === 'refusal')
+    return (
+      <div className="refusal" data-tone="warn">
+        <strong>Refusal</strong>
+        <LongText id={id} text={part.text} />
+      </div>
+    );
   const { Icon, name } = headingOf(part, callNames);
   return (
     <Fold

@@ -1,11 +1,13 @@
-import { asArray, asObject, firstString, type JsonObject } from './json';
+import { fileOf, type Attached } from './files';
+import { asArray, asObject, display, firstString, type JsonObject } from './json';
 
 export type Part =
   | { kind: 'text'; text: string }
   | { kind: 'thinking'; text: string }
+  | { kind: 'refusal'; text: string }
   | { kind: 'call'; callId?: string; name: string; text: string }
   | { kind: 'result'; callId?: string; name?: string; text: string; failed: boolean }
-  /** An image, a file, or a block of a kind that is not known here. */
+  /** A block of a kind that is not known here. */
   | { kind: 'attachment'; name: string; text: string };
 
 const CALL_TYPES = new Set([
@@ -29,11 +31,19 @@ const RESULT_TYPES = new Set([
 ]);
 const THINKING_TYPES = new Set(['thinking', 'redacted_thinking', 'reasoning']);
 
-const display = (value: unknown) => firstString(value) ?? JSON.stringify(value, null, 2) ?? '';
+const SPEECH = ['content', 'parts', 'text', 'refusal', 'reasoning_content', 'tool_calls'];
+
+const hasAny = (value: unknown) => value != null && value !== '' && !(Array.isArray(value) && value.length === 0);
+
+export const saysSomething = (message: JsonObject) => SPEECH.some((member) => hasAny(message[member]));
+
+const fileIn = (block: unknown) => fileOf(asObject(block) ?? {});
 
 /** The readable text of a string, a text block, or a list of either. */
 export function textOf(content: unknown): string {
-  if (Array.isArray(content)) return content.map(textOf).join('\n');
+  const isBlock = (item: unknown) => typeof item === 'string' || 'type' in Object(item) || 'text' in Object(item);
+  if (Array.isArray(content) && content.every(isBlock))
+    return content.flatMap((block) => (fileIn(block) ? [] : textOf(block))).join('\n');
   return firstString(asObject(content)?.text) ?? display(content ?? '');
 }
 
@@ -50,12 +60,14 @@ function callOf(block: JsonObject): Part {
   };
 }
 
+const outcomeOf = (block: JsonObject) => block.content ?? block.output ?? block.result ?? block.response;
+
 export function resultOf(block: JsonObject): Part {
   return {
     kind: 'result',
     callId: callIdOf(block),
     name: firstString(block.toolName, block.name),
-    text: textOf(block.content ?? block.output ?? block.result ?? block.response),
+    text: textOf(outcomeOf(block)),
     failed: block.isError === true || block.is_error === true,
   };
 }
@@ -85,8 +97,9 @@ function toolRun(block: JsonObject): Part[] {
 export const toolRunsOf = (message: JsonObject) =>
   asArray(message.toolCalls).flatMap((call) => toolRun(asObject(call) ?? {}));
 
-function thoughtsOf({ thoughts, reasoningText }: JsonObject): Part[] {
-  const texts = [...asArray(thoughts).map((thought) => asObject(thought)?.description), reasoningText];
+function thoughtsOf({ thoughts, reasoningText, reasoning_content, reasoning, thinking }: JsonObject): Part[] {
+  const own = [reasoningText, reasoning_content, reasoning, thinking].find(hasAny);
+  const texts = [...asArray(thoughts).map((thought) => asObject(thought)?.description), own];
   return texts.flatMap((text) => (typeof text === 'string' && text !== '' ? [{ kind: 'thinking', text }] : []));
 }
 
@@ -94,17 +107,29 @@ function partOf(block: unknown): Part | Part[] {
   const object = asObject(block);
   if (!object) return { kind: 'text', text: display(block) };
   if (object.type === 'tool' && object.state) return toolRun(object);
-  if (object.type === 'step-start' || object.type === 'step-finish') return [];
+  if (object.type === 'step-start' || object.type === 'step-finish' || fileOf(object)) return [];
+  if (object.type === 'refusal') return { kind: 'refusal', text: textOf(object.refusal ?? object.text) };
   const activity = activityOf(object);
   if (activity) return activity;
   if (typeof object.text === 'string') return { kind: 'text', text: object.text };
   return { kind: 'attachment', name: firstString(object.type) ?? 'data', text: display(object) };
 }
 
-/** What a message is made of. Empty if it has none of the fields that messages are known to use. */
+function blocksOf({ content, parts, text }: JsonObject): unknown[] {
+  const blocks = [asObject(content)?.parts, content, parts, text].find(hasAny) ?? content ?? [];
+  return Array.isArray(blocks) ? blocks : [blocks];
+}
+
+/** What a message is made of, but for its files. Empty if it has none of the fields that messages are known to use. */
 export function partsOf(message: JsonObject): Part[] {
-  const content = asObject(message.content)?.parts ?? message.content ?? message.parts ?? message.text ?? [];
-  const blocks: unknown[] = Array.isArray(content) ? content : [content];
+  const refusal: Part[] = hasAny(message.refusal) ? [{ kind: 'refusal', text: textOf(message.refusal) }] : [];
   const calls = asArray(message.tool_calls ?? message.toolRequests).map((call) => callOf(asObject(call) ?? {}));
-  return [...thoughtsOf(message), ...blocks.flatMap(partOf), ...calls, ...toolRunsOf(message)];
+  return [...thoughtsOf(message), ...blocksOf(message).flatMap(partOf), ...refusal, ...calls, ...toolRunsOf(message)];
+}
+
+/** Those of a message or a tool's result, and those of the results among its blocks. */
+export function filesOf(message: JsonObject): Attached[] {
+  const blocks = blocksOf(message);
+  const outcomes = [{ output: message.output }, ...blocks].flatMap((block) => asArray(outcomeOf(asObject(block) ?? {})));
+  return [...blocks, ...outcomes].flatMap((block) => fileIn(block) ?? []);
 }

@@ -1,14 +1,17 @@
 import type { Generation, RawEvent } from '#client';
 import { OctagonX, RotateCcw } from 'lucide-react';
 import { memo } from 'react';
-import { causeOf, describeLeaseEnd, describeLoss } from '../session/reasons';
+import { causeOf, describeLeaseEnd } from '../session/reasons';
 import { count, eventRange, plural } from '../ui/format';
 import type { EventWindow } from './event-window';
-import { Fold, LongText } from './fold';
-import { PartView } from './part-view';
+import { Files } from './file-view';
+import { Fold, LongText, SHOWN_CHARS } from './fold';
+import { lossesOf } from './losses';
+import { Parts } from './part-view';
+import type { Part } from './parts';
 import { RawEventFold } from './raw-event';
 import type { Row, Transcript } from './rows';
-import { Turn } from './turn';
+import { DraftTurn, Turn } from './turn';
 
 interface RowViewProps {
   row: Row;
@@ -17,18 +20,21 @@ interface RowViewProps {
   generations: readonly Generation[];
 }
 
-function Gap({ missing, reason }: EventWindow) {
-  return (
-    <div className="gap hatched" role="note">
-      <strong>{missing ? describeLoss(reason) : 'The start is unknown'}</strong>
-      <p className="muted small">
-        {missing
-          ? `${eventRange(missing.from_seq, missing.to_seq)} can no longer be read.`
-          : 'This conversation began before its first event here.'}
-      </p>
+function Gap(window: EventWindow) {
+  const notes = window.missing
+    ? lossesOf(window).map(({ title, from, to }) => ({ title, text: `${eventRange(from, to)} can no longer be read.` }))
+    : [{ title: 'The start is unknown', text: 'This conversation began before its first event here.' }];
+  return notes.map(({ title, text }) => (
+    <div key={title} className="gap hatched" role="note">
+      <strong>{title}</strong>
+      <p className="muted small">{text}</p>
     </div>
-  );
+  ));
 }
+
+/** Long text is cut short, and of a draft it is the end that matters. */
+const growingEnd = (part: Part): Part =>
+  part.text.length > SHOWN_CHARS ? { ...part, text: `…${part.text.slice(1 - SHOWN_CHARS)}` } : part;
 
 function FoldedEvents({ id, caption, events }: { id: string; caption: string; events: RawEvent[] }) {
   return (
@@ -45,9 +51,8 @@ export const RowView = memo(function RowView({ row, window, callNames, generatio
     case 'turn':
       return (
         <Turn role={row.entry.role} note={row.entry.note} events={row.events}>
-          {row.entry.parts.map((part, index) => (
-            <PartView key={index} id={`${row.key}.${index}`} part={part} callNames={callNames} />
-          ))}
+          <Parts id={row.key} parts={row.entry.parts} callNames={callNames} />
+          {row.entry.files && <Files id={row.key} files={row.entry.files} />}
         </Turn>
       );
     case 'stream': {
@@ -55,11 +60,17 @@ export const RowView = memo(function RowView({ row, window, callNames, generatio
       if (row.repeated)
         return <FoldedEvents id={row.key} caption={`The next answer was ${pieces}`} events={row.events} />;
       return (
-        <Turn role="assistant" note={pieces} events={row.events}>
-          <LongText id={row.key} text={row.text} />
+        <Turn role={row.events[0].role ?? 'assistant'} note={pieces} events={row.events}>
+          <Parts id={row.key} parts={row.parts} callNames={callNames} />
         </Turn>
       );
     }
+    case 'draft':
+      return (
+        <DraftTurn>
+          <Parts id={row.key} parts={row.parts.map(growingEnd)} callNames={callNames} />
+        </DraftTurn>
+      );
     case 'compaction':
       return (
         <Turn role="compaction" events={row.events}>

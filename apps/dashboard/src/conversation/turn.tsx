@@ -3,6 +3,7 @@ import {
   Bot,
   Braces,
   MessageSquare,
+  PenLine,
   Settings2,
   Shrink,
   SquareTerminal,
@@ -13,7 +14,7 @@ import {
 import type { ReactNode } from 'react';
 import type { Tone } from '../ui/states';
 import { useOpened } from './fold';
-import { RawEventFold, RawJson, Stamp } from './raw-event';
+import { RawEventFold, RawJson, RedactButton, Stamp } from './raw-event';
 
 const SPEAKERS = new Map<string, { name: string; icon: LucideIcon; tone: Tone }>([
   ['user', { name: 'User', icon: User, tone: 'info' }],
@@ -44,6 +45,7 @@ export function Turn({ role, note, events, children }: TurnProps) {
         <strong className="clip">{name}</strong>
         {note && <span className="muted small clip">{note}</span>}
         <Stamp event={first} />
+        {events.length === 1 && <RedactButton event={first} />}
         <button type="button" className="quiet" title="Raw JSON" aria-pressed={raw} onClick={() => setRaw(!raw)}>
           <Braces />
         </button>
@@ -57,6 +59,20 @@ export function Turn({ role, note, events, children }: TurnProps) {
             events.map((event) => <RawEventFold key={event.seq} event={event} />)
           ))}
       </div>
+    </article>
+  );
+}
+
+/** An answer that is being written, and is no event yet. */
+export function DraftTurn({ children }: { children: ReactNode }) {
+  return (
+    <article className="turn" data-tone="info" aria-label="Draft">
+      <PenLine />
+      <header>
+        <strong>Draft</strong>
+        <span className="muted small clip">being written, not stored</span>
+      </header>
+      <div className="parts">{children}</div>
     </article>
   );
 }

@@ -1,4 +1,5 @@
-import type { Frame, RawEvent, ReadQuery, SessionlogClient } from '#client';
+import { isSessionlogError, type Frame, type PageInfo, type RawEvent, type ReadQuery, type SessionlogClient } from '#client';
+import { withChunks, type LiveDraft } from './draft';
 import {
   BLOCK_EVENTS,
   blockStart,
@@ -15,22 +16,31 @@ import {
   type EventWindow,
 } from './event-window';
 
+/** An event to scroll to, which goes in the middle unless it is to be on top. Without `seq`, the end. */
+export interface Place {
+  seq?: number;
+  onTop?: boolean;
+}
+
 export interface LoaderState {
   window: EventWindow;
-  /** Where the view should scroll to: a new object for each request. Without `seq`, to the end. Null while loading. */
-  target: { seq?: number } | null;
+  draft: LiveDraft | null;
+  /** Where the view should scroll to: a new object for each request. Null while loading. */
+  target: Place | null;
   connection: 'connecting' | 'live' | 'reconnecting';
   error: Error | null;
 }
 
 /** Tells of what the timeline and the session's view depend on. `resumed` means that anything may have changed. */
-export type SessionSignal = Extract<Frame, { kind: 'lease' | 'rolled' }> | { kind: 'resumed' };
+export type SessionSignal = Extract<Frame, { kind: 'lease' | 'rolled' }> | { kind: 'changed' | 'resumed' };
 
 /** A token stream would otherwise render once for each token. */
 const FLUSH_MS = 50;
 /** Events to load before one that is jumped to. */
 const CONTEXT_EVENTS = 50;
-const LOADING: LoaderState = { window: EMPTY_WINDOW, target: null, connection: 'connecting', error: null };
+/** The members of the view that decide which events can be read. */
+const VERDICT_MEMBERS = ['hold', 'availability'];
+const LOADING: LoaderState = { window: EMPTY_WINDOW, draft: null, target: null, connection: 'connecting', error: null };
 
 /** One session's events for the screen: a bounded window that pages both ways, and grows live while at the end. */
 export class WindowLoader {
@@ -40,6 +50,8 @@ export class WindowLoader {
   private following = new AbortController();
   private cursor: string | undefined;
   private arrived: RawEvent[] = [];
+  private draft: LiveDraft | null = null;
+  private flushing: ReturnType<typeof setTimeout> | undefined;
   private paging = false;
   /** How many of the session's redactions the window shows. */
   private redactions = 0;
@@ -58,25 +70,28 @@ export class WindowLoader {
   };
 
   /** Loads afresh, around an event or else at the end. */
-  open(seq?: number): void {
+  open(place: Place = {}): void {
     this.close();
     const { signal } = (this.opened = new AbortController());
-    this.set(LOADING);
-    this.load(seq, signal).catch((error: Error) => this.fail(error, signal));
+    // What is known to be gone stays known, so that Home works while a page is on its way.
+    this.set({ ...LOADING, window: { ...this.state.window, events: [] } });
+    this.load(place, signal).catch((error: Error) => this.fail(error, signal));
   }
 
   close(): void {
     this.opened.abort();
     this.pause();
     this.arrived = [];
+    this.draft = null;
     this.paging = false;
   }
 
-  show(seq?: number): void {
+  show(place: Place): void {
+    const { seq } = place;
     const { window, target } = this.state;
     const loaded = seq === undefined ? !hasLater(window) : holds(window, seq);
-    if (target && loaded) this.set({ target: { seq } });
-    else this.open(seq);
+    if (target && loaded) this.set({ target: place });
+    else this.open(place);
   }
 
   /** Browsers allow six connections to a host, so streams in hidden tabs would starve the one in view. */
@@ -102,7 +117,8 @@ export class WindowLoader {
     this.page({ after: last.cursor }, (window, events) => withLater(window, events, 'newest'));
   }
 
-  private async load(seq: number | undefined, signal: AbortSignal) {
+  private async load(place: Place, signal: AbortSignal) {
+    const { seq } = place;
     const tail = await this.read({ order: 'desc' }, signal);
     const newest = tail.events[0];
     const lastSeq = newest?.seq ?? 0;
@@ -119,7 +135,7 @@ export class WindowLoader {
       window = withVerdict({ ...window, events: around.events }, around);
     }
     [this.cursor, this.redactions] = [newest?.cursor, tail.redactions];
-    this.set({ window, target: { seq } });
+    this.set({ window, target: place });
     if (!document.hidden) this.follow(false);
   }
 
@@ -158,39 +174,86 @@ export class WindowLoader {
 
   private async takeFrames(resumed: boolean, signal: AbortSignal) {
     const { principal, ref } = this.session;
-    const onRetry = () => this.set({ connection: 'reconnecting' });
-    for await (const frame of this.api.frames(ref, {
+    const frames = this.api.frames(ref, {
       principal,
       generation: 'all',
       after: this.cursor,
       raw: true,
       largeData: false,
+      draft: true,
+      changes: true,
       signal,
-      onRetry,
-    })) {
-      if (frame.kind === 'event') {
-        this.cursor = frame.event.cursor;
-        if (this.arrived.push(frame.event) === 1) setTimeout(() => this.flush(), FLUSH_MS);
-      } else if (frame.kind === 'redacted') {
-        this.flush();
-        this.redactions += frame.seqs.length;
-        this.set({ window: withRedacted(this.state.window, frame.seqs) });
-      } else if (frame.kind === 'caught_up') {
-        // No frame tells of a redaction from while the stream was down.
-        if (frame.page.redactions !== this.redactions) return this.open(this.state.target?.seq);
-        this.flush();
-        this.set({ window: withVerdict(this.state.window, frame.page), connection: 'live' });
-        if (resumed) this.onSignal({ kind: 'resumed' });
-        resumed = true;
-      } else if (frame.kind !== 'draft') {
-        this.onSignal(frame);
-        if (frame.kind === 'rolled' && frame.reason === 'erased') return this.open();
+      onRetry: () => this.set({ connection: 'reconnecting' }),
+    });
+    try {
+      for await (const frame of frames) {
+        if (frame.kind === 'caught_up') {
+          // Even the first time: the view was read before the stream began.
+          this.onSignal({ kind: resumed ? 'resumed' : 'changed' });
+          resumed = true;
+        }
+        await this.take(frame, signal);
+        if (signal.aborted) return;
       }
+    } catch (error) {
+      if (!isSessionlogError(error, 'DATA_LOSS')) throw error;
+      // The session was forgotten, or lost events while the stream was down.
+      this.onSignal({ kind: 'resumed' });
+      if (!resumed) throw error;
+      this.open();
     }
   }
 
+  private async take(frame: Frame<RawEvent>, signal: AbortSignal) {
+    switch (frame.kind) {
+      case 'event':
+        this.cursor = frame.event.cursor;
+        this.arrived.push(frame.event);
+        return this.flushSoon();
+      case 'draft':
+        this.draft = withChunks(this.draft, frame);
+        return this.flushSoon();
+      case 'lease':
+        if (frame.lease?.epoch !== this.draft?.epoch) this.draft = null;
+        this.flush();
+        return this.onSignal(frame);
+      case 'rolled':
+        this.onSignal(frame);
+        return frame.reason === 'erased' ? this.open() : undefined;
+      case 'redacted':
+        this.flush();
+        this.redactions += frame.seqs.length;
+        return this.set({ window: withRedacted(this.state.window, frame.seqs) });
+      case 'changed':
+        this.onSignal(frame);
+        if (!frame.members.some((member) => VERDICT_MEMBERS.includes(member))) return;
+        return this.takeVerdict(await this.read({ order: 'desc', limit: 1 }, signal));
+      case 'caught_up':
+        // No frame tells of a redaction from while the stream was down.
+        if (frame.page.redactions !== this.redactions) return this.open({ ...this.state.target });
+        this.set({ connection: 'live' });
+        return this.takeVerdict(frame.page);
+    }
+  }
+
+  private takeVerdict(page: PageInfo) {
+    this.flush();
+    const window = withVerdict(this.state.window, page);
+    // A hold has brought hidden events back, and there is none in the window to page from.
+    if (window.events.length === 0 && firstRetained(window) <= window.lastSeq) this.open();
+    else this.set({ window });
+  }
+
+  private flushSoon() {
+    this.flushing ??= setTimeout(() => this.flush(), FLUSH_MS);
+  }
+
   private flush() {
-    if (this.arrived.length > 0) this.set({ window: withLater(this.state.window, this.arrived.splice(0), 'oldest') });
+    clearTimeout(this.flushing);
+    this.flushing = undefined;
+    const { window } = this.state;
+    const later = this.arrived.splice(0);
+    this.set({ draft: this.draft, window: later.length > 0 ? withLater(window, later, 'oldest') : window });
   }
 
   private fail(error: Error, signal: AbortSignal) {

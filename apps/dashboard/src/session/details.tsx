@@ -2,9 +2,10 @@ import type { Retention, SessionView } from '#client';
 import { Link } from 'wouter';
 import { Labels } from '../sessions/badges';
 import { link } from '../shell/address';
-import { count, duration } from '../ui/format';
+import { count, duration, plural } from '../ui/format';
 import { Card, Fact } from '../ui/layout';
 import { Time } from '../ui/time';
+import { Relatives } from './relatives';
 
 const SOURCES = { legal_hold: 'legal hold', tenant_override: 'tenant’s policy', deployment_default: 'default' };
 
@@ -21,9 +22,10 @@ export function Details({ view, lastSeq }: { view: SessionView; lastSeq: number 
     <Card
       title="Details"
       note={
-        <Link className="muted small" href={link('/audit', { principal, ref })}>
-          Audit trail
-        </Link>
+        <span className="row muted small">
+          <Link href={link('/search', { principal, ref })}>Search it</Link>·
+          <Link href={link('/audit', { principal, ref })}>Audit trail</Link>
+        </span>
       }
     >
       <dl className="body facts">
@@ -33,6 +35,8 @@ export function Details({ view, lastSeq }: { view: SessionView; lastSeq: number 
         {ownReset.length > 0 && <Fact label="Own reset">{ownReset.join(', ')}</Fact>}
         <Fact label="Kept">{describeRetention(view.retention)}</Fact>
         {view.lease && <Fact label="Writer">{view.lease.holder}</Fact>}
+        <Relatives view={view} />
+        {view.redaction && (<Fact label="Redacted">{plural(view.redactions, 'event')}{view.redaction === 'pending' && ', being destroyed'}</Fact>)}
         {view.erasure && (
           <Fact label="Erasure">{view.erasure === 'pending' ? 'Unreadable, being destroyed' : 'Complete'}</Fact>
         )}

@@ -1,4 +1,4 @@
-import type { Generation, LeaseRecord, Reason } from '#client';
+import type { Generation, LeaseRecord } from '#client';
 import type { Tone } from '../ui/states';
 
 const LEASE_ENDS = {
@@ -30,6 +30,3 @@ export function causeOf(generation: number, generations: readonly Generation[]):
   const reason = generations.find((earlier) => earlier.generation === generation - 1)?.reason;
   return reason ? GENERATION_ENDS[reason] : undefined;
 }
-
-export const describeLoss = (reason: Reason | null) =>
-  reason === 'erased' ? 'Erased on request' : 'Removed by retention';

@@ -2,6 +2,7 @@ import { isSessionlogError, type SessionView } from '#client';
 import { SearchX } from 'lucide-react';
 import { Link, Redirect } from 'wouter';
 import { Conversation } from '../conversation/conversation';
+import { shownFromMs } from '../conversation/rows';
 import { StatusBadges } from '../sessions/badges';
 import { changeQuery, link, personLink, useQueryString } from '../shell/address';
 import { Page } from '../ui/layout';
@@ -41,28 +42,30 @@ function FoundSession({ name }: { name: SessionName }) {
 function Session({ view }: { view: SessionView }) {
   const name = { principal: view.principal, ref: view.ref };
   const seq = Number(useQueryString().seq);
-  const { loader, state } = useWindowLoader(name, Number.isSafeInteger(seq) && seq > 0 ? seq : undefined);
+  const linkedSeq = Number.isSafeInteger(seq) && seq > 0 ? seq : undefined;
+  const { loader, state } = useWindowLoader(name, linkedSeq);
   const generations = useGenerations(name);
-  const leases = useLeases(name);
+  const leases = useLeases(name, state.target ? shownFromMs(state.window) : Infinity);
   const reload = useReload(name);
   const lastSeq = Math.max(view.last_seq, state.window.lastSeq);
 
   const goTo = (seq?: number) => {
-    changeQuery({ seq }, { replace: true });
-    loader.show(seq);
+    changeQuery({ seq, find: null }, { replace: true });
+    loader.show({ seq });
   };
-  // A hold or an erasure changes which events can be read.
   const onChanged = () => {
-    loader.open();
+    // A hold or an erasure changes which events can be read, and only a live stream would say so.
+    if (state.connection !== 'live') loader.open();
     void reload();
   };
 
   return (
     <Page
       fill
-      title={view.ref}
+      title={view.title || view.ref}
       lead={
         <>
+          {view.title && <span className="clip">{view.ref} ·</span>}
           <Link href={personLink(view.principal)}>{view.principal}</Link>
           <StatusBadges session={view} />
         </>
@@ -76,6 +79,8 @@ function Session({ view }: { view: SessionView }) {
       )}
       <div className="session">
         <Conversation
+          view={view}
+          linkedSeq={linkedSeq}
           loader={loader}
           state={state}
           generations={generations.data ?? NONE}

@@ -2,12 +2,12 @@ import type { Generation } from '#client';
 import { Check, OctagonX, PenLine, RotateCcw, Scissors } from 'lucide-react';
 import { useMemo, useState } from 'react';
 import { firstRetained, type EventWindow } from '../conversation/event-window';
+import { lossesOf } from '../conversation/losses';
 import { count, duration, eventRange } from '../ui/format';
 import { Card } from '../ui/layout';
 import { Failure, Loading } from '../ui/states';
 import { Time } from '../ui/time';
 import { momentsOf, type Moment } from './moments';
-import { describeLoss } from './reasons';
 import type { useGenerations, useLeases } from './use-session';
 
 interface TimelineProps {
@@ -27,7 +27,6 @@ const MAX_SEGMENTS = 24;
 export function Timeline({ generations, leases, window, lastSeq, goTo }: TimelineProps) {
   const [shown, setShown] = useState(FIRST_MOMENTS);
   const moments = useMemo(() => momentsOf(generations.data ?? [], leases.data ?? []), [generations.data, leases.data]);
-  const { missing, reason } = window;
   const error = generations.error ?? leases.error;
   if (error)
     return (
@@ -55,13 +54,13 @@ export function Timeline({ generations, leases, window, lastSeq, goTo }: Timelin
           {moments.slice(0, shown).map((moment) => (
             <MomentItem key={moment.key} moment={moment} />
           ))}
-          {missing && (
-            <li data-tone="warn">
+          {lossesOf(window).toReversed().map(({ title, from, to }) => (
+            <li key={title} data-tone="warn">
               <Scissors />
-              <strong>{describeLoss(reason)}</strong>
-              <p>{eventRange(missing.from_seq, missing.to_seq)}</p>
+              <strong>{title}</strong>
+              <p>{eventRange(from, to)}</p>
             </li>
-          )}
+          ))}
         </ol>
         {(moments.length > shown || leases.hasNextPage) && (
           <button type="button" className="button" onClick={showMore}>
@@ -97,7 +96,6 @@ function Span({
   lastSeq,
   goTo,
 }: { generations: Generation[] } & Pick<TimelineProps, 'window' | 'lastSeq' | 'goTo'>) {
-  const { missing, reason } = window;
   let next = firstRetained(window);
   const segments: { name: string; from: number; to: number; current: boolean }[] = [];
   for (const { generation, last_seq, ended_at } of generations.slice(-MAX_SEGMENTS)) {
@@ -107,12 +105,11 @@ function Span({
     segments.push({ name: `${shared ? '≤' : ''}${count(generation)}`, from: next, to, current: !ended_at });
     next = to + 1;
   }
-  const loss = missing && `${describeLoss(reason)}: ${eventRange(missing.from_seq, missing.to_seq).toLowerCase()}`;
 
   return (
     <figure>
       <div className="span">
-        {loss && <div className="hatched" role="img" title={loss} style={{ flexGrow: missing.to_seq }} />}
+        {lossesOf(window).map(({ title, from, to }) => (<div key={title} className="hatched" role="img" title={`${title}: ${eventRange(from, to).toLowerCase()}`} style={{ flexGrow: to - from + 1 }} />))}
         {segments.map(({ name, from, to, current }) => {
           const label = `Generation ${name}: ${eventRange(from, to).toLowerCase()}`;
           return (

@@ -9,8 +9,7 @@ export interface SessionName {
   ref: string;
 }
 
-const GENERATIONS_PAGE = 500;
-const LEASES_PAGE = 100;
+const PAGE_ITEMS = 500;
 
 const keyOf = ({ principal, ref }: SessionName, part?: 'view' | 'generations' | 'leases') =>
   part ? ['session', principal, ref, part] : ['session', principal, ref];
@@ -33,7 +32,7 @@ export function useGenerations({ principal, ref }: SessionName) {
       const all: Generation[] = [];
       let page;
       do {
-        page = await api.listGenerations(ref, { principal, signal, limit: GENERATIONS_PAGE, after: page?.next_cursor });
+        page = await api.listGenerations(ref, { principal, signal, limit: PAGE_ITEMS, after: page?.next_cursor });
         all.push(...page.generations);
       } while (page.has_more);
       return all;
@@ -43,16 +42,23 @@ export function useGenerations({ principal, ref }: SessionName) {
 
 const allLeases = ({ pages }: { pages: { leases: LeaseRecord[] }[] }) => pages.flatMap((page) => page.leases);
 
-export function useLeases({ principal, ref }: SessionName) {
+/** Newest first, and at least back to `sinceMs`. */
+export function useLeases({ principal, ref }: SessionName, sinceMs: number) {
   const api = useApi();
-  return useInfiniteQuery({
+  const query = useInfiniteQuery({
     queryKey: keyOf({ principal, ref }, 'leases'),
     queryFn: ({ signal, pageParam }) =>
-      api.listLeases(ref, { principal, signal, limit: LEASES_PAGE, after: pageParam }),
+      api.listLeases(ref, { principal, signal, limit: PAGE_ITEMS, after: pageParam }),
     initialPageParam: null as string | null,
     getNextPageParam: (page) => (page.has_more ? page.next_cursor : null),
     select: allLeases,
   });
+  const { data, hasNextPage, isFetching, isError, fetchNextPage } = query;
+  const oldestMs = Date.parse(data?.at(-1)?.acquired_at ?? '');
+  useEffect(() => {
+    if (hasNextPage && !isFetching && !isError && oldestMs >= sinceMs) void fetchNextPage();
+  }, [hasNextPage, isFetching, isError, oldestMs, sinceMs, fetchNextPage]);
+  return query;
 }
 
 export function useReload(name: SessionName) {
@@ -67,12 +73,15 @@ export function useWindowLoader(name: SessionName, seq: number | undefined) {
   const [firstSeq] = useState(seq);
   const [loader] = useState(() => {
     const onSignal = (signal: SessionSignal) => {
+      if (signal.kind === 'changed') return void cache.invalidateQueries({ queryKey: keyOf(name, 'view') });
       if (signal.kind !== 'lease') return void cache.invalidateQueries({ queryKey: keyOf(name) });
       const { lease } = signal;
       const view = cache.getQueryData<SessionView>(keyOf(name, 'view'));
       // Each stream opens by telling of the lease, which is seldom news.
       if (!view || JSON.stringify(view.lease) === JSON.stringify(lease)) return;
       cache.setQueryData(keyOf(name, 'view'), { ...view, lease });
+      // An answer that is on its way may be older than this frame.
+      void cache.refetchQueries({ queryKey: keyOf(name, 'view'), fetchStatus: 'fetching' });
       void cache.invalidateQueries({ queryKey: keyOf(name, 'leases') });
     };
     return new WindowLoader(api, name, onSignal);
@@ -81,7 +90,7 @@ export function useWindowLoader(name: SessionName, seq: number | undefined) {
   useEffect(() => {
     const onVisibility = () => (document.hidden ? loader.pause() : loader.resume());
     document.addEventListener('visibilitychange', onVisibility);
-    loader.open(firstSeq);
+    loader.open({ seq: firstSeq });
     return () => {
       document.removeEventListener('visibilitychange', onVisibility);
       loader.close();

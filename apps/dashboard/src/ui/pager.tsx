@@ -1,6 +1,7 @@
 import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { useHistoryState } from 'wouter/use-browser-location';
 import { changeQuery, useQueryString } from '../shell/address';
+import { useKeptPlace } from './kept-place';
 
 export const PAGE_SIZE = 50;
 
@@ -14,6 +15,7 @@ interface PagerProps {
 export function Pager({ summary, page, busy }: PagerProps) {
   const { after } = useQueryString();
   const earlier = useHistoryState<{ earlier?: string[] } | null>()?.earlier ?? [];
+  useKeptPlace(!busy);
   const turn = (cursor: string | null | undefined, trail: string[]) => {
     if (busy) return;
     changeQuery({ after: cursor }, { state: { earlier: trail } });
@@ -28,16 +30,18 @@ export function Pager({ summary, page, busy }: PagerProps) {
         <button
           type="button"
           className="button"
-          disabled={!after}
-          onClick={() => turn(earlier.at(-1), earlier.slice(0, -1))}
+          aria-disabled={!after}
+          title={after ? undefined : 'This is the first page.'}
+          onClick={() => after && turn(earlier.at(-1), earlier.slice(0, -1))}
         >
           <ChevronLeft /> Newer
         </button>
         <button
           type="button"
           className="button"
-          disabled={!page.has_more}
-          onClick={() => turn(page.next_cursor, [...earlier, after ?? ''])}
+          aria-disabled={!page.has_more}
+          title={page.has_more ? undefined : 'This is the last page.'}
+          onClick={() => page.has_more && turn(page.next_cursor, [...earlier, after ?? ''])}
         >
           Older <ChevronRight />
         </button>

@@ -1,0 +1,38 @@
+import { NearNames } from '../people/near-names';
+import { changeQuery, useQueryList, useQueryString } from '../shell/address';
+import { NoMatch, tidy } from '../ui/names';
+
+const REF_FILTERS = ['ref', 'prefix', 'parent', 'forked_from'];
+
+/** Also on either side of the colon, as in a line that was copied from JSON. */
+const tidyLabel = (label: string) => label.replace(/^([^:]*):(.*)$/s, (_, key: string, value: string) => `${tidy(key)}:${tidy(value)}`);
+
+/** For filters that found nothing: points out the names that may be why. */
+export function Unmatched() {
+  const query = useQueryString();
+  const labels = useQueryList('label');
+  const pick = (name: string, value: string | string[]) => changeQuery({ [name]: value, after: null });
+  const strayRefs = REF_FILTERS.flatMap((field) => {
+    const name = query[field];
+    return name && tidy(name) !== name ? [{ field, name }] : [];
+  });
+
+  return (
+    <>
+      {query.principal && <NearNames name={query.principal} onPick={(near) => pick('principal', near)} />}
+      {strayRefs.map(({ field, name }) => (
+        <NoMatch key={field} name={name} onPick={(near) => pick(field, near)}>
+          Nothing was found with the ref
+        </NoMatch>
+      ))}
+      {labels.map(
+        (label, index) =>
+          tidyLabel(label) !== label && (
+            <NoMatch key={index} name={label} near={[tidyLabel(label)]} onPick={(near) => pick('label', labels.with(index, near))}>
+              Nothing was found with the label
+            </NoMatch>
+          ),
+      )}
+    </>
+  );
+}
