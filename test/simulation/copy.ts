@@ -42,7 +42,7 @@ export function newCopy(world: World) {
   );
   const [histories, housekeeping] = [projection.histories as never, projection.housekeeping as never];
   const vault = { entries: () => [] } as never;
-  const erasures = new Erasures(writer, heads, log, null, null, { async write() {} } as never, null, noBlobs);
+  const erasures = new Erasures(writer, heads, log, null, null, { async write() {} } as never, null, noBlobs, null);
   const lag = { requireCaughtUp: async () => projection.project(Infinity) };
   const cascades = new Cascades(erasures, writer, projection.lists as never, lag as never);
   const [replacements, drafts] = [new Replacements(log, housekeeping), world.draftStore as never];

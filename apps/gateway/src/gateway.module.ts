@@ -12,6 +12,7 @@ import { EventsController } from './routes/events.controller';
 import { ExportController } from './routes/export.controller';
 import { HealthController } from './routes/health.controller';
 import { OperationsController } from './routes/operations.controller';
+import { PolicyController } from './routes/policy.controller';
 import { Services } from './services';
 import { WriteBatcher } from './write-batcher';
 
@@ -21,6 +22,7 @@ import { WriteBatcher } from './write-batcher';
     EventsController,
     BlobsController,
     ExportController,
+    PolicyController,
     OperationsController,
     HealthController,
     DashboardController,

@@ -1,6 +1,7 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
-import { ProjectionLag, SessionLists } from '#projections';
+import { Policies } from '#governance';
+import { PolicyImpact, ProjectionLag, SessionLists } from '#projections';
 import { type AuditedCall, type Call, Operation } from '#runtime';
 import { PrincipalExport } from './principal-export';
 import { SessionListing } from './session-listing';
@@ -12,6 +13,8 @@ export class AdminController {
     private readonly listing: SessionListing,
     private readonly lists: SessionLists,
     private readonly lag: ProjectionLag,
+    private readonly policies: Policies,
+    private readonly impact: PolicyImpact,
     private readonly tenantStats: TenantStats,
     private readonly exporter: PrincipalExport,
   ) {}
@@ -33,9 +36,16 @@ export class AdminController {
 
   /** From a projection that lags, zeros would claim that an erasure is complete when it has hardly begun. */
   @Operation('admin.principal.get')
-  async principal(@Payload() { grant }: Call<'admin.principal.get'>) {
-    await this.lag.requireCaughtUp(grant.owner);
-    return this.lists.summaryOf(grant.owner);
+  async principal(@Payload() { grant: { tenant, owner } }: Call<'admin.principal.get'>) {
+    await this.lag.requireCaughtUp(owner);
+    const summary = await this.lists.summaryOf(owner);
+    if (summary.sessions === 0) {
+      const similar = await this.lists.principalsLike(tenant, owner.principal);
+      return { ...summary, ...(similar.length > 0 && { similar }) };
+    }
+    const { retention } = await this.policies.of(owner);
+    const { events_affected: hidden } = await this.impact.outside(owner, retention, Date.now());
+    return { ...summary, ...(hidden > 0 && { hidden_events: hidden }) };
   }
 
   @Operation('admin.principal.export')

@@ -36,14 +36,14 @@ export class PrincipalExport {
       .note({ ...counts, complete: false })
       .begin(entry ? { id: entry.id, atMs: entry.atMs, itemsDone: entry.sessions + entry.events } : {});
 
-    const { records, sessions, events, next } = await this.read(owner, place);
+    const { records, sessions, events, next } = await this.read(owner, place, request.hold_reasons ?? false);
     counts.sessions += sessions;
     counts.events += events;
     audit.note({ ...counts, complete: next === null });
     return new RecordPage(records, next && cursors.encode(next, { id: audit.id, atMs: audit.atMs, ...counts }));
   }
 
-  private async read(owner: OwnerKey, after: ExportPlace | null) {
+  private async read(owner: OwnerKey, after: ExportPlace | null, holdReasons: boolean) {
     if (!after) await this.lag.requireCaughtUp(owner);
     const policy = await this.policies.of(owner);
     const following = await this.lists.refsOf(owner, after?.ref ?? '', MOST_SESSIONS);
@@ -60,7 +60,7 @@ export class PrincipalExport {
       const key = sessionOf(owner, ref);
       let place = ref === after?.ref ? after.event : '';
       if (!isBlobPlace(place)) {
-        const page = await this.readEvents(key, policy, parseCursor(place));
+        const page = await this.readEvents(key, policy, parseCursor(place), holdReasons);
         [...page.views, ...page.events].forEach(add);
         counts.sessions += page.views.length;
         counts.events += page.events.length;
@@ -77,15 +77,18 @@ export class PrincipalExport {
     return { records, ...counts, next: null };
   }
 
-  private readEvents(key: SessionKey, policy: Policy, from: Cursor | null) {
+  private readEvents(key: SessionKey, policy: Policy, from: Cursor | null, holdReasons: boolean) {
     return this.histories.read(key, async (history) => {
       if (!history || (from && from.incarnation !== history.session.attributes.incarnation))
         return { views: [], events: [], place: '' };
       const reading = { purpose: 'look_back', generations: ALL_GENERATIONS, mostBytes: limits.pageBytes } as const;
-      const { events, tail } = await readPage(history, policy, { limit: MOST_EVENTS }, from, reading);
-      const views = from
-        ? []
-        : [Buffer.from(JSON.stringify(sessionView(history.session, policy, history.nowMs, true)))];
+      const { head, events, tail } = await readPage(history, policy, { limit: MOST_EVENTS }, from, reading);
+      const hidden = (head.missing?.to_seq ?? 0) - history.session.attributes.removed.throughSeq;
+      const view = {
+        ...sessionView(history.session, policy, history.nowMs, holdReasons),
+        ...(hidden > 0 && { hidden_events: hidden }),
+      };
+      const views = from ? [] : [Buffer.from(JSON.stringify(view))];
       const place = (tail.has_more && tail.next_cursor) || (await firstBlobPlace(history, policy.retention));
       return { views, events, place };
     });

@@ -29,6 +29,7 @@ import { SearchController } from './search.controller';
 import { SessionListing } from './session-listing';
 import { SessionsController } from './sessions.controller';
 import { TenantStats } from './tenant-stats';
+import { TokenController } from './token.controller';
 
 @Module({
   imports: [
@@ -54,6 +55,7 @@ import { TenantStats } from './tenant-stats';
     FeedController,
     ConsumersController,
     SearchController,
+    TokenController,
   ],
   providers: [
     Projecting,

@@ -2,27 +2,33 @@ import { Injectable } from '@nestjs/common';
 import pMap from 'p-map';
 import { type Caller, sessionOf, type Target } from '#auth';
 import { BlobIndex } from '#blobs';
-import { problemFor } from '#contracts';
+import { problemFor, type RequestOf } from '#contracts';
 import {
   abandonFork,
   beginCascade,
   type Decision,
   erase,
+  hasPreconditions,
   isRefusal,
   onHold,
   type OwnerKey,
+  type Preconditions,
+  refuseChanged,
   Refused,
   type Session,
   type SessionAddress,
   type SessionKey,
+  stateChanged,
   visible,
 } from '#domain';
 import { type Actor, AuditRecord, AuditTrail } from '#governance';
 import { awaitingMend, BeyondMending, Diverged, DraftStore, Heads, Log, SessionWriter } from '#log';
-import { SessionLists } from '#projections';
+import { ProjectionLag, SessionLists } from '#projections';
 import { ForcedErasure } from '#recovery';
 
 export const ERASURES_AT_ONCE = 32;
+
+type ErasePrincipal = RequestOf<'admin.principal.erase'>;
 
 export type Fate = 'erased' | 'held' | 'damaged' | 'gone';
 
@@ -43,21 +49,22 @@ export class Erasures {
     private readonly trail: AuditTrail,
     private readonly drafts: DraftStore,
     private readonly blobs: BlobIndex,
+    private readonly lag: ProjectionLag,
   ) {}
 
-  async erase(audit: AuditRecord, key: SessionKey, forget: boolean): Promise<void> {
+  async erase(audit: AuditRecord, key: SessionKey, forget: boolean, given: Preconditions = {}): Promise<void> {
     try {
-      await this.record(audit, key, forget, (session, nowMs) => erase(session, { nowMs, forget }));
+      await this.record(audit, key, forget, (session, nowMs) => erase(session, { nowMs, forget }), given);
     } catch (error) {
-      if (!(error instanceof Diverged)) throw error;
+      if (!(error instanceof Diverged) || hasPreconditions(given)) throw error;
       if (!forget) throw new Diverged(`${error.message} An erasure with forget need not wait for the mend.`);
       await this.forgetUnmended(audit, key, error);
     }
   }
 
   /** Returns the session with the record that its descendants are to follow. */
-  beginCascade(audit: AuditRecord, key: SessionKey, { principal: actor }: Actor, forget: boolean): Promise<Session> {
-    return this.record(audit, key, forget, (session, nowMs) => beginCascade(session, { nowMs, forget, actor }));
+  beginCascade(audit: AuditRecord, key: SessionKey, { principal: actor }: Actor, forget: boolean, given: Preconditions = {}): Promise<Session> {
+    return this.record(audit, key, forget, (session, nowMs) => beginCascade(session, { nowMs, forget, actor }), given);
   }
 
   /** One step of a cascade. Another session that has taken the descendant's ref stays. */
@@ -91,9 +98,11 @@ export class Erasures {
     return true;
   }
 
-  async eraseAll(audit: AuditRecord, caller: Caller, owner: OwnerKey, force: boolean) {
+  async eraseAll(audit: AuditRecord, caller: Caller, owner: OwnerKey, request: ErasePrincipal) {
     // Postgres may lag, and would then miss the newest. The log may have lost some.
     const found = await Promise.all([this.log.sessionsOf(owner), this.lists.addressesOf(owner)]);
+    // Only now, so that each session that was found is among those counted.
+    await this.requireCounts(owner, request);
     await this.blobs.abandonAllOf(owner);
     const addresses = new Map(found.flat().map((address) => [address.sessionHash, address])).values();
     const counts: Record<Fate, number> = { erased: 0, held: 0, damaged: 0, gone: 0 };
@@ -101,7 +110,7 @@ export class Erasures {
 
     const eraseCounting = async (address: SessionAddress) => {
       if (failures.length >= ERASURES_AT_ONCE) return;
-      await this.eraseOne(caller, owner, address, force).then(
+      await this.eraseOne(caller, owner, address, request.force ?? false).then(
         (fate) => (counts[fate] += 1),
         (error: unknown) => failures.push(error),
       );
@@ -113,14 +122,23 @@ export class Erasures {
     return { erased, held, ...(damaged > 0 && { damaged }) };
   }
 
+  private async requireCounts(owner: OwnerKey, { if_sessions, if_held }: ErasePrincipal): Promise<void> {
+    if (if_sessions === undefined && if_held === undefined) return;
+    await this.lag.requireCaughtUp(owner);
+    const { sessions, held } = await this.lists.summaryOf(owner);
+    if ((if_sessions ?? sessions) === sessions && (if_held ?? held) === held) return;
+    throw new Refused(stateChanged(`The principal's sessions are now ${sessions}, with ${held} on hold.`));
+  }
+
   private async record(
     audit: AuditRecord,
     key: SessionKey,
     forget: boolean,
     rule: (session: Session | null, nowMs: number) => Decision,
+    given: Preconditions = {},
   ): Promise<Session> {
     const erased = await this.writer.decide(key, async (session, { nowMs }) => {
-      const decision = rule(session, nowMs);
+      const decision = refuseChanged(session, given, nowMs) ?? rule(session, nowMs);
       // An upload neither creates a session nor writes to one, so there may be uploads and nothing to record.
       if (!session || (!isRefusal(decision) && decision.facts.length === 0)) await this.dropUploads(key);
       if (!session || isRefusal(decision)) return decision;

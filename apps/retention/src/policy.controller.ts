@@ -1,8 +1,9 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
-import { retentionView } from '#contracts';
+import { policyView } from '#contracts';
+import { invalid, policyTag, Refused } from '#domain';
 import { Policies } from '#governance';
-import { ProjectionLag, Statistics } from '#projections';
+import { PolicyImpact, ProjectionLag } from '#projections';
 import { type AuditedCall, type Call, Operation } from '#runtime';
 import { PruneSweep } from './prune-sweep';
 
@@ -10,20 +11,20 @@ import { PruneSweep } from './prune-sweep';
 export class PolicyController {
   constructor(
     private readonly policies: Policies,
-    private readonly statistics: Statistics,
+    private readonly impact: PolicyImpact,
     private readonly lag: ProjectionLag,
     private readonly sweeps: PruneSweep,
   ) {}
 
   @Operation('policy.get')
   async effective(@Payload() { grant }: Call<'policy.get'>) {
-    const policy = await this.policies.of(grant.caller);
-    return { ...policy, retention: { ...policy.retention, policy: retentionView(policy, null, Date.now()).policy } };
+    return policyView(await this.policies.of(grant.caller));
   }
 
   @Operation('admin.policy.get')
-  overrides(@Payload() { grant }: Call<'admin.policy.get'>) {
-    return this.policies.overridesOf(grant.tenant);
+  async overrides(@Payload() { grant, request }: Call<'admin.policy.get'>) {
+    const overrides = await this.policies.overridesOf(grant.tenant);
+    return { ...overrides, ...(request.include && { etag: policyTag(overrides) }) };
   }
 
   @Operation('admin.sweep')
@@ -35,20 +36,23 @@ export class PolicyController {
   @Operation('admin.policy.put')
   async put(@Payload() { grant, request, audit }: AuditedCall<'admin.policy.put'>) {
     const { policies } = this;
-    const { dry_run, ...patch } = request;
-    const { retention } = await policies.preview(grant.tenant, patch);
+    const { dry_run, include, if_match, ...patch } = request;
+    if (include && !dry_run) throw new Refused(invalid('include goes only with dry_run.'));
     audit.note({ requested: patch });
+    const { before, after, nowMs } = await policies.preview(grant.tenant, patch, if_match);
     if (!dry_run) {
       await audit.begin();
-      const changed = await policies.patch(grant.tenant, patch);
+      const changed = await policies.patch(grant.tenant, patch, if_match);
       audit.note(changed);
       return changed.after;
     }
 
     await audit.begin({ action: 'admin.policy.dry_run' }, 'audit');
     await this.lag.requireCaughtUp(grant.tenant);
-    const impact = await this.statistics.outside(grant.tenant, retention, Date.now());
+    const impact = await this.impact.outside(grant.tenant, after.policy.retention, nowMs);
     audit.note(impact);
-    return impact;
+    if (!include) return impact;
+    const difference = await this.impact.difference(grant.tenant, before, after, nowMs);
+    return { ...impact, change: { policy: policyView(after.policy), ...difference } };
   }
 }

@@ -11,7 +11,7 @@ import {
   type Replacement,
   type Session,
   type SessionKey,
-} from '#domain';
+type Preconditions, refuseChanged } from '#domain';
 import type { AuditRecord } from '#governance';
 import { Diverged, SessionWriter } from '#log';
 import { Histories, type History } from '#projections';
@@ -33,12 +33,12 @@ export class Redactions {
     private readonly histories: Histories,
   ) {}
 
-  record(audit: AuditRecord, key: SessionKey, asked: readonly number[]): Promise<Session> {
+  record(audit: AuditRecord, key: SessionKey, asked: readonly number[], given: Preconditions = {}): Promise<Session> {
     const seqs = [...new Set(asked)].sort((a, b) => a - b);
     audit.note({ seqs });
     let found: Found | undefined;
     return this.writer.decide(key, async (session, { nowMs }) => {
-      const refusal = refuseRedaction(session, seqs);
+      const refusal = refuseRedaction(session, seqs) ?? refuseChanged(session, given, nowMs);
       if (!session || refusal) return refusal ?? noSuchSession;
       // If the history is ahead of `session`, the write's condition fails, and this runs again.
       if (found?.basis !== basisOf(session)) found = await this.find(key, seqs);

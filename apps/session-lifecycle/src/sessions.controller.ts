@@ -34,8 +34,7 @@ export class SessionsController {
 
   @Operation('session.reset')
   reset(@Payload() { grant, request }: Call<'session.reset'>) {
-    return this.editor.decide(grant, (session, { nowMs }) =>
-      resetSession(session, { nowMs, keepBindings: request.keep_bindings ?? false }),
-    );
+    const keepBindings = request.keep_bindings ?? false;
+    return this.editor.decide(grant, (session, { nowMs }) => resetSession(session, { nowMs, keepBindings }), request);
   }
 }

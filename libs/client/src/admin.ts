@@ -6,20 +6,23 @@ import type {
   AdminSessionFilter,
   AuditFilter,
   AuditList,
+  ErasePrincipalRequest,
+  PolicyCondition,
   PolicyImpact,
   PolicyOverrides,
   PrincipalErasure,
   PrincipalStatus,
+  Revocation,
   Stats,
 } from './types/admin';
 import type { ExportedBlob } from './types/blobs';
 import type { CallOptions, RawEvent } from './types/events';
 import type { ConsumerList, SearchPage, SearchQuery } from './types/feed';
-import type { SessionList, SessionView } from './types/sessions';
+import type { Preconditions, SessionList, SessionView } from './types/sessions';
 
 /** `line` is the record's NDJSON line, without its line break. */
 export type ExportRecord = { line: string } & (
-  { kind: 'session'; session: SessionView } | { kind: 'event'; event: RawEvent } | { kind: 'blob'; part: ExportedBlob }
+  { kind: 'session'; session: SessionView & { hidden_events?: number } } | { kind: 'event'; event: RawEvent } | { kind: 'blob'; part: ExportedBlob }
 );
 
 /** Operations of the `admin` scope, on the token's tenant. */
@@ -55,33 +58,40 @@ export class AdminClient {
     return this.caller.json('admin.policy.get', { ...options });
   }
 
-  putPolicy(overrides: PolicyOverrides, options: CallOptions = {}): Promise<PolicyOverrides> {
+  /** With the tag that `if_match` takes. */
+  async getTaggedPolicy(options: CallOptions = {}): Promise<{ overrides: PolicyOverrides; etag: string }> {
+    const { etag, ...overrides } = await this.caller.json('admin.policy.get', { ...options, include: 'etag' });
+    if (!etag) throw badResponse('The answer has no etag');
+    return { overrides, etag };
+  }
+
+  putPolicy(overrides: PolicyOverrides, options: PolicyCondition & CallOptions = {}): Promise<PolicyOverrides> {
     return this.caller.json('admin.policy.put', { ...overrides, ...options }) as Promise<PolicyOverrides>;
   }
 
   /** What `putPolicy` would affect. Nothing changes. */
-  dryRunPolicy(overrides: PolicyOverrides, options: CallOptions = {}): Promise<PolicyImpact> {
+  dryRunPolicy(overrides: PolicyOverrides, options: { include?: 'change' } & PolicyCondition & CallOptions = {}): Promise<PolicyImpact> {
     return this.caller.json('admin.policy.put', { ...overrides, ...options, dry_run: true }) as Promise<PolicyImpact>;
   }
 
-  placeHold(ref: string, options: { principal: string; reason: string } & CallOptions): Promise<SessionView> {
-    return this.caller.json('admin.hold.put', { ...options, ref });
+  placeHold(ref: string, options: { principal: string; reason: string } & Preconditions & CallOptions): Promise<SessionView> {
+    return this.caller.confirmed('admin.hold.put', { ...options, ref }, 'hold');
   }
 
-  liftHold(ref: string, options: { principal: string } & CallOptions): Promise<SessionView> {
-    return this.caller.json('admin.hold.delete', { ...options, ref });
+  liftHold(ref: string, options: { principal: string } & Preconditions & CallOptions): Promise<SessionView> {
+    return this.caller.confirmed('admin.hold.delete', { ...options, ref }, 'hold');
   }
 
   getPrincipal(principal: string, options: CallOptions = {}): Promise<PrincipalStatus> {
     return this.caller.json('admin.principal.get', { ...options, principal });
   }
 
-  erasePrincipal(principal: string, options: { force?: boolean } & CallOptions = {}): Promise<PrincipalErasure> {
+  erasePrincipal(principal: string, options: ErasePrincipalRequest & CallOptions = {}): Promise<PrincipalErasure> {
     return this.caller.confirmed('admin.principal.erase', { ...options, principal }, 'erased');
   }
 
   /** Each session's view, then its retained events, then their blobs. An export that is cut short throws. */
-  async *exportPrincipal(principal: string, options: CallOptions = {}): AsyncGenerator<ExportRecord, void> {
+  async *exportPrincipal(principal: string, options: { hold_reasons?: boolean } & CallOptions = {}): AsyncGenerator<ExportRecord, void> {
     const fields = { ...options, principal };
     for await (const text of this.caller.canStream ? this.streamRecords(fields) : this.pageRecords(fields)) {
       const record = decodeObject(text);
@@ -95,6 +105,11 @@ export class AdminClient {
 
   async revokeTokens(which: { jti: string } | { principal: string }, options: CallOptions = {}): Promise<void> {
     await this.caller.json('admin.tokens.revoke', { ...which, ...options });
+  }
+
+  /** Revokes a token that is given whole. The server finds its id, and refuses one that this would not end. */
+  revokeJwt(jwt: string, options: CallOptions = {}): Promise<Required<Revocation>> {
+    return this.caller.confirmed('admin.tokens.revoke', { ...options, jwt }, 'jti') as Promise<Required<Revocation>>;
   }
 
   /** Starts the next retention sweep now. `stats().last_sweep` shows when it has run. */

@@ -49,6 +49,10 @@ const STREAM_SILENCE_MS = 45_000;
 const SLOWEST_BYTES_PER_MS = 75;
 const MAX_RETRY_AFTER_MS = 60_000;
 
+/** A second try would be refused for what the first has changed, as if somebody else had. */
+const isConditional = (fields: Fields) =>
+  !fields.dry_run && Object.entries(fields).some(([name, value]) => name.startsWith('if_') && value !== undefined);
+
 /** What every call shares: the token, the deadline and the retries. */
 export class Caller {
   private readonly transport: Transport;
@@ -96,16 +100,16 @@ export class Caller {
       try {
         return await this.tryOnce(operation, fields, list);
       } catch (error) {
-        await this.beforeRetry(operation, attempt, error, fields.signal);
+        await this.beforeRetry(operation, attempt, error, fields.signal, isConditional(fields));
       }
     }
   }
 
   /** Waits until the next try is due, or throws `error` if there is to be none. */
-  async beforeRetry(operation: Operation, attempt: number, error: unknown, signal?: AbortSignal): Promise<void> {
+  async beforeRetry(operation: Operation, attempt: number, error: unknown, signal?: AbortSignal, once = false): Promise<void> {
     if (!isSessionlogError(error) || attempt >= this.retry.attempts) throw error;
     const tokenRanOut = error.code === 'UNAUTHENTICATED' && attempt === 1 && this.options.getToken;
-    const repeatable = error.code === 'RATE_LIMITED' || (error.retryable && !OPERATIONS[operation].once);
+    const repeatable = error.code === 'RATE_LIMITED' || (error.retryable && !once && !OPERATIONS[operation].once);
     if (!tokenRanOut && !repeatable) throw error;
     await this.backOff(attempt, error, signal);
   }
@@ -215,7 +219,7 @@ export class Caller {
       // In a query string an empty list disappears, and a filter that allows nothing would allow everything.
       if (Array.isArray(value) && value.length === 0) throw invalidRequest(`${name} must not be an empty list`);
     }
-    if (!/^(admin|policy|feed|consumer)\./.test(operation)) fields.principal ??= this.options.principal;
+    if (!/^(admin|policy|token|feed|consumer)\./.test(operation)) fields.principal ??= this.options.principal;
     const token = getToken ? await abortable(Promise.resolve(getToken()), signal) : this.options.token;
     return { operation, fields, token: token ?? '', signal };
   }

@@ -57,6 +57,8 @@ import type {
   ShareList,
   ShareRequest,
   StopRequest,
+  Preconditions,
+  TokenHolder,
 } from './types/sessions';
 import { runWithLease, type LeasedRun, type LeaseOptions } from './with-lease';
 import { BatchWriter, type WriterOptions } from './writer';
@@ -231,7 +233,7 @@ export class SessionlogClient {
     return this.caller.json('session.leases', { ...options, ref });
   }
 
-  reset(ref: string, options: { keep_bindings?: boolean } & SessionOptions = {}): Promise<SessionView> {
+  reset(ref: string, options: { keep_bindings?: boolean } & Preconditions & SessionOptions = {}): Promise<SessionView> {
     return this.caller.confirmed('session.reset', { ...options, ref }, 'generation');
   }
 
@@ -241,8 +243,13 @@ export class SessionlogClient {
   }
 
   /** Removes the data and the blobs of these events, for good. They keep their places, and are read as `redacted`. */
-  redact(ref: string, seqs: readonly number[], options: SessionOptions = {}): Promise<Redaction> {
+  redact(ref: string, seqs: readonly number[], options: Preconditions & SessionOptions = {}): Promise<Redaction> {
     return this.caller.confirmed('session.redact', { ...options, ref, seqs }, 'redaction');
+  }
+
+  /** Whom the server takes this client's token for. */
+  getTokenHolder(options: CallOptions = {}): Promise<TokenHolder> {
+    return this.caller.json('token.get', { ...options });
   }
 
   getPolicy(options: CallOptions = {}): Promise<Policy> {

@@ -32,9 +32,11 @@ const OUTSIDE_THE_BODY = {
   token: 'header',
   request_id: 'header',
   idempotency_key: 'header',
+  if_match: 'header',
   ref: 'path',
   principal: 'query',
   dry_run: 'query',
+  include: 'query',
 } as const;
 
 /** Returns an HTTP body's fields. `allowed` names one that this route does take in its body. */

@@ -5,6 +5,7 @@ import {
   cutoffMs,
   type EndedGeneration,
   type EndedLease,
+  holdIdOf,
   isStopping,
   leaseToken,
   overallAvailability,
@@ -38,6 +39,10 @@ export function retentionView({ retention }: Policy, session: Session | null, no
     retained_since: timeOf(cutoffMs(retention, nowMs)),
     source: retention.source,
   } as const;
+}
+
+export function policyView(policy: Policy) {
+  return { ...policy, retention: { ...policy.retention, policy: retentionView(policy, null, 0).policy } };
 }
 
 /** Absent until it is true. */
@@ -91,7 +96,7 @@ export function sessionView(stored: Session, policy: Policy, nowMs: number, forA
     expires_at: timeOf(resetDeadline(session)?.atMs ?? null),
     lease: leaseView(session),
     hold: attributes.hold !== null,
-    ...(forAdmin && { hold_reason: attributes.hold?.reason ?? null }),
+    ...(forAdmin && { hold_reason: attributes.hold?.reason ?? null, hold_id: holdIdOf(attributes) }),
     erasure: attributes.erasure && (attributes.erasure.done ? 'done' : 'pending'),
     redaction: attributes.redaction && (attributes.redaction.done ? 'done' : 'pending'),
     redactions: redactionsOf(session),

@@ -18,6 +18,8 @@ export * from './limits';
 export * from './names';
 export * from './parent';
 export * from './policy';
+export * from './policy-tag';
+export * from './precondition';
 export * from './redaction';
 export * from './refusal';
 export * from './removal';

@@ -16,6 +16,8 @@ type Bare =
   | 'ALREADY_EXISTS'
   | 'LEASE_EXPIRED'
   | 'ON_HOLD'
+  | 'POLICY_CHANGED'
+  | 'STATE_CHANGED'
   | 'QUOTA_EXCEEDED'
   | 'RATE_LIMITED'
   | 'INTERNAL';

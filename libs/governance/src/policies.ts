@@ -10,6 +10,8 @@ import {
   type Policy,
   type PolicyOverrides,
   type PolicyPatch,
+  Refused,
+  refuseStalePolicy,
   type RetentionWindow,
   retire,
   type TenantAddress,
@@ -33,6 +35,18 @@ const named = (record: PolicyRecord, tenant: string): PolicyRecord => ({
   ...record,
   tenant: hasOwnSettings(record) ? tenant : undefined,
 });
+
+function patched({ overrides }: PolicyRecord, patch: PolicyPatch, ifMatch: string | undefined): PolicyOverrides {
+  const stale = refuseStalePolicy(overrides, ifMatch);
+  if (stale) throw new Refused(stale);
+  return orThrow(patchPolicy(overrides, patch));
+}
+
+/** A policy, and the window that a sweep destroys by under it. */
+export interface PolicyInForce {
+  readonly policy: Policy;
+  readonly window: RetentionWindow;
+}
 
 /** Fails closed: a policy that cannot be read is an `Outage`, never the default. */
 @Injectable()
@@ -76,20 +90,22 @@ export class Policies {
     return ((await this.bucket.read(keyOf(tenant))) ?? NO_RECORD).overrides;
   }
 
-  /** The policy that `patch` would give. */
-  async preview(tenant: TenantKey, patch: PolicyPatch): Promise<Policy> {
-    return effectivePolicy(orThrow(patchPolicy(await this.overridesOf(tenant), patch)), this.deploymentTtlDays);
+  /** What is in force, and what would be after `patch`. */
+  async preview(tenant: TenantKey, patch: PolicyPatch, ifMatch?: string) {
+    const record = (await this.bucket.read(keyOf(tenant))) ?? NO_RECORD;
+    const changed = this.change(record, patched(record, patch, ifMatch));
+    const deployment = await this.bucket.read(DEPLOYMENT);
+    const nowMs = Date.now();
+    return { before: this.inForce(record, deployment, nowMs), after: this.inForce(changed, deployment, nowMs), nowMs };
   }
 
-  async patch(tenant: TenantKey, patch: PolicyPatch): Promise<{ before: PolicyOverrides; after: PolicyOverrides }> {
+  async patch(tenant: TenantKey, patch: PolicyPatch, ifMatch?: string): Promise<{ before: PolicyOverrides; after: PolicyOverrides }> {
     let before = NO_RECORD.overrides;
     const updated = await this.bucket.update(keyOf(tenant), (current) => {
       const record = current ?? NO_RECORD;
-      const overrides = orThrow(patchPolicy((before = record.overrides), patch));
-      if (isDeepStrictEqual(JSON.parse(JSON.stringify(overrides)), before)) return record;
-      const inherited = this.resolve(record).retention.source === 'deployment_default';
-      const inheritedUntilMs = inherited ? Date.now() : record.inheritedUntilMs;
-      return named({ ...this.replace(record, overrides), inheritedUntilMs, maxBytes: record.maxBytes }, tenant.tenant);
+      before = record.overrides;
+      const changed = this.change(record, patched(record, patch, ifMatch));
+      return changed === record ? record : named(changed, tenant.tenant);
     });
     return { before, after: updated.overrides };
   }
@@ -103,16 +119,26 @@ export class Policies {
   /** What a sweep goes by. Never from the cache: a typo that has been corrected must not be acted on. */
   async forSweep(tenant: TenantAddress, nowMs: number): Promise<{ window: RetentionWindow; ledgerTtlDays: number }> {
     const record = (await this.bucket.read(keyOf(tenant))) ?? NO_RECORD;
-    const deployment = await this.bucket.read(DEPLOYMENT);
-    const { retention } = this.resolve(record);
+    const { policy, window } = this.inForce(record, await this.bucket.read(DEPLOYMENT), nowMs);
+    return { window, ledgerTtlDays: policy.retention.ledger_ttl_days };
+  }
 
+  private inForce(record: PolicyRecord, deployment: PolicyRecord | null, nowMs: number): PolicyInForce {
+    const policy = this.resolve(record);
+    const { retention } = policy;
     const inheritedUntilMs = retention.source === 'deployment_default' ? Infinity : (record.inheritedUntilMs ?? 0);
     const defaults = deployment
       ? [...deployment.former, { ...this.resolve(deployment).retention, untilMs: nowMs }]
       : [];
     const inherited = defaults.map((window) => ({ ...window, untilMs: Math.min(window.untilMs, inheritedUntilMs) }));
-    const window = destructionWindow(retention, [...record.former, ...inherited], nowMs);
-    return { window, ledgerTtlDays: retention.ledger_ttl_days };
+    return { policy, window: destructionWindow(retention, [...record.former, ...inherited], nowMs) };
+  }
+
+  private change(record: PolicyRecord, overrides: PolicyOverrides): PolicyRecord {
+    if (isDeepStrictEqual(JSON.parse(JSON.stringify(overrides)), record.overrides)) return record;
+    const inherited = this.resolve(record).retention.source === 'deployment_default';
+    const inheritedUntilMs = inherited ? Date.now() : record.inheritedUntilMs;
+    return { ...this.replace(record, overrides), inheritedUntilMs, maxBytes: record.maxBytes };
   }
 
   private replace(record: PolicyRecord, overrides: PolicyOverrides): PolicyRecord {

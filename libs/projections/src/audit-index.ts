@@ -14,6 +14,7 @@ export interface AuditQuery {
   readonly after?: readonly [atMs: number, position: number];
   readonly principal?: string;
   readonly ref?: string;
+  readonly actor?: string;
   readonly action?: string;
 }
 
@@ -56,7 +57,7 @@ export class AuditIndex {
         .limit(query.limit);
       if (query.after)
         select.andWhere('(a.at, a.position) < (:at, :position)', { at: query.after[0], position: query.after[1] });
-      for (const column of ['principal', 'ref', 'action'] as const) {
+      for (const column of ['principal', 'ref', 'actor', 'action'] as const) {
         if (query[column] !== undefined) select.andWhere({ [column]: query[column] });
       }
       return select.getMany();

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Grant } from '#auth';
 import { sessionView, type SessionView } from '#contracts';
-import type { Decision, Policy, Session } from '#domain';
+import { type Decision, type Policy, type Preconditions, refuseChanged, type Session } from '#domain';
 import { Policies } from '#governance';
 import { type Context, SessionWriter } from '#log';
 
@@ -16,9 +16,14 @@ export class SessionEditor {
   async decide(
     grant: Grant,
     rule: (session: Session | null, context: Context) => Decision | Promise<Decision>,
+    preconditions: Preconditions = {},
   ): Promise<SessionView> {
     const policy = await this.policies.of(grant.caller);
-    return viewFor(grant, await this.writer.decide(grant.session, rule), policy);
+    const decided = await this.writer.decide(
+      grant.session,
+      (session, context) => refuseChanged(session, preconditions, context.nowMs) ?? rule(session, context),
+    );
+    return viewFor(grant, decided, policy);
   }
 
   async view(grant: Grant, session: Session): Promise<SessionView> {

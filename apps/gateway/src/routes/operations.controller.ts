@@ -13,6 +13,8 @@ const WITH_OWN_HANDLER: OperationName[] = [
   'draft.read',
   'blob.upload',
   'blob.read',
+  'admin.policy.get',
+  'admin.policy.put',
   'admin.principal.export',
 ];
 

@@ -7,6 +7,7 @@ import { type BlobPiece, encodeFields, type FrameText, type Request, type Transp
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
 
+const IN_HEADERS = ['idempotency_key', 'if_match'];
 const VISIBLE_ASCII = /^[!-~]+$/;
 
 export class HttpTransport implements Transport {
@@ -92,6 +93,8 @@ export class HttpTransport implements Transport {
     const headers: Record<string, string> = { accept, authorization: `Bearer ${headerValue('token', request.token)}` };
     const key = request.fields.idempotency_key;
     if (key != null) headers['idempotency-key'] = headerValue('idempotency_key', key);
+    const tag = request.fields.if_match;
+    if (tag != null) headers['if-match'] = headerValue('if_match', tag);
     if (body !== undefined) headers['content-type'] = 'application/json';
 
     // Called on its own, because a browser's fetch refuses any other `this`.
@@ -125,7 +128,7 @@ function locate({ operation, fields, list }: Request): { method: string; target:
   const parameters: string[] = [];
   const body: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(fields)) {
-    if (name === 'idempotency_key' || template.includes(`{${name}}`)) continue;
+    if (IN_HEADERS.includes(name) || template.includes(`{${name}}`)) continue;
     if (hasBody && !query.includes(name)) body[name] = value;
     else if (value != null) parameters.push(...[value].flat().map((item) => `${name}=${escape(name, item)}`));
   }

@@ -11,6 +11,7 @@ export type {
   Redaction,
   SessionList,
   ShareList,
+  TokenHolder,
 } from '../api.generated';
 
 /** An operation's fields, but for those that name the session. */
@@ -35,6 +36,7 @@ export type SessionSettings = FieldsOf<'session.put'>;
 export type SessionPatch = FieldsOf<'session.patch'>;
 export type ForkRequest = FieldsOf<'session.fork'>;
 export type ShareRequest = FieldsOf<'share.create'>;
+export type Preconditions = FieldsOf<'admin.hold.delete'>;
 export type EraseRequest = FieldsOf<'session.erase'>;
 export type Erasure = Omit<api.Erasure, 'erasure'> & { erasure: 'pending' | 'done' };
 

@@ -25,6 +25,9 @@ class AuditRequest {
   @Field(rules.ref, 'Only entries about this ref.')
   ref?: string;
 
+  @Field(rules.name, 'Only what this principal did.')
+  actor?: string;
+
   @Field(rules.name, 'Only entries of this operation.')
   action?: string;
 

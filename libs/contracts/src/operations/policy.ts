@@ -28,7 +28,12 @@ class TenantResetFields extends resetFields('refuse') {
   exempt_bound?: boolean;
 }
 
-class PutPolicyRequest implements PolicyPatch {
+class GetPolicyRequest {
+  @Field(rules.oneOf('etag'), 'Add the ETag to the answer, for a caller that sees no headers.')
+  include?: 'etag';
+}
+
+class PolicyFields implements PolicyPatch {
   @Field(rules.object(RetentionFields), 'Null removes the override.', { onNull: 'keep' })
   retention?: PolicyPatch['retention'];
 
@@ -47,9 +52,17 @@ class PutPolicyRequest implements PolicyPatch {
     onNull: 'keep',
   })
   search?: boolean | null;
+}
+
+class PutPolicyRequest extends PolicyFields {
+  @Field(rules.text(1, 1024), 'Only if the overrides still have this ETag.')
+  if_match?: string;
 
   @Field(rules.boolean, 'Change nothing, and count what the policy would put outside the window.')
   dry_run?: boolean;
+
+  @Field(rules.oneOf('change'), 'With `dry_run`: add what would differ from the policy in force.')
+  include?: 'change';
 }
 
 const policy = named(
@@ -74,9 +87,31 @@ const policy = named(
   }),
 );
 
-const overridden = [...fieldsOf(PutPolicyRequest)].filter(([name]) => name !== 'dry_run');
-const overrides = named('PolicyOverrides', sameAs<PolicyOverrides>(schemaOf(overridden)));
-const impact = named('PolicyImpact', z.object({ sessions_affected: count, events_affected: count }));
+const members = schemaOf(fieldsOf(PolicyFields));
+const overrides = named('PolicyOverrides', sameAs<PolicyOverrides>(members));
+const tagged = { ...members, properties: { ...(members.properties as object), etag: { type: 'string' } } };
+
+const difference = named(
+  'PolicyDifference',
+  z.object({
+    policy,
+    sessions: count.describe('Those that have events hidden or destroyed, or are forgotten.'),
+    events: count.describe('Those that are hidden, destroyed, or both.'),
+    events_hidden: count.describe('Readable now, and not afterwards.'),
+    events_restored: count.describe('Hidden now, and readable afterwards.'),
+    events_destroyed: count.describe('Safe now, and destroyed by the next sweep afterwards.'),
+    events_in_grace: count.describe('All that are hidden afterwards, and that a longer window can still bring back.'),
+    sessions_forgotten: count.describe('Ledger entries that the next sweep drops.'),
+    shares_suspended: count,
+    shares_restored: count,
+    principals_at_limit: count.describe('They can create a session now, and not afterwards.'),
+  }),
+);
+
+const impact = named(
+  'PolicyImpact',
+  z.object({ sessions_affected: count, events_affected: count, change: difference.optional() }),
+);
 
 export const policyOperations = {
   'policy.get': {
@@ -89,8 +124,8 @@ export const policyOperations = {
   'admin.policy.get': {
     service: 'retention',
     access: ADMIN,
-    request: EmptyRequest,
-    answer: overrides,
+    request: GetPolicyRequest,
+    answer: named('TaggedPolicyOverrides', sameAs<PolicyOverrides & { etag?: string }>(tagged)),
     http: { route: 'GET /v1/admin/policy', summary: "View the tenant's overrides" },
   },
   'admin.policy.put': {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { PrincipalRequest } from '../fields/common';
 import { Field } from '../fields/field';
+import { GuardedRequest } from '../fields/preconditions';
 import * as rules from '../fields/rules';
 import { count, named, paging } from '../shapes';
 import { sessionShape } from './sessions';
@@ -12,22 +13,45 @@ class ErasePrincipalRequest extends PrincipalRequest {
     'Also forget the sessions that are damaged beyond mending, unless one was last known to be held.',
   )
   force?: boolean;
+
+  @Field(rules.integer(0), 'Only if the principal still has this many `sessions`.')
+  if_sessions?: number;
+
+  @Field(rules.integer(0), 'Only if this many are still `held`.')
+  if_held?: number;
 }
 
 class ExportRequest extends PrincipalRequest {
   @Field(rules.text(0, 4096), 'The `next_cursor` of the page before.')
   after?: string;
+
+  @Field(rules.boolean, "Add each hold's reason, which is the admins' own, and not for the principal.")
+  hold_reasons?: boolean;
 }
 
-class LiftHoldRequest extends PrincipalRequest {
-  @Field(rules.ref, "The session's name.", { required: true })
-  ref!: string;
+class LiftHoldRequest extends GuardedRequest {
+  @Field(rules.name, 'The principal.', { required: true })
+  declare principal: string;
 }
 
 class PlaceHoldRequest extends LiftHoldRequest {
   @Field(rules.holdReason, 'Why. Only admins see it.', { required: true })
   reason!: string;
 }
+
+const principal = named(
+  'Principal',
+  z.object({
+    sessions: count,
+    held: count,
+    erasures_pending: count,
+    hidden_events: count.optional().describe('Stored, but outside the window, so in no export. Absent if none.'),
+    similar: z
+      .array(z.string())
+      .optional()
+      .describe('If it has no session: principals that have, and differ only in case, spaces or quotes.'),
+  }),
+);
 
 const erasure = named(
   'PrincipalErasure',
@@ -67,7 +91,7 @@ export const principalOperations = {
     service: 'replay',
     access: ADMIN,
     request: PrincipalRequest,
-    answer: named('Principal', z.object({ sessions: count, held: count, erasures_pending: count })),
+    answer: principal,
     http: {
       route: 'GET /v1/admin/principals/:principal',
       summary: "Count a principal's sessions and pending erasures",
@@ -103,6 +127,7 @@ export const principalOperations = {
       ],
     },
     paged: true,
+    audited: ['hold_reasons'],
     auditsItself: true,
   },
 } satisfies Operations;

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { limits } from '#domain';
-import { SessionRequest } from '../fields/common';
 import { Field } from '../fields/field';
+import { GuardedRequest } from '../fields/preconditions';
 import * as rules from '../fields/rules';
 import { named, redactions } from '../shapes';
 import { type Operations, WRITE_OR_ADMIN } from './spec';
 
-class RedactRequest extends SessionRequest {
+class RedactRequest extends GuardedRequest {
   @Field(rules.list(rules.integer(1), 1, limits.seqsPerRedaction), 'The events whose data and blobs are to go.', {
     required: true,
   })

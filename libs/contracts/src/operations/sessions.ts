@@ -8,6 +8,7 @@ import {
 } from '#domain';
 import { After, Limit, OwnerRequest, SessionPageRequest, SessionRequest, ThroughSeq } from '../fields/common';
 import { Field } from '../fields/field';
+import { GuardedRequest } from '../fields/preconditions';
 import * as rules from '../fields/rules';
 import { Create, Labels, ParentRef, Reset, resetFields, sessionReset, StartKnown, Title } from '../fields/settings';
 import {
@@ -91,12 +92,12 @@ class ForkSessionRequest extends SessionRequest implements ForkRequest {
   create?: RequestedSettings;
 }
 
-class ResetRequest extends SessionRequest {
+class ResetRequest extends GuardedRequest {
   @Field(rules.boolean, "Carry the providers' bindings over.")
   keep_bindings?: boolean;
 }
 
-class EraseRequest extends SessionRequest {
+class EraseRequest extends GuardedRequest {
   @Field(rules.boolean, 'Drop the ledger entry too, which frees the ref.')
   forget?: boolean;
 
@@ -137,6 +138,7 @@ export const sessionShape = named(
       .nullable(),
     hold: z.boolean(),
     hold_reason: z.string().nullable().optional().describe('For admins only.'),
+    hold_id: z.string().nullable().optional().describe('For admins only. Names the hold in `if_hold`.'),
     erasure: z.enum(['pending', 'done']).nullable(),
     redaction: z.enum(['pending', 'done']).nullable(),
     redactions,

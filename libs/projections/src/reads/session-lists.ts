@@ -78,6 +78,14 @@ const PENDING_ERASURES = `
       AND NOT EXISTS (SELECT FROM sessions s WHERE s.session_hash = b.session_hash)
   ) pending`;
 
+/** A name without what a paste or a keyboard adds unseen: case, another form of a letter, spaces and quotes. */
+const plainName = (sql: string) =>
+  `lower(regexp_replace(normalize(${sql}, NFKC), '[\\s"''\`\\u200b-\\u200f\\u2018-\\u201f\\u2060\\ufeff]', '', 'g'))`;
+
+const SIMILAR_PRINCIPALS = `
+  SELECT principal FROM (SELECT DISTINCT principal FROM sessions WHERE tenant_hash = $1 OFFSET 0) names
+  WHERE ${plainName('principal')} = ${plainName('$2')} ORDER BY principal LIMIT 5`;
+
 @Injectable()
 export class SessionLists {
   constructor(private readonly database: Database) {}
@@ -128,6 +136,13 @@ export class SessionLists {
 
   countOf(owner: OwnerKey | SessionKey): Promise<number> {
     return this.database.asOwner(owner, ({ manager }) => manager.countBy(SessionRow, { owner_hash: owner.ownerHash }));
+  }
+
+  principalsLike(tenant: TenantKey, name: string): Promise<string[]> {
+    return this.database.asTenant(tenant, async ({ client }) => {
+      const { rows } = await client.query<{ principal: string }>(SIMILAR_PRINCIPALS, [tenant.tenantHash, name]);
+      return rows.map(({ principal }) => principal);
+    });
   }
 
   summaryOf(owner: OwnerKey): Promise<{ sessions: number; held: number; erasures_pending: number }> {

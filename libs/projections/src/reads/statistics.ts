@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { In } from 'typeorm';
 import {
-  cutoffMs,
   HOUR_MS,
   limits,
   type RetentionWindow,
@@ -12,7 +11,6 @@ import {
 import type { Usage } from '#governance';
 import { Database, type Scope } from '../database';
 import { SweepRow } from '../schema/entities';
-import { oldestColumn } from '../session-row';
 import { availabilitySql } from './session-lists';
 
 const BUCKET_SECONDS = [60, 300, 900, 3600, 6 * 3600, 24 * 3600];
@@ -41,28 +39,6 @@ export class Statistics {
       shards: await storedByShard(scope, tenant),
       lastSweep: await lastSweep(scope, tenant),
     }));
-  }
-
-  /** The stored events that lie outside `window`. Counting them takes the commits, which no tenant-wide reader sees. */
-  async outside(tenant: TenantKey, window: RetentionWindow, nowMs: number) {
-    const keptSeq =
-      window.unit === 'event'
-        ? 'kept.last_seq - kept.events + 1'
-        : `(SELECT c.last_seq - c.events + 1 FROM commits c
-            WHERE c.session_hash = s.session_hash AND c.events > 0 AND c.generation = kept.generation
-            ORDER BY c.last_seq LIMIT 1)`;
-    const count = `
-      SELECT count(*) AS sessions_affected,
-        coalesce(sum(coalesce(${keptSeq} - 1, s.last_seq) - s.removed_through), 0)::bigint AS events_affected
-      FROM sessions s LEFT JOIN LATERAL (
-        SELECT last_seq, events, generation FROM commits c
-        WHERE s.active_at >= $2 AND c.session_hash = s.session_hash AND c.events > 0 AND c.at >= $2
-        ORDER BY c.last_seq LIMIT 1
-      ) kept ON true
-      WHERE s.tenant_hash = $1 AND s.${oldestColumn[window.unit]} < $2`;
-    type Counts = [{ sessions_affected: number; events_affected: number }];
-    const values = [tenant.tenantHash, cutoffMs(window, nowMs) ?? 0];
-    return (await this.database.queryFor<Counts>(tenant, count, values))[0];
   }
 
   async usageOf(tenant: TenantAddress): Promise<Usage> {
