@@ -22,7 +22,15 @@ export class AuditController {
     const sinceMs = Math.floor(
       Math.max(since ? Date.parse(since) : 0, Date.now() - this.settings.auditTtlDays * DAY_MS),
     );
-    const query = { principal, ref, actor, action, sinceMs, limit: limit + 1, after: auditCursors.decode(request.after) };
+    const query = {
+      principal,
+      ref,
+      actor,
+      action,
+      sinceMs,
+      limit: limit + 1,
+      after: auditCursors.decode(request.after),
+    };
     const found = await this.index.search(grant.tenant, query);
     const { items, ...paging } = auditCursors.page(found, limit, ({ at, position }) => [at, position]);
     const entries = items.map((row) => ({

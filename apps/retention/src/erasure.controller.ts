@@ -54,9 +54,13 @@ export class ErasureController {
 
   @Operation('admin.hold.delete')
   liftHold(@Payload() { grant, request, audit }: AuditedCall<'admin.hold.delete'>) {
-    return this.editor.decide(grant, (session, { nowMs }) => {
-      audit.note({ reason: session?.attributes.hold?.reason ?? null });
-      return setHold(session, { nowMs, hold: null });
-    }, request);
+    return this.editor.decide(
+      grant,
+      (session, { nowMs }) => {
+        audit.note({ reason: session?.attributes.hold?.reason ?? null });
+        return setHold(session, { nowMs, hold: null });
+      },
+      request,
+    );
   }
 }

@@ -63,7 +63,13 @@ export class Erasures {
   }
 
   /** Returns the session with the record that its descendants are to follow. */
-  beginCascade(audit: AuditRecord, key: SessionKey, { principal: actor }: Actor, forget: boolean, given: Preconditions = {}): Promise<Session> {
+  beginCascade(
+    audit: AuditRecord,
+    key: SessionKey,
+    { principal: actor }: Actor,
+    forget: boolean,
+    given: Preconditions = {},
+  ): Promise<Session> {
     return this.record(audit, key, forget, (session, nowMs) => beginCascade(session, { nowMs, forget, actor }), given);
   }
 

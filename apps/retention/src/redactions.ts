@@ -11,7 +11,9 @@ import {
   type Replacement,
   type Session,
   type SessionKey,
-type Preconditions, refuseChanged } from '#domain';
+  type Preconditions,
+  refuseChanged,
+} from '#domain';
 import type { AuditRecord } from '#governance';
 import { Diverged, SessionWriter } from '#log';
 import { Histories, type History } from '#projections';

@@ -22,7 +22,9 @@ import type { Preconditions, SessionList, SessionView } from './types/sessions';
 
 /** `line` is the record's NDJSON line, without its line break. */
 export type ExportRecord = { line: string } & (
-  { kind: 'session'; session: SessionView & { hidden_events?: number } } | { kind: 'event'; event: RawEvent } | { kind: 'blob'; part: ExportedBlob }
+  | { kind: 'session'; session: SessionView & { hidden_events?: number } }
+  | { kind: 'event'; event: RawEvent }
+  | { kind: 'blob'; part: ExportedBlob }
 );
 
 /** Operations of the `admin` scope, on the token's tenant. */
@@ -70,11 +72,17 @@ export class AdminClient {
   }
 
   /** What `putPolicy` would affect. Nothing changes. */
-  dryRunPolicy(overrides: PolicyOverrides, options: { include?: 'change' } & PolicyCondition & CallOptions = {}): Promise<PolicyImpact> {
+  dryRunPolicy(
+    overrides: PolicyOverrides,
+    options: { include?: 'change' } & PolicyCondition & CallOptions = {},
+  ): Promise<PolicyImpact> {
     return this.caller.json('admin.policy.put', { ...overrides, ...options, dry_run: true }) as Promise<PolicyImpact>;
   }
 
-  placeHold(ref: string, options: { principal: string; reason: string } & Preconditions & CallOptions): Promise<SessionView> {
+  placeHold(
+    ref: string,
+    options: { principal: string; reason: string } & Preconditions & CallOptions,
+  ): Promise<SessionView> {
     return this.caller.confirmed('admin.hold.put', { ...options, ref }, 'hold');
   }
 
@@ -91,7 +99,10 @@ export class AdminClient {
   }
 
   /** Each session's view, then its retained events, then their blobs. An export that is cut short throws. */
-  async *exportPrincipal(principal: string, options: { hold_reasons?: boolean } & CallOptions = {}): AsyncGenerator<ExportRecord, void> {
+  async *exportPrincipal(
+    principal: string,
+    options: { hold_reasons?: boolean } & CallOptions = {},
+  ): AsyncGenerator<ExportRecord, void> {
     const fields = { ...options, principal };
     for await (const text of this.caller.canStream ? this.streamRecords(fields) : this.pageRecords(fields)) {
       const record = decodeObject(text);

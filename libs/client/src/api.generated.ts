@@ -257,6 +257,8 @@ export interface Session {
   hold: boolean;
   /** For admins only. */
   hold_reason?: string | null;
+  /** For admins only. Names the hold in `if_hold`. */
+  hold_id?: string | null;
   erasure: 'pending' | 'done' | null;
   redaction: 'pending' | 'done' | null;
   /** How many events were ever redacted. When it changes, a cache is out of date. */
@@ -495,24 +497,87 @@ export interface PolicyOverrides {
   search?: boolean | null;
 }
 
+export interface PolicyDifference {
+  policy: Policy;
+  /** Those that have events hidden or destroyed, or are forgotten. */
+  sessions: number;
+  /** Those that are hidden, destroyed, or both. */
+  events: number;
+  /** Readable now, and not afterwards. */
+  events_hidden: number;
+  /** Hidden now, and readable afterwards. */
+  events_restored: number;
+  /** Safe now, and destroyed by the next sweep afterwards. */
+  events_destroyed: number;
+  /** All that are hidden afterwards, and that a longer window can still bring back. */
+  events_in_grace: number;
+  /** Ledger entries that the next sweep drops. */
+  sessions_forgotten: number;
+  shares_suspended: number;
+  shares_restored: number;
+  /** They can create a session now, and not afterwards. */
+  principals_at_limit: number;
+}
+
 export interface PolicyImpact {
   sessions_affected: number;
   events_affected: number;
+  change?: PolicyDifference;
+}
+
+export interface TaggedPolicyOverrides {
+  /** Null removes the override. */
+  retention?: {
+    /** How long events are kept. Null for ever. */
+    message_ttl_days?: number | null;
+    /** What expires: each event, or a generation whole. */
+    unit?: 'event' | 'generation';
+    /** How long a shorter window only hides. */
+    prune_grace_hours?: number;
+    /** How long a session without events is remembered. */
+    ledger_ttl_days?: number;
+  } | null;
+  /** Null removes the override. */
+  reset?: {
+    /** What ends a generation. */
+    mode?: 'daily' | 'idle' | 'none';
+    /** The hour of the daily reset. */
+    at_hour?: number;
+    /** The zone of `at_hour`. */
+    time_zone?: string;
+    /** Reset after this long without activity. */
+    idle_seconds?: number | null;
+    /** Reset at this age, in every mode. */
+    max_age_seconds?: number | null;
+    /** Spare bound sessions the daily and idle resets. Needs `max_age_seconds`. */
+    exempt_bound?: boolean;
+  } | null;
+  /** Null removes the override. */
+  max_sessions_per_principal?: number | null;
+  /** The longest life of a share. 0 forbids shares, and suspends all. */
+  max_share_days?: number | null;
+  /** False turns search off, and destroys its index. Null removes the override. */
+  search?: boolean | null;
+  etag?: string;
 }
 
 export type PolicyChange = PolicyOverrides | PolicyImpact;
+
+export interface Principal {
+  sessions: number;
+  held: number;
+  erasures_pending: number;
+  /** Stored, but outside the window, so in no export. Absent if none. */
+  hidden_events?: number;
+  /** If it has no session: principals that have, and differ only in case, spaces or quotes. */
+  similar?: string[];
+}
 
 export interface PrincipalErasure {
   erased: number;
   held: number;
   /** Sessions that were left because they are damaged beyond mending. `force` forgets them. */
   damaged?: number;
-}
-
-export interface Principal {
-  sessions: number;
-  held: number;
-  erasures_pending: number;
 }
 
 export interface Redaction {
@@ -558,6 +623,19 @@ export interface ShareList {
   }[];
 }
 
+export interface TokenHolder {
+  tenant: string;
+  principal: string;
+  scopes: string[];
+  jti: string | null;
+}
+
+/** With `jwt`: its id, and whose it was. */
+export interface Revocation {
+  jti?: string;
+  principal?: string;
+}
+
 export interface ReadToken {
   token: string;
   expires_at: string;
@@ -584,6 +662,8 @@ export interface Problem {
     | 'LEASE_HELD'
     | 'SESSION_TAKEN_OVER'
     | 'DATA_LOSS'
+    | 'POLICY_CHANGED'
+    | 'STATE_CHANGED'
     | 'TOO_LARGE'
     | 'UNSUPPORTED_MEDIA_TYPE'
     | 'RANGE_NOT_SATISFIABLE'
@@ -913,6 +993,14 @@ export interface Requests {
     principal?: string;
     /** The session's name. */
     ref: string;
+    /** Only if this is still the `session_id`. */
+    if_session_id?: string;
+    /** Only if this is still the `last_seq`. */
+    if_last_seq?: number;
+    /** Only if no run but this one is under way. 0 for none. */
+    if_epoch?: number;
+    /** Only if this is still the `hold_id`, or with "none" if there is no hold. */
+    if_hold?: string;
     /** Carry the providers' bindings over. */
     keep_bindings?: boolean;
   };
@@ -921,6 +1009,14 @@ export interface Requests {
     principal?: string;
     /** The session's name. */
     ref: string;
+    /** Only if this is still the `session_id`. */
+    if_session_id?: string;
+    /** Only if this is still the `last_seq`. */
+    if_last_seq?: number;
+    /** Only if no run but this one is under way. 0 for none. */
+    if_epoch?: number;
+    /** Only if this is still the `hold_id`, or with "none" if there is no hold. */
+    if_hold?: string;
     /** Drop the ledger entry too, which frees the ref. */
     forget?: boolean;
     /** Do the same to every descendant that is not on hold. */
@@ -981,6 +1077,14 @@ export interface Requests {
     principal?: string;
     /** The session's name. */
     ref: string;
+    /** Only if this is still the `session_id`. */
+    if_session_id?: string;
+    /** Only if this is still the `last_seq`. */
+    if_last_seq?: number;
+    /** Only if no run but this one is under way. 0 for none. */
+    if_epoch?: number;
+    /** Only if this is still the `hold_id`, or with "none" if there is no hold. */
+    if_hold?: string;
     /**
      * The events whose data and blobs are to go.
      *
@@ -1173,6 +1277,7 @@ export interface Requests {
     /** The provider. */
     provider: string;
   };
+  'token.get': Record<string, never>;
   'read-token.create': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
     principal?: string;
@@ -1184,13 +1289,18 @@ export interface Requests {
     all_generations?: boolean;
   };
   'admin.tokens.revoke': {
-    /** Revoke this one token. */
+    /** Revoke the token with this id. */
     jti?: string;
+    /** Revoke this token, given whole. Only its id is kept. */
+    jwt?: string;
     /** Revoke all of this principal's tokens issued up to and in this second. */
     principal?: string;
   };
   'policy.get': Record<string, never>;
-  'admin.policy.get': Record<string, never>;
+  'admin.policy.get': {
+    /** Add the ETag to the answer, for a caller that sees no headers. */
+    include?: 'etag';
+  };
   'admin.policy.put': {
     /** Null removes the override. */
     retention?: {
@@ -1224,8 +1334,12 @@ export interface Requests {
     max_share_days?: number | null;
     /** False turns search off, and destroys its index. Null removes the override. */
     search?: boolean | null;
+    /** Only if the overrides still have this ETag. */
+    if_match?: string;
     /** Change nothing, and count what the policy would put outside the window. */
     dry_run?: boolean;
+    /** With `dry_run`: add what would differ from the policy in force. */
+    include?: 'change';
   };
   'admin.sweep': Record<string, never>;
   'admin.hold.put': {
@@ -1233,6 +1347,14 @@ export interface Requests {
     principal: string;
     /** The session's name. */
     ref: string;
+    /** Only if this is still the `session_id`. */
+    if_session_id?: string;
+    /** Only if this is still the `last_seq`. */
+    if_last_seq?: number;
+    /** Only if no run but this one is under way. 0 for none. */
+    if_epoch?: number;
+    /** Only if this is still the `hold_id`, or with "none" if there is no hold. */
+    if_hold?: string;
     /** Why. Only admins see it. */
     reason: string;
   };
@@ -1241,6 +1363,14 @@ export interface Requests {
     principal: string;
     /** The session's name. */
     ref: string;
+    /** Only if this is still the `session_id`. */
+    if_session_id?: string;
+    /** Only if this is still the `last_seq`. */
+    if_last_seq?: number;
+    /** Only if no run but this one is under way. 0 for none. */
+    if_epoch?: number;
+    /** Only if this is still the `hold_id`, or with "none" if there is no hold. */
+    if_hold?: string;
   };
   'admin.principal.get': {
     /** The principal. */
@@ -1251,12 +1381,18 @@ export interface Requests {
     principal: string;
     /** Also forget the sessions that are damaged beyond mending, unless one was last known to be held. */
     force?: boolean;
+    /** Only if the principal still has this many `sessions`. */
+    if_sessions?: number;
+    /** Only if this many are still `held`. */
+    if_held?: number;
   };
   'admin.principal.export': {
     /** The principal. */
     principal: string;
     /** The `next_cursor` of the page before. */
     after?: string;
+    /** Add each hold's reason, which is the admins' own, and not for the principal. */
+    hold_reasons?: boolean;
   };
   'admin.sessions.list': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
@@ -1295,6 +1431,8 @@ export interface Requests {
     principal?: string;
     /** Only entries about this ref. */
     ref?: string;
+    /** Only what this principal did. */
+    actor?: string;
     /** Only entries of this operation. */
     action?: string;
     /** Only entries from this time on. */
@@ -1453,10 +1591,11 @@ export interface Answers {
         reason: 'auth_profile' | 'auth_epoch' | 'cwd' | 'mcp';
       };
   'binding.clear': Empty;
+  'token.get': TokenHolder;
   'read-token.create': ReadToken;
-  'admin.tokens.revoke': Empty;
+  'admin.tokens.revoke': Revocation;
   'policy.get': Policy;
-  'admin.policy.get': PolicyOverrides;
+  'admin.policy.get': TaggedPolicyOverrides;
   'admin.policy.put': PolicyChange;
   'admin.sweep': Empty;
   'admin.hold.put': Session;
@@ -1512,11 +1651,12 @@ export const SENDING = {
   'binding.put': {},
   'binding.resolve': {},
   'binding.clear': {},
+  'token.get': { route: 'GET /v1/token' },
   'read-token.create': { route: 'POST /v1/sessions/{ref}/read-tokens', query: ['principal'] },
   'admin.tokens.revoke': { route: 'POST /v1/admin/tokens/revoke' },
   'policy.get': { route: 'GET /v1/policy' },
   'admin.policy.get': { route: 'GET /v1/admin/policy' },
-  'admin.policy.put': { route: 'PUT /v1/admin/policy', query: ['dry_run'] },
+  'admin.policy.put': { route: 'PUT /v1/admin/policy', query: ['dry_run', 'include'] },
   'admin.sweep': { route: 'POST /v1/admin/sweep' },
   'admin.hold.put': { route: 'PUT /v1/admin/sessions/{ref}/hold', query: ['principal'] },
   'admin.hold.delete': { route: 'DELETE /v1/admin/sessions/{ref}/hold' },

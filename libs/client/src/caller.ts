@@ -106,7 +106,13 @@ export class Caller {
   }
 
   /** Waits until the next try is due, or throws `error` if there is to be none. */
-  async beforeRetry(operation: Operation, attempt: number, error: unknown, signal?: AbortSignal, once = false): Promise<void> {
+  async beforeRetry(
+    operation: Operation,
+    attempt: number,
+    error: unknown,
+    signal?: AbortSignal,
+    once = false,
+  ): Promise<void> {
     if (!isSessionlogError(error) || attempt >= this.retry.attempts) throw error;
     const tokenRanOut = error.code === 'UNAUTHENTICATED' && attempt === 1 && this.options.getToken;
     const repeatable = error.code === 'RATE_LIMITED' || (error.retryable && !once && !OPERATIONS[operation].once);

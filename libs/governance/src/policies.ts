@@ -99,7 +99,11 @@ export class Policies {
     return { before: this.inForce(record, deployment, nowMs), after: this.inForce(changed, deployment, nowMs), nowMs };
   }
 
-  async patch(tenant: TenantKey, patch: PolicyPatch, ifMatch?: string): Promise<{ before: PolicyOverrides; after: PolicyOverrides }> {
+  async patch(
+    tenant: TenantKey,
+    patch: PolicyPatch,
+    ifMatch?: string,
+  ): Promise<{ before: PolicyOverrides; after: PolicyOverrides }> {
     let before = NO_RECORD.overrides;
     const updated = await this.bucket.update(keyOf(tenant), (current) => {
       const record = current ?? NO_RECORD;

@@ -22,6 +22,7 @@ export * from './projector/shard-run';
 export * from './projector/store-batch';
 export * from './reads/histories';
 export * from './reads/history';
+export * from './reads/policy-impact';
 export * from './reads/session-lists';
 export * from './reads/statistics';
 export * from './reads/tenants';

@@ -15,6 +15,7 @@ import { Projectors } from './projector/projectors';
 import { SessionProjector } from './projector/session-projector';
 import { Stocktaking } from './projector/stocktaking';
 import { Histories } from './reads/histories';
+import { PolicyImpact } from './reads/policy-impact';
 import { SessionLists } from './reads/session-lists';
 import { Statistics } from './reads/statistics';
 import { Tenants } from './reads/tenants';
@@ -39,7 +40,7 @@ function openDatabase(settings: DatabaseSettings, host: Host, logger: Logger): P
 const shared = [
   ...[Pairing, SessionProjector, Projectors, ProjectionLag],
   ...[ProjectorProgress, FeedProjector, FeedStore, SearchProjector, SearchIndex, SearchSwitch, SqlLogins],
-  ...[Histories, SessionLists, Statistics, Tenants, Housekeeping, AuditIndex],
+  ...[Histories, SessionLists, Statistics, PolicyImpact, Tenants, Housekeeping, AuditIndex],
 ];
 
 @Module({

@@ -63,7 +63,9 @@ const tenant = new Tenant();
 const holder = (...scopes: string[]) => tenant.user('caller', scopes.join(' '));
 
 it('the table covers every operation', () => {
-  expect([...CALLS.map(([name]) => name), 'policy.get'].toSorted()).toEqual(Object.keys(operations).toSorted());
+  expect([...CALLS.map(([name]) => name), 'policy.get', 'token.get'].toSorted()).toEqual(
+    Object.keys(operations).toSorted(),
+  );
 });
 
 describe.each(CALLS)('%s, under the scope %s', (operation, scope, route, adminMay = false) => {

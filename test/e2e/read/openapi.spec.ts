@@ -130,7 +130,7 @@ it('describes real requests and answers of every route', async () => {
   await call('session.reset', { body: { keep_bindings: true } });
   await call('lease.renew', { body: { lease }, expected: 'SESSION_TAKEN_OVER' });
   await call('lease.release', { body: { lease } });
-  for (const operation of ['session.generations', 'session.leases', 'messages.read', 'policy.get'])
+  for (const operation of ['session.generations', 'session.leases', 'messages.read', 'policy.get', 'token.get'])
     await call(operation);
   await call('read-token.create', { body: { ttl_seconds: 60 } });
   await eventually(() => call('admin.policy.put', { dry_run: true, body: { retention: null } }));

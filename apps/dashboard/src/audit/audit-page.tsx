@@ -2,19 +2,25 @@ import type { AuditEntry } from '#client';
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { ScrollText } from 'lucide-react';
 import { Link } from 'wouter';
-import { personLink, sessionLink, useQueryString } from '../shell/address';
+import { NearNames } from '../people/near-names';
+import { changeQuery, link, personLink, sessionLink, useQueryString } from '../shell/address';
 import { useApi } from '../shell/api';
 import { Refresh, SelectField, TextField } from '../ui/controls';
 import { Filters } from '../ui/filters';
 import { count } from '../ui/format';
 import { Page } from '../ui/layout';
+import { NoMatch, tidy } from '../ui/names';
 import { PAGE_SIZE, Pager } from '../ui/pager';
 import { Empty, Loaded } from '../ui/states';
 import { Time } from '../ui/time';
 
 const CHANGES: Record<string, string> = {
   'session.erase': 'Erased a session',
+  'session.redact': 'Redacted events',
   'session.reset': 'Reset a session',
+  'session.stop': 'Stopped a run',
+  'share.delete': 'Ended a share',
+  'admin.consumer.delete': 'Deleted a consumer',
   'admin.principal.erase': 'Erased a principal',
   'admin.hold.put': 'Placed a hold',
   'admin.hold.delete': 'Lifted a hold',
@@ -28,6 +34,12 @@ const ACTIONS: Record<string, string> = {
   'admin.principal.get': 'Looked up a principal',
   'events.read': 'Read events',
   'messages.read': 'Read messages',
+  'draft.read': 'Read a draft',
+  'blob.read': 'Read a file',
+  search: 'Searched a principal’s sessions',
+  'admin.search': 'Searched',
+  'share.list': 'Listed shares',
+  'admin.consumers.list': 'Listed consumers',
   'session.get': 'Viewed a session',
   'session.generations': 'Listed generations',
   'session.leases': 'Listed leases',
@@ -49,8 +61,8 @@ const OUTCOMES: Record<AuditEntry['outcome'], string> = {
 
 export function AuditPage() {
   const api = useApi();
-  const { principal, ref, action, since, after } = useQueryString();
-  const filter = { principal, ref, action, since, after };
+  const { principal, ref, actor, action, since, after } = useQueryString();
+  const filter = { principal, ref, actor, action, since, after };
   const trail = useQuery({
     queryKey: ['audit', filter],
     queryFn: ({ signal }) => api.admin.audit({ ...filter, limit: PAGE_SIZE, signal }),
@@ -67,9 +79,11 @@ export function AuditPage() {
       <Filters>
         <TextField label="Principal" name="principal" placeholder="Press / to search" />
         <TextField label="Ref" name="ref" />
+        <TextField label="Actor" name="actor" />
         <SelectField label="Action" name="action" options={actions} />
         <TextField label="Since" name="since" type="datetime-local" />
       </Filters>
+      {trail.data?.entries.length === 0 && !trail.isPlaceholderData && <StrayNames names={{ principal, ref, actor }} />}
       <Loaded query={trail}>
         {(page) => (
           <div className="card" aria-busy={trail.isFetching}>
@@ -88,6 +102,24 @@ export function AuditPage() {
         )}
       </Loaded>
     </Page>
+  );
+}
+
+function StrayNames({ names: { principal, ...others } }: { names: Partial<Record<string, string>> }) {
+  const pick = (field: string) => (name: string) => changeQuery({ [field]: name, after: null });
+  return (
+    <>
+      {principal && <NearNames name={principal} onPick={pick('principal')} />}
+      {Object.entries(others).map(
+        ([field, name]) =>
+          name &&
+          tidy(name) !== name && (
+            <NoMatch key={field} name={name} onPick={pick(field)}>
+              No entry here has the {field}
+            </NoMatch>
+          ),
+      )}
+    </>
   );
 }
 
@@ -112,7 +144,7 @@ function AuditTable({ entries }: { entries: AuditEntry[] }) {
                 <Time at={at} />
               </td>
               <td className="clip" title={token_id ? `${actor}, with the token ${token_id}` : actor}>
-                {actor}
+                <Link href={link('/audit', { actor })}>{actor}</Link>
               </td>
               <td>
                 {/* The labels say that it happened. */}

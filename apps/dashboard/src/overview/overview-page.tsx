@@ -10,6 +10,7 @@ import { Loaded, Notice } from '../ui/states';
 import { RelativeTime } from '../ui/time';
 import { BarChart } from './bar-chart';
 import { AvailabilityChart, TopPrincipals } from './breakdowns';
+import { Consumers } from './consumers';
 
 const DEFAULT_HOURS = 24;
 const PERIODS = [
@@ -23,15 +24,18 @@ export function OverviewPage() {
   const api = useApi();
   const hours = Number(useQueryString().hours ?? DEFAULT_HOURS);
   const stats = useQuery({ queryKey: ['stats', hours], queryFn: ({ signal }) => api.admin.stats({ hours, signal }) });
+  const consumers = useQuery({ queryKey: ['consumers'], queryFn: ({ signal }) => api.admin.listConsumers({ signal }) });
+  const both = { isFetching: stats.isFetching, refetch: () => Promise.all([stats.refetch(), consumers.refetch()]) };
   const actions = (
     <>
       <Segmented label="Period" options={PERIODS} value={hours} onChange={(chosen) => changeQuery({ hours: chosen })} />
-      <Refresh query={stats} />
+      <Refresh query={both} />
     </>
   );
   return (
     <Page title="Overview" lead="What the tenant holds, and how the services are keeping up." actions={actions}>
       <Loaded query={stats}>{(data) => <Overview stats={data} />}</Loaded>
+      {stats.isSuccess && <Consumers query={consumers} />}
     </Page>
   );
 }
@@ -46,6 +50,16 @@ function describeSweep(sweep: Stats['last_sweep']): string {
   return done.filter(Boolean).join('. ') || 'Nothing was due';
 }
 
+function Quota({ usage: { bytes: used, max_bytes: most } }: Pick<Stats, 'usage'>) {
+  if (most === null) return 'No quota';
+  return (
+    <>
+      <meter aria-label="Use of the quota" value={used} max={most} low={most * 0.8} high={most * 0.95} optimum={0} />
+      {used < most ? `${Math.floor((100 * used) / most)}% of` : 'At or over'} a quota of {bytes(most)}
+    </>
+  );
+}
+
 function Overview({ stats }: { stats: Stats }) {
   const { sessions, usage, projection, last_sweep: sweep } = stats;
   const bucketMs = stats.activity.bucket_seconds * 1000;
@@ -58,6 +72,9 @@ function Overview({ stats }: { stats: Stats }) {
     <>
       {stats.stale && (
         <Notice tone="warn">The projection is behind the log, so these figures may lack the latest writes.</Notice>
+      )}
+      {usage.max_bytes !== null && usage.bytes >= usage.max_bytes && (
+        <Notice tone="danger">The quota is used up, so appends and uploads are refused.</Notice>
       )}
       {sessions.total === 0 && (
         <Notice tone="info">
@@ -76,11 +93,7 @@ function Overview({ stats }: { stats: Stats }) {
           value={<Link href={link('/sessions', { hold: 'true' })}>{count(sessions.held)}</Link>}
           note="Safe from pruning and erasure"
         />
-        <Figure
-          label="Stored"
-          value={bytes(usage.bytes)}
-          note={usage.max_bytes === null ? 'No quota' : `Of a quota of ${bytes(usage.max_bytes)}`}
-        />
+        <Figure label="Stored" value={bytes(usage.bytes)} note={<Quota usage={usage} />} />
         <Figure
           label="Projection lag"
           value={plural(projection.lag, 'commit')}

@@ -1,14 +1,11 @@
 import { UserSearch } from 'lucide-react';
-import { useState } from 'react';
 import { useQueryString } from '../shell/address';
-import { useApi } from '../shell/api';
-import { ConfirmButton, formText } from '../ui/confirm';
 import { TextField } from '../ui/controls';
 import { Filters } from '../ui/filters';
 import { Page } from '../ui/layout';
-import { Empty, Notice } from '../ui/states';
-import { Action } from './action';
+import { Empty } from '../ui/states';
 import { Principal } from './principal';
+import { RevokeOneToken } from './revoke-one-token';
 
 export function PeoplePage() {
   const { principal } = useQueryString();
@@ -37,31 +34,5 @@ export function PeoplePage() {
         )}
       </div>
     </Page>
-  );
-}
-
-function RevokeOneToken() {
-  const api = useApi();
-  const [revoked, setRevoked] = useState<string>();
-  const revoke = async (form: FormData) => {
-    const jti = formText(form, 'jti').trim();
-    await api.admin.revokeTokens({ jti });
-    setRevoked(jti);
-  };
-  return (
-    <>
-      <div className="card">
-        <Action
-          title="Revoke one token"
-          help="Ends a single token, and the read tokens made with it. Its owner’s others go on working."
-        >
-          <ConfirmButton caption="Revoke a token" title="Revoke a token?" verb="Revoke" danger action={revoke}>
-            <p>It stops working within a second, on open streams too.</p>
-            <TextField label="The token’s jti claim" name="jti" required />
-          </ConfirmButton>
-        </Action>
-      </div>
-      {revoked && <Notice tone="good">The token {revoked} is revoked.</Notice>}
-    </>
   );
 }

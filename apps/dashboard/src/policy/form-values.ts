@@ -36,6 +36,10 @@ function valueOf({ input }: Setting, text: string): Value {
 export const changedSettings = (saved: FormValues, typed: FormValues) =>
   SETTINGS.filter(({ name }) => saved[name] !== typed[name]);
 
+/** Only what differs from `saved`, so that it can be laid over a policy that somebody else has saved since. */
+export const editsOf = (saved: FormValues, typed: FormValues): FormValues =>
+  Object.fromEntries(changedSettings(saved, typed).map(({ name }) => [name, typed[name]]));
+
 /** The body of the PUT. It names only the members that changed, so that another admin's edit of the others stands. */
 export function updateOf(saved: FormValues, typed: FormValues): Record<string, unknown> {
   const update: Record<string, unknown> = {};

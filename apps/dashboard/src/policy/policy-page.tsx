@@ -1,23 +1,18 @@
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { useApi } from '../shell/api';
 import { plural } from '../ui/format';
 import { Card, Page } from '../ui/layout';
 import { Loaded, Notice } from '../ui/states';
-import { changedSettings, formValuesOf, faultOf, updateOf, type FormValues } from './form-values';
+import { changedSettings, editsOf, faultOf, type FormValues } from './form-values';
+import { fetchPolicy, type SavedPolicy } from './plan';
 import { Review } from './review';
 import { SettingRow } from './setting-row';
 import { SECTIONS, SETTINGS } from './settings';
 
 export function PolicyPage() {
   const api = useApi();
-  const policy = useQuery({
-    queryKey: ['policy'],
-    async queryFn({ signal }) {
-      const [overrides, effective] = await Promise.all([api.admin.getPolicy({ signal }), api.getPolicy({ signal })]);
-      return { saved: formValuesOf(overrides), effective: formValuesOf(effective) };
-    },
-  });
+  const policy = useQuery({ queryKey: ['policy'], queryFn: ({ signal }) => fetchPolicy(api, signal) });
   return (
     <Page title="Policy" lead="How long events are kept, and when a session starts afresh.">
       <Loaded query={policy}>{(data) => <PolicyForm {...data} reload={policy.refetch} />}</Loaded>
@@ -25,30 +20,22 @@ export function PolicyPage() {
   );
 }
 
-function PolicyForm({
-  saved,
-  effective,
-  reload,
-}: {
-  saved: FormValues;
-  effective: FormValues;
-  reload: () => Promise<unknown>;
-}) {
-  const api = useApi();
+function PolicyForm({ saved, effective, reload }: SavedPolicy & { reload: () => Promise<unknown> }) {
   const [edits, setEdits] = useState<FormValues>({});
   const [justSaved, setJustSaved] = useState(false);
+  // Saving reloads the policy just before the review closes, which must not take that for somebody else's change.
+  const [review, setReview] = useState<{ seen: FormValues; edits: FormValues } | null>(null);
   const typed = { ...saved, ...edits };
   const changed = changedSettings(saved, typed);
-  const faulty = SETTINGS.some((setting) => faultOf(setting, typed[setting.name]));
-  const dryRun = useMutation({ mutationFn: (tried: FormValues) => api.admin.dryRunPolicy(updateOf(saved, tried)) });
+  const faulty = SETTINGS.find((setting) => faultOf(setting, typed[setting.name]));
+  const unchanged = changed.length === 0 ? 'Nothing has been changed.' : undefined;
+  const hindrance = faulty ? `Correct “${faulty.label}” first.` : unchanged;
 
   const edit = (next: FormValues) => {
-    setEdits(next);
+    setEdits(editsOf(saved, next));
     setJustSaved(false);
-    dryRun.reset();
   };
-  const save = async (reviewed: FormValues) => {
-    await api.admin.putPolicy(updateOf(saved, reviewed));
+  const onSaved = async () => {
     await reload();
     setEdits({});
     setJustSaved(true);
@@ -60,7 +47,7 @@ function PolicyForm({
         className="stack narrow"
         onSubmit={(event) => {
           event.preventDefault();
-          dryRun.mutate(typed);
+          setReview({ seen: saved, edits });
         }}
       >
         {Object.entries(SECTIONS).map(([section, title]) => (
@@ -71,43 +58,30 @@ function PolicyForm({
                 setting={setting}
                 override={typed[setting.name]}
                 inherited={saved[setting.name] === undefined ? effective[setting.name] : undefined}
-                onChange={(text) => edit({ ...edits, [setting.name]: text })}
+                onChange={(text) => edit({ ...typed, [setting.name]: text })}
               />
             ))}
           </Card>
         ))}
         <div className="card row save-bar">
-          {dryRun.error ? (
-            <Notice tone="danger">{dryRun.error.message}</Notice>
-          ) : justSaved ? (
+          {justSaved ? (
             <Notice tone="good">The policy is saved.</Notice>
           ) : (
             <span className="muted">
-              {dryRun.isPending
-                ? 'Counting what this would affect…'
-                : changed.length > 0
-                  ? plural(changed.length, 'unsaved change')
-                  : 'You see what a change would affect before it is saved.'}
+              {unchanged
+                ? `${unchanged} You see what a change would affect before it is saved.`
+                : (hindrance ?? plural(changed.length, 'unsaved change'))}
             </span>
           )}
-          <button type="button" className="button" disabled={changed.length === 0} onClick={() => edit({})}>
+          <button type="button" className="button" disabled={!!unchanged} title={unchanged} onClick={() => edit(saved)}>
             Discard
           </button>
-          <button className="button solid" disabled={changed.length === 0 || faulty}>
+          <button className="button solid" disabled={!!hindrance} title={hindrance}>
             Review changes
           </button>
         </div>
       </form>
-      {dryRun.isSuccess && (
-        <Review
-          saved={saved}
-          effective={effective}
-          typed={dryRun.variables}
-          impact={dryRun.data}
-          save={() => save(dryRun.variables)}
-          onClose={dryRun.reset}
-        />
-      )}
+      {review && <Review {...review} onDone={onSaved} onClose={() => setReview(null)} />}
     </>
   );
 }

@@ -1,57 +1,82 @@
-import type { PolicyImpact } from '#client';
-import { useState } from 'react';
-import { Confirm } from '../ui/confirm';
-import { count, plural } from '../ui/format';
+import { useApi } from '../shell/api';
+import { CheckedConfirm, Outdated } from '../ui/checked-confirm';
+import { count } from '../ui/format';
 import { Fact, Figure } from '../ui/layout';
 import { Notice } from '../ui/states';
-import { changedSettings, type FormValues } from './form-values';
-import { optionsOf, type Setting } from './settings';
+import { effectsOf } from './effects';
+import { changedSettings, formValuesOf, updateOf, type FormValues } from './form-values';
+import { fetchPlan, othersChanges, type Plan } from './plan';
+import { captionOf } from './settings';
 
 interface ReviewProps {
-  saved: FormValues;
-  effective: FormValues;
-  typed: FormValues;
-  impact: PolicyImpact;
-  save: () => Promise<unknown>;
+  /** The policy that the edits were made on. */
+  seen: FormValues;
+  edits: FormValues;
+  onDone: () => unknown;
   onClose: () => void;
 }
 
-function captionOf(setting: Setting, text: string | undefined): string {
-  if (text === undefined) return 'Deployment default';
-  if (setting.input.kind === 'number' && text.trim() === '') return setting.input.blank ?? '';
-  return optionsOf(setting)?.[text] ?? text;
+const isInForce = ({ saved, typed }: Plan) => changedSettings(saved, typed).length === 0;
+
+/** Counts move with the clock in a busy tenant, so only an effect of a kind that was not shown stops the change. */
+function planChanges(before: Plan, now: Plan): string[] {
+  const shown = new Set(effectsOf(before).map(({ kind }) => kind));
+  const added = effectsOf(now).filter(({ kind }) => !shown.has(kind));
+  return [...othersChanges(before.saved, now.saved), ...(added.length > 0 ? ['Your change now does more.'] : [])];
 }
 
-function describeGrace(hours: string | undefined): string {
-  if (hours === undefined) return 'destroyed after the deployment’s grace period.';
-  if (Number(hours) === 0) return 'destroyed at the next sweep. With no grace period, this cannot be undone.';
-  return `destroyed after ${plural(Number(hours), 'hour')}. Until then, lengthening the window brings them back.`;
-}
-
-export function Review({ typed, impact, save, onClose, ...current }: ReviewProps) {
-  // Saving reloads the policy just before this closes, and the list of changes must not empty itself meanwhile.
-  const [{ saved, effective }] = useState(current);
-  const removes = impact.events_affected > 0;
-  const graceHours =
-    typed.prune_grace_hours ?? (saved.prune_grace_hours === undefined ? effective.prune_grace_hours : undefined);
+export function Review({ seen, edits, onDone, onClose }: ReviewProps) {
+  const api = useApi();
+  const save = async (plan: Plan, _: FormData, signal: AbortSignal) => {
+    if (planChanges(plan, await fetchPlan(api, edits, signal)).length > 0) throw new Outdated();
+    await api.admin.putPolicy(updateOf(plan.saved, plan.typed), { if_match: plan.etag });
+  };
   return (
-    <Confirm title="Save this policy?" verb="Save policy" danger={removes} action={save} onClose={onClose}>
+    <CheckedConfirm
+      fetchFacts={(signal) => fetchPlan(api, edits, signal)}
+      question={(plan) => ({ title: 'Save this policy?', verb: 'Save policy', danger: Boolean(plan?.change.sessions) })}
+      changes={planChanges}
+      obstacle={(plan) => isInForce(plan) && 'The policy already says this.'}
+      action={save}
+      happened={(_, now) => isInForce(now)}
+      onDone={onDone}
+      onClose={onClose}
+    >
+      {(plan) => <PlanView plan={plan} seen={seen} />}
+    </CheckedConfirm>
+  );
+}
+
+function PlanView({ plan, seen }: { plan: Plan; seen: FormValues }) {
+  const { saved, typed, effective, change } = plan;
+  const others = othersChanges(seen, saved);
+  const effects = effectsOf(plan);
+  const after = formValuesOf(change.policy);
+  return (
+    <>
+      {others.length > 0 && (
+        <Notice tone="warn">
+          <strong>This page is out of date.</strong> {others.join(' ')} Saving changes only what is listed below.
+        </Notice>
+      )}
       <dl className="facts">
         {changedSettings(saved, typed).map((setting) => (
           <Fact key={setting.name} label={setting.label}>
-            {captionOf(setting, effective[setting.name])} → <strong>{captionOf(setting, typed[setting.name])}</strong>
+            {captionOf(setting, effective[setting.name])} → <strong>{captionOf(setting, after[setting.name])}</strong>
+            {typed[setting.name] === undefined && ' (the default)'}
           </Fact>
         ))}
       </dl>
       <dl className="figures">
-        <Figure label="Sessions affected" value={count(impact.sessions_affected)} />
-        <Figure label="Events affected" value={count(impact.events_affected)} />
+        <Figure label="Sessions affected" value={count(change.sessions)} />
+        <Figure label="Events affected" value={count(change.events)} />
       </dl>
-      {removes ? (
-        <Notice tone="warn">These events are hidden at once, and {describeGrace(graceHours)}</Notice>
-      ) : (
-        <Notice tone="good">The dry run found no event that this would remove today.</Notice>
-      )}
-    </Confirm>
+      {effects.map(({ kind, tone, text }) => (
+        <Notice key={kind} tone={tone}>
+          {text}
+        </Notice>
+      ))}
+      {effects.length === 0 && <Notice tone="good">This change hides and destroys nothing today.</Notice>}
+    </>
   );
 }

@@ -1,8 +1,8 @@
-export const SECTIONS = { retention: 'Retention', reset: 'Reset', quota: 'Quota' };
+export const SECTIONS = { retention: 'Retention', reset: 'Reset', quota: 'Limits, sharing and search' };
 
 export interface Setting {
   section: keyof typeof SECTIONS;
-  /** The field's name in its member of the policy. A quota is a member itself. */
+  /** The field's name in its member of the policy. In the last section, each is a member itself. */
   name: string;
   label: string;
   help: string;
@@ -117,4 +117,10 @@ export const SETTINGS: Setting[] = [
 export function optionsOf({ input }: Setting): Record<string, string> | undefined {
   if (input.kind === 'flag') return { false: 'No', true: 'Yes' };
   return input.kind === 'choice' ? input.options : undefined;
+}
+
+export function captionOf(setting: Setting, text: string | undefined): string {
+  if (text === undefined) return 'Deployment default';
+  if (setting.input.kind === 'number' && text.trim() === '') return setting.input.blank ?? '';
+  return optionsOf(setting)?.[text] ?? text;
 }

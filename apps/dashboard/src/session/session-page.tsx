@@ -8,6 +8,7 @@ import { Page } from '../ui/layout';
 import { Empty, Loaded, Notice } from '../ui/states';
 import { Details } from './details';
 import { SessionActions } from './session-actions';
+import { Shares } from './shares';
 import { Timeline } from './timeline';
 import { useWindowLoader, useGenerations, useLeases, useReload, useView, type SessionName } from './use-session';
 
@@ -85,6 +86,7 @@ function Session({ view }: { view: SessionView }) {
         <aside className="stack" aria-label="About the session">
           <Timeline generations={generations} leases={leases} window={state.window} lastSeq={lastSeq} goTo={goTo} />
           <Details view={view} lastSeq={lastSeq} />
+          <Shares view={view} />
         </aside>
       </div>
     </Page>

@@ -8,6 +8,12 @@ const SLOWEST_POLL_MS = 30_000;
 
 const Api = createContext<SessionlogClient | null>(null);
 
+async function describeRefusal(response: Response): Promise<string> {
+  // A proxy's refusal is no problem body.
+  const problem = (await response.json().catch(() => null)) as { detail?: string } | null;
+  return `The token was refused. ${problem?.detail ?? 'It may have expired or been revoked.'}`;
+}
+
 function connect(token: string) {
   const client = new SessionlogClient({
     url: location.origin,
@@ -15,7 +21,7 @@ function connect(token: string) {
     retry: { attempts: 2, maxDelayMs: 10_000 },
     async fetch(url, init) {
       const response = await fetch(url, init);
-      if (response.status === 401) signOut(token, 'The token was refused. It may have expired or been revoked.');
+      if (response.status === 401) signOut(token, await describeRefusal(response.clone()));
       return response;
     },
   });

@@ -1,10 +1,11 @@
 import { ChartColumn, LogOut, MessagesSquare, ScrollText, SlidersHorizontal, Users } from 'lucide-react';
-import { useEffect, useRef, type ReactNode } from 'react';
+import { use, useEffect, useRef, type ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { Fact } from '../ui/layout';
 import { Brand } from './brand';
+import { Holder } from './door';
 import { ThemeSwitch } from './theme';
-import { claimsOf, signOut } from './token';
+import { signOut } from './token';
 
 const SECTIONS = [
   { path: '/', caption: 'Overview', icon: ChartColumn },
@@ -25,7 +26,7 @@ function focusSearchOnSlash(event: KeyboardEvent) {
 export function Frame({ token, children }: { token: string; children: ReactNode }) {
   const [path] = useLocation();
   const section = path === '/session' ? '/sessions' : path;
-  const { tenant, sub } = claimsOf(token);
+  const holder = use(Holder);
   const main = useRef<HTMLElement>(null);
   const shownPath = useRef(path);
 
@@ -58,8 +59,8 @@ export function Frame({ token, children }: { token: string; children: ReactNode 
         </nav>
         <div className="account">
           <dl className="facts">
-            {tenant && <Fact label="Tenant">{tenant}</Fact>}
-            {sub && <Fact label="Admin">{sub}</Fact>}
+            <Fact label="Tenant">{holder?.tenant}</Fact>
+            <Fact label="Admin">{holder?.principal}</Fact>
           </dl>
           <div className="row">
             <ThemeSwitch />

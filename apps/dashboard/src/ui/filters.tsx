@@ -1,3 +1,4 @@
+import { useQueryClient } from '@tanstack/react-query';
 import { Search } from 'lucide-react';
 import { useEffect, useRef, type ReactNode } from 'react';
 import { changeQuery, useQueryString } from '../shell/address';
@@ -23,6 +24,7 @@ function write(field: HTMLInputElement, value = '') {
 export function Filters({ verb = 'Search', children }: { verb?: string; children: ReactNode }) {
   const form = useRef<HTMLFormElement>(null);
   const query = useQueryString();
+  const cache = useQueryClient();
   useEffect(() => {
     for (const field of fieldsOf(form.current)) write(field, query[field.name]);
   }, [query]);
@@ -36,7 +38,10 @@ export function Filters({ verb = 'Search', children }: { verb?: string; children
       onSubmit={(event) => {
         event.preventDefault();
         const values = fieldsOf(event.currentTarget).map((field) => [field.name, read(field)] as const);
+        const before = location.search;
         changeQuery({ ...Object.fromEntries(values), after: null });
+        // The same search again is a wish for today's answer.
+        if (location.search === before) void cache.invalidateQueries();
       }}
     >
       {children}

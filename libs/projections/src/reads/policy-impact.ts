@@ -77,7 +77,7 @@ export class PolicyImpact {
     const count = `
       SELECT count(*) FILTER (WHERE made > $2 AND made <= $3) AS shares_suspended,
         count(*) FILTER (WHERE made <= $2 AND made > $3) AS shares_restored
-      FROM sessions s, jsonb_array_elements(s.profile->'shareLinks') link, CAST(link->>'createdAtMs' AS bigint) made
+      FROM sessions s, json_array_elements(s.profile->'shareLinks') link, CAST(link->>'createdAtMs' AS bigint) made
       WHERE s.tenant_hash = $1 AND (link->>'expiresAtMs')::bigint > $4`;
     const endedIfMadeBy = (days: number) => nowMs - Math.ceil(days * DAY_MS);
     const values = [tenant.tenantHash, endedIfMadeBy(beforeDays), endedIfMadeBy(afterDays), nowMs];

@@ -1,13 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { In } from 'typeorm';
-import {
-  HOUR_MS,
-  limits,
-  type RetentionWindow,
-  SECOND_MS,
-  type TenantAddress,
-  type TenantKey,
-} from '#domain';
+import { HOUR_MS, limits, type RetentionWindow, SECOND_MS, type TenantAddress, type TenantKey } from '#domain';
 import type { Usage } from '#governance';
 import { Database, type Scope } from '../database';
 import { SweepRow } from '../schema/entities';

@@ -1,0 +1,97 @@
+import { isSessionlogError } from '#client';
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { useId, useState, type ReactNode } from 'react';
+import { Confirm, type Question } from './confirm';
+import { Failure, Loading, Notice } from './states';
+
+/** For an action that finds for itself that its facts no longer hold. */
+export class Outdated extends Error {
+  override readonly message = 'This has changed meanwhile.';
+}
+
+const isOutdated = (error: unknown) =>
+  error instanceof Outdated ||
+  isSessionlogError(error, 'STATE_CHANGED', 'POLICY_CHANGED', 'ON_HOLD', 'NOT_FOUND', 'DATA_LOSS');
+
+/** The server, or a proxy before it, failed without saying how far the call had come. */
+const isUnsure = (error: unknown) => isSessionlogError(error, 'UNAVAILABLE', 'BAD_RESPONSE', 'INTERNAL');
+
+export interface CheckedProps<Facts> {
+  fetchFacts: (signal: AbortSignal) => Promise<Facts>;
+  /** The facts are fetched again when this changes. */
+  version?: string;
+  question: (facts: Facts | undefined) => Question;
+  /** A sentence for each difference that matters to this question. */
+  changes: (before: Facts, now: Facts) => string[];
+  obstacle?: (facts: Facts) => string | false;
+  /** It sends the facts as its preconditions. */
+  action: (facts: Facts, form: FormData, signal: AbortSignal) => Promise<unknown>;
+  /** Tells after a lost reply whether the action took place. */
+  happened?: (before: Facts, now: Facts, form: FormData) => boolean;
+  onDone?: (facts: Facts) => unknown;
+  onClose: () => void;
+  children: (facts: Facts) => ReactNode;
+}
+
+/** A question that is true when it is answered: its facts are fetched as it opens, and a change of them stops it. */
+export function CheckedConfirm<Facts>(props: CheckedProps<Facts>) {
+  const { changes, happened } = props;
+  const query = useQuery({
+    queryKey: ['facts', useId(), props.version],
+    queryFn: async ({ signal }) => ({ facts: await props.fetchFacts(signal) }),
+    placeholderData: keepPreviousData,
+  });
+  const latest = query.data;
+  const [read, setRead] = useState(latest);
+  if (latest && !read) setRead(latest);
+
+  const explain = async (error: unknown, before: Facts, form: FormData) => {
+    const now = await query.refetch();
+    if (isOutdated(error)) {
+      const shown = now.isSuccess && changes(before, now.data.facts).length > 0;
+      throw shown ? new Error('Nothing was done, since this had changed.') : error;
+    }
+    if (!now.isSuccess) throw new Error('No answer came, so it may or may not have happened. It is safe to try again.');
+    if (!happened?.(before, now.data.facts, form))
+      throw new Error(`It has not happened, or not all of it. ${(error as Error).message}`);
+  };
+  const act = async (form: FormData, signal: AbortSignal) => {
+    if (!latest) return;
+    try {
+      await props.action(latest.facts, form, signal);
+    } catch (error) {
+      if (!isOutdated(error) && !(happened && isUnsure(error))) throw error;
+      await explain(error, latest.facts, form);
+    }
+    await props.onDone?.(latest.facts);
+  };
+
+  const findObstacle = () => {
+    if (!latest || !read) return query.isError ? <Failure error={query.error} retry={query.refetch} /> : <Loading />;
+    const unread = changes(read.facts, latest.facts);
+    const reason = props.obstacle?.(latest.facts);
+    if (unread.length === 0 && !reason) return null;
+    return (
+      <>
+        {unread.length > 0 && (
+          <Notice tone="warn">
+            <strong>Since this opened:</strong> {unread.join(' ')}
+          </Notice>
+        )}
+        {reason ? (
+          <Notice tone="plain">{reason}</Notice>
+        ) : (
+          <button type="button" className="button" onClick={() => setRead(latest)}>
+            I have read this
+          </button>
+        )}
+      </>
+    );
+  };
+
+  return (
+    <Confirm {...props.question(latest?.facts)} obstacle={findObstacle()} action={act} onClose={props.onClose}>
+      {latest && props.children(latest.facts)}
+    </Confirm>
+  );
+}
