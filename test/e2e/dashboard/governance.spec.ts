@@ -77,8 +77,13 @@ describeInBrowser("the dashboard's policy, people and audit views", () => {
     const statusOf = async (bearer) =>
       (await fetch(new URL('/v1/policy', page.url()), { headers: { authorization: `Bearer ${bearer}` } })).status;
 
-    await confirm(page, 'Revoke a token', 'Revoke', { jti });
+    await confirm(page, 'Revoke a token', 'Revoke', { jti: `"${jti}"` });
     await eventually(async () => (await statusOf(second)) === 401);
+    const third = await token('agent');
+    await confirm(page, 'Revoke a token', 'Revoke', { jti: `Bearer ${third}` });
+    await see(page, 'of agent is revoked');
+    expect(await page.content()).not.toContain(third.split('.')[1]);
+    await eventually(async () => (await statusOf(third)) === 401);
     await agent.getPolicy();
 
     await page.goto(link('/people?principal=agent'));
@@ -102,19 +107,21 @@ describeInBrowser("the dashboard's policy, people and audit views", () => {
     ]) {
       await page.goto(link(path));
       await see(page, loaded);
-      await page.getByRole('status', { name: 'Loading' }).waitFor({ state: 'detached' });
+      await eventually(async () => (await page.getByRole('status', { name: 'Loading' }).count()) === 0);
       // Short of the silence after which the SDK takes a stream for dead.
       await page.clock.runFor(40_000);
     }
     const { entries } = await admin.admin.audit();
     const actions = entries.map(({ action }) => action).filter((action) => action !== 'admin.audit');
     expect(actions.sort()).toEqual([
+      'admin.consumers.list',
       'admin.stats',
       'events.read',
       'events.read',
       'session.generations',
       'session.get',
       'session.leases',
+      'share.list',
     ]);
   });
 });

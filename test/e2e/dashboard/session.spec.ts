@@ -153,8 +153,8 @@ describeInBrowser("the dashboard's session view", () => {
     await page.getByLabel('to confirm').fill('erase');
     await page.getByLabel('Also forget').check();
     await admin.admin.placeHold('main', { principal: 'agent', reason: 'Just in time' });
-    await button(page, 'Erase for good').click();
-    await see(page.getByRole('dialog').getByRole('alert'), /hold/);
+    await see(page.getByRole('dialog'), 'A session on legal hold cannot be erased.');
+    expect(await button(page, 'Erase for good').isDisabled()).toBe(true);
 
     await admin.admin.liftHold('main', { principal: 'agent' });
     await button(page, 'Erase for good').click();

@@ -1,5 +1,7 @@
 import { eventually, sharedStack } from '../../support';
+import { ok, User } from '../../support/api';
 import { describeInBrowser } from '../../support/browser';
+import { runCli } from '../../support/cli';
 import { button, column, figure, say, see, sessionPath, tenant, useBrowser } from './visit';
 
 describeInBrowser('the dashboard', () => {
@@ -34,7 +36,25 @@ describeInBrowser('the dashboard', () => {
   it('says why a token does not work', async () => {
     const { token } = await tenant();
     await see(await visit(`${sharedStack().url}/admin/#token=a.b.c`), 'The token was refused');
-    await see(await visit(`${sharedStack().url}/admin/#token=${await token('agent')}`), 'needs the "admin" scope');
+    await see(await visit(`${sharedStack().url}/admin/#token=${await token('agent')}`), 'with the “admin” scope');
+  });
+
+  it('shows the use of the quota, and how far each consumer is behind', async () => {
+    const { name, agent, token, link } = await tenant();
+    await agent.append('main', [say('user', 'Hi'), say('assistant', 'Hello')], { durability: 'projected' });
+    const worker = new User(sharedStack(), await token('worker', 'feed'));
+    const { claim } = await ok(worker.post('/v1/feed/consumers/titles/claim', { worker: 'w1', ttl_seconds: 60 }));
+    await ok(worker.post('/v1/feed/consumers/titles/commit', { claim, stuck: { error: 'No model', attempts: 3 } }));
+    await runCli(['quota', name, '1000000'], { dataDir: sharedStack().dataDir });
+    const page = await visit(link());
+
+    const consumers = page.getByRole('region', { name: 'Feed consumers' });
+    await see(consumers, 'After 3 attempts: No model');
+    await eventually(async () => {
+      await button(page, 'Refresh').click();
+      expect(await consumers.locator('td').allInnerTexts()).toEqual(expect.arrayContaining(['Stuck', '2']));
+      expect(await page.getByRole('meter').getAttribute('max')).toBe('1000000');
+    });
   });
 
   it("charts one tenant's activity, and no other's", async () => {
@@ -93,7 +113,7 @@ describeInBrowser('the dashboard', () => {
     for (const [path, empty] of Object.entries(emptyStates)) {
       let fail;
       const failed = new Promise((resolve) => (fail = resolve));
-      await page.route('**/v1/**', (route) =>
+      await page.route(/\/v1\/(?!token$)/, (route) =>
         failed.then(() => route.fulfill({ status: 404, body: 'A proxy’s page' })),
       );
       await page.goto(link(path));
