@@ -46,6 +46,8 @@ export interface EventPage {
     from_seq: number;
     to_seq: number;
   } | null;
+  /** The last event that an erasure covers. Any later one that is missing has aged out. Absent without an erasure. */
+  erased_through_seq?: number;
   session_started_at: string | null;
   retention: {
     policy: 'window' | 'never_prune' | 'unknown';
@@ -73,6 +75,8 @@ export interface MessagePage {
     from_seq: number;
     to_seq: number;
   } | null;
+  /** The last event that an erasure covers. Any later one that is missing has aged out. Absent without an erasure. */
+  erased_through_seq?: number;
   session_started_at: string | null;
   retention: {
     policy: 'window' | 'never_prune' | 'unknown';
@@ -260,6 +264,8 @@ export interface Session {
   /** For admins only. Names the hold in `if_hold`. */
   hold_id?: string | null;
   erasure: 'pending' | 'done' | null;
+  /** The last event that an erasure covers. Any later one that is missing has aged out. Absent without an erasure. */
+  erased_through_seq?: number;
   redaction: 'pending' | 'done' | null;
   /** How many events were ever redacted. When it changes, a cache is out of date. */
   redactions: number;
@@ -797,6 +803,8 @@ export interface Requests {
     id?: string[];
     /** On a live stream: send `draft` frames too. */
     draft?: boolean;
+    /** On a live stream: send `changed` frames too. */
+    changes?: boolean;
   };
   'events.follow': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */
@@ -827,6 +835,8 @@ export interface Requests {
     id?: string[];
     /** On a live stream: send `draft` frames too. */
     draft?: boolean;
+    /** On a live stream: send `changed` frames too. */
+    changes?: boolean;
   };
   'messages.read': {
     /** Whose sessions, if not the token's own. Needs `delegate` or `admin`. */

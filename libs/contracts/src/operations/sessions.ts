@@ -14,6 +14,7 @@ import { Create, Labels, ParentRef, Reset, resetFields, sessionReset, StartKnown
 import {
   availability,
   count,
+  erasedThroughSeq,
   named,
   paging,
   redactions,
@@ -140,6 +141,7 @@ export const sessionShape = named(
     hold_reason: z.string().nullable().optional().describe('For admins only.'),
     hold_id: z.string().nullable().optional().describe('For admins only. Names the hold in `if_hold`.'),
     erasure: z.enum(['pending', 'done']).nullable(),
+    erased_through_seq: erasedThroughSeq,
     redaction: z.enum(['pending', 'done']).nullable(),
     redactions,
     availability,
