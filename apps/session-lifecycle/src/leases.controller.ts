@@ -1,7 +1,7 @@
 import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import { grantView } from '#contracts';
-import { acquireLease, limits, releaseLease, renewLease, runToStop, SECOND_MS, stopRun } from '#domain';
+import { acquireLease, limits, refuseChanged, releaseLease, renewLease, runToStop, SECOND_MS, stopRun } from '#domain';
 import { SessionWriter } from '#log';
 import { type Call, Operation } from '#runtime';
 
@@ -40,7 +40,7 @@ export class LeasesController {
     await this.writer.decide(grant.session, (session, context) => {
       const command = { ...context, epoch, graceMs: Math.round(grace_seconds * SECOND_MS) };
       stopping = session !== null && runToStop(session, command) !== null;
-      return stopRun(session, command);
+      return refuseChanged(session, request, context.nowMs) ?? stopRun(session, command);
     });
     return { stopping };
   }

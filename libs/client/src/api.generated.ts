@@ -1164,6 +1164,14 @@ export interface Requests {
     principal?: string;
     /** The session's name. */
     ref: string;
+    /** Only if this is still the `session_id`. */
+    if_session_id?: string;
+    /** Only if this is still the `last_seq`. */
+    if_last_seq?: number;
+    /** Only if no run but this one is under way. 0 for none. */
+    if_epoch?: number;
+    /** Only if this is still the `hold_id`, or with "none" if there is no hold. */
+    if_hold?: string;
     /** How long the run has to append what it has; 5 by default. */
     grace_seconds?: number;
     /** Stop the run only if it holds this lease. */

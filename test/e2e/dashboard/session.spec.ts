@@ -2,27 +2,8 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { eventually, runCli, sharedStack, tempDir } from '../../support';
 import { describeInBrowser } from '../../support/browser';
+import { inView, log, setHidden, timeline, topRow } from './session-view';
 import { button, confirm, exportedLines, say, see, sessionPath, tenant, useBrowser } from './visit';
-
-const log = (page) => page.getByRole('log');
-const timeline = (page) => page.getByRole('region', { name: 'Timeline' });
-
-/** The first row that is really in view, and how far down it is. Rows just outside are rendered too. */
-const topRow = (page) =>
-  log(page).evaluate((scroller) => {
-    const { top } = scroller.getBoundingClientRect();
-    const row = [...scroller.querySelectorAll('article')].find((turn) => turn.getBoundingClientRect().top >= top);
-    return { text: row.querySelector('.text').textContent, y: Math.round(row.getBoundingClientRect().top - top) };
-  });
-
-const inView = (page, text) =>
-  eventually(async () => {
-    const [frame, box] = await Promise.all([
-      log(page).boundingBox(),
-      log(page).getByText(text, { exact: true }).boundingBox(),
-    ]);
-    return box !== null && box.y >= frame.y && box.y + box.height <= frame.y + frame.height;
-  });
 
 describeInBrowser("the dashboard's session view", () => {
   const visit = useBrowser();
@@ -103,17 +84,12 @@ describeInBrowser("the dashboard's session view", () => {
     await agent.append('main', say('user', 'Before'));
     const page = await visit(link(sessionPath('agent', 'main')));
     await see(page, /^\s*Live$/);
-    const setHidden = (value) =>
-      page.evaluate((value) => {
-        Object.defineProperty(document, 'hidden', { value, configurable: true });
-        document.dispatchEvent(new Event('visibilitychange'));
-      }, value);
 
-    await Promise.all([page.waitForEvent('requestfailed'), setHidden(true)]);
+    await Promise.all([page.waitForEvent('requestfailed'), setHidden(page, true)]);
     await agent.reset('main');
     await agent.append('main', say('user', 'Meanwhile'));
     await page.route('**/events?*', (route) => route.abort());
-    await setHidden(false);
+    await setHidden(page, false);
     await see(page, 'Reconnecting');
     await page.unrouteAll();
     await see(log(page), 'Generation 2, after a manual reset');

@@ -139,7 +139,7 @@ function AuditTable({ entries }: { entries: AuditEntry[] }) {
         </thead>
         <tbody>
           {entries.map(({ at, actor, token_id, action, outcome, code, details, principal, ref }, index) => (
-            <tr key={index}>
+            <tr key={index} data-row={`${at} ${action}`}>
               <td className="muted">
                 <Time at={at} />
               </td>

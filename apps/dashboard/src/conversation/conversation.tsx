@@ -1,8 +1,8 @@
 import type { Generation, LeaseRecord, RawEvent, SessionView } from '#client';
 import { MessageSquareDashed } from 'lucide-react';
 import { useMemo, useRef, useState, type KeyboardEvent } from 'react';
-import { RedactDialog } from '../session/redact-dialog';
-import { StopButton } from '../session/stop';
+import { RedactDialog } from '../session/dialogs/redact';
+import { StopButton } from '../session/dialogs/stop';
 import { changeQuery, useQueryString } from '../shell/address';
 import { formText } from '../ui/confirm';
 import { Segmented } from '../ui/controls';

@@ -1,4 +1,5 @@
 import { entryOf } from './entry';
+import { parseExactly } from './json';
 
 const message = (role, data) => entryOf({ type: 'message', role, data });
 const text = (text) => ({ kind: 'text', text });
@@ -10,6 +11,10 @@ describe('plain events', () => {
     ['Hi'],
     [{ parts: [{ type: 'text', text: 'Hi' }] }],
     [{ content: { parts: [{ text: 'Hi' }] } }],
+    [{ role: 'user', content: 'Hi', payload: {} }],
+    [{ content: 'Hi', message: { id: 'm1' }, data: { content: 'Other' } }],
+    [{ content: '', parts: ['Hi'] }],
+    [{ message: {}, payload: { text: 'Hi' } }],
   ])('reads the text of %j', (data) =>
     expect(message('user', data)).toEqual({ kind: 'turn', role: 'user', parts: [text('Hi')] }),
   );
@@ -17,6 +22,28 @@ describe('plain events', () => {
   it('shows a message of an unknown shape as its data', () => {
     expect(message('user', { a: 1 })).toMatchObject({ parts: [{ kind: 'attachment', text: '{\n  "a": 1\n}' }] });
   });
+
+  it('shows a refusal and reasoning', () => {
+    const refusal = { kind: 'refusal', text: 'No' };
+    expect(message('assistant', { content: null, refusal: 'No', reasoning_content: 'Hm' }).parts).toEqual([
+      { kind: 'thinking', text: 'Hm' },
+      refusal,
+    ]);
+    expect(message('assistant', { content: [{ type: 'refusal', refusal: 'No' }] }).parts).toEqual([refusal]);
+  });
+
+  it.each([
+    [
+      '{"content":[{"type":"tool_use","input":{"id":9007199254740993,"2":1.10}}]}',
+      '{\n  "id": 9007199254740993,\n  "2": 1.10\n}',
+    ],
+    ['{"content":[{"type":"tool_result","content":1e400}]}', '1e400'],
+    ['{"content":[{"type":"tool_result","content":[1.10,{"a":-0}]}]}', '[\n  1.10,\n  {\n    "a": -0\n  }\n]'],
+    ['{"content":1.10}', '1.10'],
+    ['1.10', '1.10'],
+  ])('shows the numbers of %s as they were written', (raw, text) =>
+    expect(message('assistant', parseExactly(raw)).parts).toMatchObject([{ text }]),
+  );
 
   it('reads chat-completion tool calls and their results', () => {
     const call = { id: 'c1', type: 'function', function: { name: 'search', arguments: '{"q":1}' } };
@@ -35,7 +62,7 @@ describe('plain events', () => {
     ['content_block_delta', { delta: { text: 'to' } }],
     ['token', 'to'],
   ])('takes %s for a piece of a streamed answer', (type, data) =>
-    expect(entryOf({ type, data })).toEqual({ kind: 'delta', text: 'to' }),
+    expect(entryOf({ type, data })).toEqual({ kind: 'delta', pieces: [text('to')] }),
   );
 
   it.each([
@@ -155,8 +182,44 @@ describe('Codex', () => {
 it('says of an event without its data why that is, and lists its blobs', () => {
   const event = { type: 'message', role: 'user', data: null };
   expect(entryOf({ ...event, redacted: true })).toEqual({ kind: 'turn', role: 'user', note: 'redacted', parts: [] });
-  expect(entryOf({ ...event, data_blob: 'a', blobs: ['b'] })).toMatchObject({ parts: [{ text: 'a' }, { text: 'b' }] });
-  expect(entryOf({ ...event, data: 'Hi', blobs: ['b'] })).toMatchObject({ parts: [{ text: 'Hi' }, { name: 'blob' }] });
+  expect(entryOf({ ...event, data_blob: 'a', blobs: ['b'] })).toMatchObject({
+    note: 'large data',
+    files: [{ source: { blob: 'a' } }, { source: { blob: 'b' } }],
+  });
+  expect(entryOf({ ...event, data: 'Hi', blobs: ['b'] })).toMatchObject({
+    parts: [{ text: 'Hi' }],
+    files: [{ source: { blob: 'b' } }],
+  });
+});
+
+describe('files', () => {
+  const png = { mediaType: 'image/png', source: { base64: 'AAAA' } };
+  const id = 'f'.repeat(64);
+
+  it.each([
+    [{ type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'AAAA' } }, png],
+    [{ type: 'image', mimeType: 'image/png', data: 'AAAA' }, png],
+    [{ inlineData: { mimeType: 'image/png', data: 'AAAA' } }, png],
+    [{ type: 'image_url', image_url: { url: 'data:image/png;base64,AAAA' } }, png],
+    [{ type: 'input_image', image_url: 'https://example.com/a' }, { source: { url: 'https://example.com/a' } }],
+    [
+      { type: 'file', file: { filename: 'a.png', file_data: 'data:image/png;base64,AAAA' } },
+      { ...png, name: 'a.png' },
+    ],
+  ])('finds the one in %j, also in a result', (block, file) => {
+    expect(message('user', { content: [block] })).toEqual({ kind: 'turn', role: 'user', parts: [], files: [file] });
+    const result = { type: 'tool_result', content: [{ type: 'text', text: 'Done' }, block] };
+    expect(message('user', { content: [result] })).toMatchObject({ parts: [{ text: 'Done' }], files: [file] });
+  });
+
+  it('lists a blob once, under the name that its block gives it', () => {
+    const data = { parts: [{ type: 'file', filename: 'a.pdf', url: `sessionlog-blob:${id}` }] };
+    expect(entryOf({ type: 'message', data, blobs: [id] }).files).toEqual([{ name: 'a.pdf', source: { blob: id } }]);
+  });
+
+  it('shows those of an event that is no message', () => {
+    expect(entryOf({ type: 'screenshot', data: null, blobs: [id] }).files).toEqual([{ source: { blob: id } }]);
+  });
 });
 
 describe('Gemini CLI, Copilot CLI and OpenCode', () => {

@@ -23,7 +23,8 @@ interface EventContent {
 
 const TOOL_ROLES = new Set(['tool', 'toolResult', 'function']);
 const DELTA_TYPE = /(^|[._-])(delta|chunk|token)$/;
-const EDGE_TYPE = /^((answer|run|turn|message|response|stream)[._-])?(start|created|end|stop|finish|done|completed)(ed)?$/i;
+const EDGE_TYPE =
+  /^((answer|run|turn|message|response|stream)[._-])?(start|created|end|stop|finish|done|completed)(ed)?$/i;
 
 const turn = (role: string, parts: Part[]): Entry => ({ kind: 'turn', role, parts });
 
@@ -62,12 +63,17 @@ export function entryOf(event: EventContent): Entry {
   const files = withBlobs(entry.kind === 'turn' ? filesOf(item) : [], blobs);
   if (files.length === 0) return entry;
   if (entry.kind === 'turn') return { ...entry, files };
-  return { kind: 'turn', role: speaker, parts: [{ kind: 'attachment', name: 'data', text: textOf(event.data) }], files };
+  return {
+    kind: 'turn',
+    role: speaker,
+    parts: [{ kind: 'attachment', name: 'data', text: textOf(event.data) }],
+    files,
+  };
 }
 
 /** pi and Claude Code wrap the item in `message`, Codex in `payload`, and Copilot CLI in `data`. */
 function itemOf(line: JsonObject): JsonObject {
-  const wrapped = [line.message, line.payload, line.data].flatMap((member) => asObject(member) ?? []);
+  const wrapped = [line.message, line.payload, line.data].map(asObject).filter((item) => item !== undefined);
   return [line, ...wrapped].find(saysSomething) ?? wrapped.find((item) => Object.keys(item).length > 0) ?? line;
 }
 

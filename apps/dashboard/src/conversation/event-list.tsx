@@ -135,14 +135,23 @@ export function EventList({ ref, ...props }: EventListProps) {
                 className={linked ? 'log-row linked' : 'log-row'}
                 style={{ transform: `translateY(${start}px)` }}
               >
-                <Sought value={linked ? find : ''}><RowView row={row} window={window} callNames={callNames} generations={generations} /></Sought>
+                <Sought value={linked ? find : ''}>
+                  <RowView row={row} window={window} callNames={callNames} generations={generations} />
+                </Sought>
               </div>
             );
           })}
         </div>
       </div>
       {placed && (below > AT_END_PX || hasLater(window)) && (
-        <button type="button" className="button to-latest" onClick={() => { focus(); goTo(); }}>
+        <button
+          type="button"
+          className="button to-latest"
+          onClick={() => {
+            focus();
+            goTo();
+          }}
+        >
           <ArrowDown /> Latest
         </button>
       )}

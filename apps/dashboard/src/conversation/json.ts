@@ -3,7 +3,9 @@ import { childTexts } from '#client';
 export type JsonObject = Record<string, unknown>;
 
 export const asObject = (value: unknown): JsonObject | undefined =>
-  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Number) ? (value as JsonObject) : undefined;
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Number)
+    ? (value as JsonObject)
+    : undefined;
 
 export const asArray = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
@@ -47,7 +49,9 @@ function valueOf(text: string, depth: number): unknown {
   if (depth >= MAX_DEPTH || !/^[[{]/.test(text)) return JSON.parse(text);
   const children = childTexts(text).map((child) => parseExactly(child, depth + 1));
   if (text.startsWith('[')) return children;
-  return Object.fromEntries(children.flatMap((name, index) => (index % 2 ? [] : [[String(name), children[index + 1]]])));
+  return Object.fromEntries(
+    children.flatMap((name, index) => (index % 2 ? [] : [[String(name), children[index + 1]]])),
+  );
 }
 
 /** Parses valid JSON so that `display` can give any part of it as it was written. */

@@ -130,6 +130,8 @@ export function partsOf(message: JsonObject): Part[] {
 /** Those of a message or a tool's result, and those of the results among its blocks. */
 export function filesOf(message: JsonObject): Attached[] {
   const blocks = blocksOf(message);
-  const outcomes = [{ output: message.output }, ...blocks].flatMap((block) => asArray(outcomeOf(asObject(block) ?? {})));
+  const outcomes = [{ output: message.output }, ...blocks].flatMap((block) =>
+    asArray(outcomeOf(asObject(block) ?? {})),
+  );
   return [...blocks, ...outcomes].flatMap((block) => fileIn(block) ?? []);
 }

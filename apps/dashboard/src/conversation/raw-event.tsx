@@ -35,7 +35,12 @@ export function RedactButton({ event, caption }: { event: RawEvent; caption?: st
   const { askToRedact } = useShownSession();
   if (event.redacted) return null;
   return (
-    <button type="button" className="quiet redact" title={`Redact event ${count(event.seq)}`} onClick={() => askToRedact(event)}>
+    <button
+      type="button"
+      className="quiet redact"
+      title={`Redact event ${count(event.seq)}`}
+      onClick={() => askToRedact(event)}
+    >
       <Eraser /> {caption}
     </button>
   );
@@ -51,7 +56,12 @@ export function RawEventFold({ event }: { event: RawEvent }) {
   );
   return (
     <Fold id={`raw ${event.seq}`} summary={summary}>
-      {() => (<><RawJson event={event} /><RedactButton event={event} caption="Redact" /></>)}
+      {() => (
+        <>
+          <RawJson event={event} />
+          <RedactButton event={event} caption="Redact" />
+        </>
+      )}
     </Fold>
   );
 }

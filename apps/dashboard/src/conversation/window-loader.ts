@@ -1,4 +1,11 @@
-import { isSessionlogError, type Frame, type PageInfo, type RawEvent, type ReadQuery, type SessionlogClient } from '#client';
+import {
+  isSessionlogError,
+  type Frame,
+  type PageInfo,
+  type RawEvent,
+  type ReadQuery,
+  type SessionlogClient,
+} from '#client';
 import { withChunks, type LiveDraft } from './draft';
 import {
   BLOCK_EVENTS,

@@ -25,8 +25,8 @@ export function SearchPage() {
     return (
       <div className="card">
         <Empty icon={TextSearch} title="Search what was said">
-          All words must occur. <code>&quot;red shoes&quot;</code> is a phrase, and <code>sho*</code> the start of a word.
-          Reasoning and tool calls are not searched.
+          All words must occur. <code>&quot;red shoes&quot;</code> is a phrase, and <code>sho*</code> the start of a
+          word. Reasoning and tool calls are not searched.
         </Empty>
       </div>
     );
@@ -72,7 +72,9 @@ function Results({ q, labels }: { q: string; labels: string[] }) {
               </ol>
             ) : (
               <Empty icon={SearchX} title={page.has_more ? 'No hit on this page' : 'Nothing was found'}>
-                {page.has_more ? 'Older pages may have some.' : 'Whole words are compared. End one with * to find its start.'}
+                {page.has_more
+                  ? 'Older pages may have some.'
+                  : 'Whole words are compared. End one with * to find its start.'}
               </Empty>
             )}
             {(!isEmpty(page) || after) && (

@@ -36,7 +36,12 @@ export function Details({ view, lastSeq }: { view: SessionView; lastSeq: number 
         <Fact label="Kept">{describeRetention(view.retention)}</Fact>
         {view.lease && <Fact label="Writer">{view.lease.holder}</Fact>}
         <Relatives view={view} />
-        {view.redaction && (<Fact label="Redacted">{plural(view.redactions, 'event')}{view.redaction === 'pending' && ', being destroyed'}</Fact>)}
+        {view.redaction && (
+          <Fact label="Redacted">
+            {plural(view.redactions, 'event')}
+            {view.redaction === 'pending' && ', being destroyed'}
+          </Fact>
+        )}
         {view.erasure && (
           <Fact label="Erasure">{view.erasure === 'pending' ? 'Unreadable, being destroyed' : 'Complete'}</Fact>
         )}

@@ -54,13 +54,15 @@ export function Timeline({ generations, leases, window, lastSeq, goTo }: Timelin
           {moments.slice(0, shown).map((moment) => (
             <MomentItem key={moment.key} moment={moment} />
           ))}
-          {lossesOf(window).toReversed().map(({ title, from, to }) => (
-            <li key={title} data-tone="warn">
-              <Scissors />
-              <strong>{title}</strong>
-              <p>{eventRange(from, to)}</p>
-            </li>
-          ))}
+          {lossesOf(window)
+            .toReversed()
+            .map(({ title, from, to }) => (
+              <li key={title} data-tone="warn">
+                <Scissors />
+                <strong>{title}</strong>
+                <p>{eventRange(from, to)}</p>
+              </li>
+            ))}
         </ol>
         {(moments.length > shown || leases.hasNextPage) && (
           <button type="button" className="button" onClick={showMore}>
@@ -109,7 +111,15 @@ function Span({
   return (
     <figure>
       <div className="span">
-        {lossesOf(window).map(({ title, from, to }) => (<div key={title} className="hatched" role="img" title={`${title}: ${eventRange(from, to).toLowerCase()}`} style={{ flexGrow: to - from + 1 }} />))}
+        {lossesOf(window).map(({ title, from, to }) => (
+          <div
+            key={title}
+            className="hatched"
+            role="img"
+            title={`${title}: ${eventRange(from, to).toLowerCase()}`}
+            style={{ flexGrow: to - from + 1 }}
+          />
+        ))}
         {segments.map(({ name, from, to, current }) => {
           const label = `Generation ${name}: ${eventRange(from, to).toLowerCase()}`;
           return (

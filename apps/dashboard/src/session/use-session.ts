@@ -47,8 +47,7 @@ export function useLeases({ principal, ref }: SessionName, sinceMs: number) {
   const api = useApi();
   const query = useInfiniteQuery({
     queryKey: keyOf({ principal, ref }, 'leases'),
-    queryFn: ({ signal, pageParam }) =>
-      api.listLeases(ref, { principal, signal, limit: PAGE_ITEMS, after: pageParam }),
+    queryFn: ({ signal, pageParam }) => api.listLeases(ref, { principal, signal, limit: PAGE_ITEMS, after: pageParam }),
     initialPageParam: null as string | null,
     getNextPageParam: (page) => (page.has_more ? page.next_cursor : null),
     select: allLeases,

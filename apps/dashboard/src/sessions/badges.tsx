@@ -19,9 +19,11 @@ export function StatusBadges({ session }: { session: SessionView }) {
   const allErased = erasedThrough === session.last_seq;
   return (
     <>
-      {!allErased && (<span className="badge" data-tone={tone} title={meaning}>
-        {caption}
-      </span>)}
+      {!allErased && (
+        <span className="badge" data-tone={tone} title={meaning}>
+          {caption}
+        </span>
+      )}
       {session.lease && (
         <span className="badge" data-tone="info" title={`Leased to ${session.lease.holder}`}>
           <PenLine /> Running
@@ -42,8 +44,15 @@ export function StatusBadges({ session }: { session: SessionView }) {
 }
 
 /** Each leads to the list of sessions: with `filter`, and with this label too. */
-export function Labels({ labels, filter = {} }: { labels: SessionView['labels']; filter?: Query & { label?: string[] } }) {
-  const linkTo = (label: string) => link('/sessions', { ...filter, label: [...new Set([...(filter.label ?? []), label])] });
+export function Labels({
+  labels,
+  filter = {},
+}: {
+  labels: SessionView['labels'];
+  filter?: Query & { label?: string[] };
+}) {
+  const linkTo = (label: string) =>
+    link('/sessions', { ...filter, label: [...new Set([...(filter.label ?? []), label])] });
   return (
     <ul className="labels">
       {Object.entries(labels).map(([key, value]) => (

@@ -61,32 +61,36 @@ export function SessionsPage() {
       {list.data?.stale && (
         <Notice tone="warn">The projection is behind the log, so this list may lack the latest writes.</Notice>
       )}
-      {malformed ? <MalformedLabel label={malformed} /> : <Loaded query={list}>
-        {(page) => (
-          <div className="card" aria-busy={list.isFetching}>
-            {page.sessions.length > 0 ? (
-              <SessionTable sessions={page.sessions} />
-            ) : filtered ? (
-              <Empty icon={SearchX} title={page.has_more ? 'No match on this page' : 'No session matches'}>
-                {page.has_more ? 'Older pages may have some. ' : 'Names are compared exactly. '}
-                <Link href="/sessions">Clear the filters</Link>
-              </Empty>
-            ) : (
-              <Empty icon={MessagesSquare} title="No sessions yet">
-                The first write creates one. Bring in transcripts with <code>sessionlog import</code>, or take a tour
-                with <code>sessionlog demo</code>.
-              </Empty>
-            )}
-            {(page.sessions.length > 0 || page.has_more || after) && (
-              <Pager
-                summary={`${plural(page.sessions.length, 'session')} on this page`}
-                page={page}
-                busy={list.isFetching}
-              />
-            )}
-          </div>
-        )}
-      </Loaded>}
+      {malformed ? (
+        <MalformedLabel label={malformed} />
+      ) : (
+        <Loaded query={list}>
+          {(page) => (
+            <div className="card" aria-busy={list.isFetching}>
+              {page.sessions.length > 0 ? (
+                <SessionTable sessions={page.sessions} />
+              ) : filtered ? (
+                <Empty icon={SearchX} title={page.has_more ? 'No match on this page' : 'No session matches'}>
+                  {page.has_more ? 'Older pages may have some. ' : 'Names are compared exactly. '}
+                  <Link href="/sessions">Clear the filters</Link>
+                </Empty>
+              ) : (
+                <Empty icon={MessagesSquare} title="No sessions yet">
+                  The first write creates one. Bring in transcripts with <code>sessionlog import</code>, or take a tour
+                  with <code>sessionlog demo</code>.
+                </Empty>
+              )}
+              {(page.sessions.length > 0 || page.has_more || after) && (
+                <Pager
+                  summary={`${plural(page.sessions.length, 'session')} on this page`}
+                  page={page}
+                  busy={list.isFetching}
+                />
+              )}
+            </div>
+          )}
+        </Loaded>
+      )}
     </Page>
   );
 }

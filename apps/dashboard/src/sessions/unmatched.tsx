@@ -5,7 +5,8 @@ import { NoMatch, tidy } from '../ui/names';
 const REF_FILTERS = ['ref', 'prefix', 'parent', 'forked_from'];
 
 /** Also on either side of the colon, as in a line that was copied from JSON. */
-const tidyLabel = (label: string) => label.replace(/^([^:]*):(.*)$/s, (_, key: string, value: string) => `${tidy(key)}:${tidy(value)}`);
+const tidyLabel = (label: string) =>
+  label.replace(/^([^:]*):(.*)$/s, (_, key: string, value: string) => `${tidy(key)}:${tidy(value)}`);
 
 /** For filters that found nothing: points out the names that may be why. */
 export function Unmatched() {
@@ -28,7 +29,12 @@ export function Unmatched() {
       {labels.map(
         (label, index) =>
           tidyLabel(label) !== label && (
-            <NoMatch key={index} name={label} near={[tidyLabel(label)]} onPick={(near) => pick('label', labels.with(index, near))}>
+            <NoMatch
+              key={index}
+              name={label}
+              near={[tidyLabel(label)]}
+              onPick={(near) => pick('label', labels.with(index, near))}
+            >
               Nothing was found with the label
             </NoMatch>
           ),

@@ -4,14 +4,19 @@ import { navigate, useSearch } from 'wouter/use-browser-location';
 export type Query = Record<string, string | number | readonly string[] | null | undefined>;
 
 export function link(path: string, query: Query = {}): string {
-  const pairs = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => [name, String(value ?? '')]));
+  const pairs = Object.entries(query).flatMap(([name, values]) =>
+    [values].flat().map((value) => [name, String(value ?? '')]),
+  );
   const search = new URLSearchParams(pairs.filter(([, value]) => value)).toString();
   return search ? `${path}?${search}` : path;
 }
 
 // Names go in the query: in a path, browsers and proxies would rewrite `..`, `//` and `%2F`.
-export const sessionLink = ({ principal, ref }: { principal: string; ref: string }, seq?: number | null, find?: string) =>
-  link('/session', { principal, ref, seq, find });
+export const sessionLink = (
+  { principal, ref }: { principal: string; ref: string },
+  seq?: number | null,
+  find?: string,
+) => link('/session', { principal, ref, seq, find });
 export const personLink = (principal: string) => link('/people', { principal });
 
 /** The address's query. Wouter's own `useSearchParams` decodes twice, which turns the ref `a%2Fb` into `a/b`. */

@@ -5,6 +5,7 @@ import { AuditPage } from '../audit/audit-page';
 import { OverviewPage } from '../overview/overview-page';
 import { PeoplePage } from '../people/people-page';
 import { PolicyPage } from '../policy/policy-page';
+import { SearchPage } from '../search/search-page';
 import { SessionPage } from '../session/session-page';
 import { SessionsPage } from '../sessions/sessions-page';
 import { Page } from '../ui/layout';
@@ -27,6 +28,7 @@ export function App() {
               <Route path="/" component={OverviewPage} />
               <Route path="/sessions" component={SessionsPage} />
               <Route path="/session" component={SessionPage} />
+              <Route path="/search" component={SearchPage} />
               <Route path="/policy" component={PolicyPage} />
               <Route path="/people" component={PeoplePage} />
               <Route path="/audit" component={AuditPage} />

@@ -1,4 +1,4 @@
-import { ChartColumn, LogOut, MessagesSquare, ScrollText, SlidersHorizontal, Users } from 'lucide-react';
+import { ChartColumn, LogOut, MessagesSquare, ScrollText, SlidersHorizontal, TextSearch, Users } from 'lucide-react';
 import { use, useEffect, useRef, type ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { Fact } from '../ui/layout';
@@ -10,6 +10,7 @@ import { signOut } from './token';
 const SECTIONS = [
   { path: '/', caption: 'Overview', icon: ChartColumn },
   { path: '/sessions', caption: 'Sessions', icon: MessagesSquare },
+  { path: '/search', caption: 'Search', icon: TextSearch },
   { path: '/policy', caption: 'Policy', icon: SlidersHorizontal },
   { path: '/people', caption: 'People', icon: Users },
   { path: '/audit', caption: 'Audit', icon: ScrollText },

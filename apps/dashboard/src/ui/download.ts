@@ -13,9 +13,14 @@ export async function downloadLines(name: string, extension: string, lines: Asyn
     parts.push(new Blob([batch]));
     batch = '';
   }
+  const stem = name.replace(/[^\p{L}\p{N}_-]+/gu, '-').slice(0, 60);
+  save(new Blob([...parts, batch], { type: 'application/x-ndjson' }), `${stem}.${extension}`);
+}
+
+export function save(content: Blob, name: string): void {
   const link = document.createElement('a');
-  link.href = URL.createObjectURL(new Blob([...parts, batch], { type: 'application/x-ndjson' }));
-  link.download = `${name.replace(/[^\p{L}\p{N}_-]+/gu, '-').slice(0, 60)}.${extension}`;
+  link.href = URL.createObjectURL(content);
+  link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), LINK_LIFE_MS);
 }

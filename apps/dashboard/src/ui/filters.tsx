@@ -1,7 +1,8 @@
 import { useQueryClient } from '@tanstack/react-query';
 import { Search } from 'lucide-react';
 import { useEffect, useRef, type ReactNode } from 'react';
-import { changeQuery, useQueryString } from '../shell/address';
+import { useSearch } from 'wouter/use-browser-location';
+import { changeQuery, queryOf } from '../shell/address';
 
 const fieldsOf = (form: HTMLFormElement | null) => [...(form?.querySelectorAll<HTMLInputElement>('[name]') ?? [])];
 
@@ -23,11 +24,16 @@ function write(field: HTMLInputElement, value = '') {
  */
 export function Filters({ verb = 'Search', children }: { verb?: string; children: ReactNode }) {
   const form = useRef<HTMLFormElement>(null);
-  const query = useQueryString();
+  const search = useSearch();
   const cache = useQueryClient();
   useEffect(() => {
-    for (const field of fieldsOf(form.current)) write(field, query[field.name]);
-  }, [query]);
+    const query = new URLSearchParams(search);
+    const fields = fieldsOf(form.current);
+    for (const field of fields) {
+      const namesakes = fields.filter(({ name }) => name === field.name);
+      write(field, query.getAll(field.name).filter(Boolean)[namesakes.indexOf(field)]);
+    }
+  }, [search]);
 
   return (
     <form
@@ -37,9 +43,9 @@ export function Filters({ verb = 'Search', children }: { verb?: string; children
       onChange={(event) => event.target instanceof HTMLSelectElement && event.currentTarget.requestSubmit()}
       onSubmit={(event) => {
         event.preventDefault();
-        const values = fieldsOf(event.currentTarget).map((field) => [field.name, read(field)] as const);
+        const values = fieldsOf(event.currentTarget).map((field) => [field.name, read(field)]);
         const before = location.search;
-        changeQuery({ ...Object.fromEntries(values), after: null });
+        changeQuery({ ...queryOf(new URLSearchParams(values)), after: null });
         // The same search again is a wish for today's answer.
         if (location.search === before) void cache.invalidateQueries();
       }}

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { LEASE_END_REASONS, limits, type RequestedSettings } from '#domain';
 import { SessionPageRequest, SessionRequest } from '../fields/common';
 import { Field } from '../fields/field';
+import { GuardedRequest } from '../fields/preconditions';
 import * as rules from '../fields/rules';
 import { Create } from '../fields/settings';
 import { count, named, paging, stopRequested, timestamp } from '../shapes';
@@ -29,7 +30,7 @@ class LeaseRequest extends SessionRequest {
   lease!: string;
 }
 
-class StopRequest extends SessionRequest {
+class StopRequest extends GuardedRequest {
   @Field(
     rules.number(0, limits.stopGraceSeconds),
     `How long the run has to append what it has; ${limits.defaultStopGraceSeconds} by default.`,

@@ -1,10 +1,10 @@
 import type { RawEvent, SessionlogClient, SessionView } from '#client';
-import { useApi } from '../shell/api';
-import { CheckedConfirm } from '../ui/checked-confirm';
-import { count, plural } from '../ui/format';
-import { Time } from '../ui/time';
-import { changesOf } from './changes';
-import { Subject, type SessionDialogProps } from './session-confirm';
+import { useApi } from '../../shell/api';
+import { CheckedConfirm } from '../../ui/checked-confirm';
+import { count, plural } from '../../ui/format';
+import { Time } from '../../ui/time';
+import { changesOf } from '../changes';
+import { Subject, type SessionDialogProps } from '../session-confirm';
 
 const SHOWN_CHARS = 400;
 
@@ -77,7 +77,9 @@ function Consequences({ view, event }: { view: SessionView; event: RawEvent }) {
         </p>
         <pre className="text">{event.raw.length > SHOWN_CHARS ? `${event.raw.slice(0, SHOWN_CHARS)}…` : event.raw}</pre>
       </div>
-      <p className="muted small">Copies stay in other events, the title, earlier forks and a draft that is under way.</p>
+      <p className="muted small">
+        Copies stay in other events, the title, earlier forks and a draft that is under way.
+      </p>
     </>
   );
 }

@@ -1,11 +1,11 @@
 import type { SessionView } from '#client';
 import { Square } from 'lucide-react';
 import { useState } from 'react';
-import { useApi } from '../shell/api';
-import { Outdated } from '../ui/checked-confirm';
-import { count } from '../ui/format';
-import { Name } from '../ui/names';
-import { SessionConfirm, Subject, type SessionDialogProps } from './session-confirm';
+import { useApi } from '../../shell/api';
+import { Outdated } from '../../ui/checked-confirm';
+import { count } from '../../ui/format';
+import { Name } from '../../ui/names';
+import { SessionConfirm, Subject, type SessionDialogProps } from '../session-confirm';
 
 type Lease = NonNullable<SessionView['lease']>;
 
