@@ -9,6 +9,7 @@ export default defineConfig({
     rolldownOptions: {
       // The libraries mark their modules "use client", which means nothing without server rendering.
       onLog: (level, log, report) => log.code === 'MODULE_LEVEL_DIRECTIVE' || report(level, log),
+      output: { codeSplitting: { groups: [{ name: 'libraries', test: /node_modules/ }] } },
     },
   },
   server: { proxy: { '/v1': process.env.SESSIONLOG_URL ?? 'http://127.0.0.1:7400' } },

@@ -135,6 +135,7 @@ describeInBrowser("the dashboard's chats", () => {
     await page.getByText('hunter2').waitFor({ state: 'detached' });
     expect((await agent.read('main')).events.map(({ data }) => data)).toEqual([null, { content: 'Noted' }]);
     await see(details(page), /^1 event$/);
+    await page.locator('[role=log]:focus').waitFor();
 
     await admin.admin.placeHold('main', { principal: 'agent', reason: 'Case 9' });
     await button(page, 'Redact event 2').click();

@@ -11,9 +11,9 @@ describeInBrowser("the dashboard keeps the reader's place", () => {
 
   it('in a list, after Back and reload, though rows have been added above', async () => {
     const { agent, link } = await tenant();
-    for (let index = 0; index < 45; index++) await agent.append(`chat-${index}`, say('user', 'Hi'));
+    for (let index = 0; index < 30; index++) await agent.append(`chat-${index}`, say('user', 'Hi'));
     const page = await visit(link('/sessions'), { viewport: { width: 1360, height: 500 } });
-    const row = page.getByRole('link', { name: 'chat-20', exact: true });
+    const row = page.getByRole('link', { name: 'chat-15', exact: true });
     const y = async () => Math.round((await row.boundingBox()).y);
     await row.evaluate((element) => element.scrollIntoView({ block: 'center' }));
     const before = await y();
@@ -22,9 +22,9 @@ describeInBrowser("the dashboard keeps the reader's place", () => {
     await live(page);
     await agent.append('new', say('user', 'Hi'), { durability: 'projected' });
     await page.goBack();
-    await see(page, '46 sessions on this page');
+    await see(page, '31 sessions on this page');
     expect(Math.abs((await y()) - before)).toBeLessThanOrEqual(1);
-    expect(await focused(page)).toBe('chat-20');
+    expect(await focused(page)).toBe('chat-15');
 
     await page.evaluate(async () => {
       const frame = () => new Promise(requestAnimationFrame);
@@ -32,7 +32,7 @@ describeInBrowser("the dashboard keeps the reader's place", () => {
       await new Promise((resolve) => (addEventListener('scrollend', resolve), scrollBy(0, 100)));
     });
     await page.reload();
-    await see(page, '46 sessions on this page');
+    await see(page, '31 sessions on this page');
     expect(Math.abs((await y()) - (before - 100))).toBeLessThanOrEqual(2);
 
     await page.getByRole('link', { name: 'Sessions', exact: true }).click();

@@ -46,7 +46,7 @@ describeInBrowser("the dashboard's conversation", () => {
     const { lease } = await agent.acquireLease('main', { holder: 'first' });
     await agent.append('main', delta('Once'), { lease });
     await agent.append('main', say('user', 'Stop'));
-    for (let run = 0; run < 501; run++)
+    for (let run = 0; run < 101; run++)
       await agent.releaseLease('main', (await agent.acquireLease('main', { holder: 'later' })).lease);
     await see(log(await visit(link(sessionPath('agent', 'main')))), 'first was stopped by a new user turn');
   });

@@ -56,6 +56,12 @@ export function Conversation({ view, state, ...props }: ConversationProps) {
     goTo(event.key === 'Home' ? firstRetained(window) : undefined);
   };
 
+  const closeDialog = () => {
+    setRedacting(null);
+    // The button that opened it has gone with the event's data.
+    if (document.activeElement === document.body) list.current?.focus();
+  };
+
   const content = () => {
     if (error) return <Failure error={error} retry={() => goTo()} />;
     if (!target) return <Loading />;
@@ -97,7 +103,7 @@ export function Conversation({ view, state, ...props }: ConversationProps) {
       <div className="events" tabIndex={-1} onKeyDown={jump}>
         <ShownSession value={shown}>{content()}</ShownSession>
       </div>
-      {redacting && <RedactDialog view={view} event={redacting} onClose={() => setRedacting(null)} />}
+      {redacting && <RedactDialog view={view} event={redacting} onDone={() => loader.showRedacted([redacting.seq])} onClose={closeDialog} />}
     </section>
   );
 }

@@ -39,9 +39,11 @@ export const saysSomething = (message: JsonObject) => SPEECH.some((member) => ha
 
 const fileIn = (block: unknown) => fileOf(asObject(block) ?? {});
 
+const isBlock = (item: unknown) =>
+  typeof item === 'string' || ['type', 'text', 'inlineData'].some((member) => member in Object(item));
+
 /** The readable text of a string, a text block, or a list of either. */
 export function textOf(content: unknown): string {
-  const isBlock = (item: unknown) => typeof item === 'string' || 'type' in Object(item) || 'text' in Object(item);
   if (Array.isArray(content) && content.every(isBlock))
     return content.flatMap((block) => (fileIn(block) ? [] : textOf(block))).join('\n');
   return firstString(asObject(content)?.text) ?? display(content ?? '');

@@ -39,7 +39,7 @@ export interface LoaderState {
 }
 
 /** Tells of what the timeline and the session's view depend on. `resumed` means that anything may have changed. */
-export type SessionSignal = Extract<Frame, { kind: 'lease' | 'rolled' }> | { kind: 'changed' | 'resumed' };
+export type SessionSignal = (Extract<Frame, { kind: 'lease' }> & { opening: boolean }) | { kind: 'rolled' | 'changed' | 'resumed' };
 
 /** A token stream would otherwise render once for each token. */
 const FLUSH_MS = 50;
@@ -108,6 +108,11 @@ export class WindowLoader {
 
   resume(): void {
     if (this.state.target && this.following.signal.aborted) this.follow(true);
+  }
+
+  showRedacted(seqs: readonly number[]): void {
+    this.flush();
+    this.set({ window: withRedacted(this.state.window, seqs) });
   }
 
   loadEarlier(): void {
@@ -223,14 +228,13 @@ export class WindowLoader {
       case 'lease':
         if (frame.lease?.epoch !== this.draft?.epoch) this.draft = null;
         this.flush();
-        return this.onSignal(frame);
+        return this.onSignal({ ...frame, opening: this.state.connection !== 'live' });
       case 'rolled':
         this.onSignal(frame);
         return frame.reason === 'erased' ? this.open() : undefined;
       case 'redacted':
-        this.flush();
         this.redactions += frame.seqs.length;
-        return this.set({ window: withRedacted(this.state.window, frame.seqs) });
+        return this.showRedacted(frame.seqs);
       case 'changed':
         this.onSignal(frame);
         if (!frame.members.some((member) => VERDICT_MEMBERS.includes(member))) return;

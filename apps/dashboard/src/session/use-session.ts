@@ -10,6 +10,8 @@ export interface SessionName {
 }
 
 const PAGE_ITEMS = 500;
+/** These are read again whenever a run begins or ends. */
+const FIRST_LEASES = 100;
 
 const keyOf = ({ principal, ref }: SessionName, part?: 'view' | 'generations' | 'leases') =>
   part ? ['session', principal, ref, part] : ['session', principal, ref];
@@ -47,7 +49,7 @@ export function useLeases({ principal, ref }: SessionName, sinceMs: number) {
   const api = useApi();
   const query = useInfiniteQuery({
     queryKey: keyOf({ principal, ref }, 'leases'),
-    queryFn: ({ signal, pageParam }) => api.listLeases(ref, { principal, signal, limit: PAGE_ITEMS, after: pageParam }),
+    queryFn: ({ signal, pageParam }) => api.listLeases(ref, { principal, signal, limit: pageParam ? PAGE_ITEMS : FIRST_LEASES, after: pageParam }),
     initialPageParam: null as string | null,
     getNextPageParam: (page) => (page.has_more ? page.next_cursor : null),
     select: allLeases,
@@ -77,7 +79,7 @@ export function useWindowLoader(name: SessionName, seq: number | undefined) {
       const { lease } = signal;
       const view = cache.getQueryData<SessionView>(keyOf(name, 'view'));
       // Each stream opens by telling of the lease, which is seldom news.
-      if (!view || JSON.stringify(view.lease) === JSON.stringify(lease)) return;
+      if (!view || (signal.opening && JSON.stringify(view.lease) === JSON.stringify(lease))) return;
       cache.setQueryData(keyOf(name, 'view'), { ...view, lease });
       // An answer that is on its way may be older than this frame.
       void cache.refetchQueries({ queryKey: keyOf(name, 'view'), fetchStatus: 'fetching' });
