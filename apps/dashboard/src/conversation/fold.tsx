@@ -26,12 +26,13 @@ interface FoldProps {
   summary: ReactNode;
   tone?: Tone;
   faint?: boolean;
+  openAtFirst?: boolean;
   /** Called only while open: the content may be megabytes. */
   children: () => ReactNode;
 }
 
-export function Fold({ id, summary, tone = 'plain', faint, children }: FoldProps) {
-  const [open, setOpen] = useOpened(id);
+export function Fold({ id, summary, tone = 'plain', faint, openAtFirst, children }: FoldProps) {
+  const [open, setOpen] = useOpened(id, openAtFirst);
   return (
     <details
       className={faint ? 'fold faint' : 'fold'}
@@ -53,7 +54,7 @@ export const SHOWN_CHARS = 6_000;
 /** Text as it was written, cut short until the reader asks for the rest. */
 export function LongText({ id, text, code }: { id: string; text: string; code?: boolean }) {
   const sought = use(Sought);
-  const start = sought && !code ? text.indexOf(sought) : -1;
+  const start = sought ? text.indexOf(sought) : -1;
   const hit = [start, start + sought.length] as const;
   const [whole, setWhole] = useOpened(`${id}.whole`, start >= 0 && hit[1] > SHOWN_CHARS);
   const Tag = code ? 'pre' : 'p';

@@ -1,5 +1,6 @@
 import { Brain, CircleX, CornerDownRight, Paperclip, Wrench } from 'lucide-react';
-import { Fold, LongText } from './fold';
+import { use } from 'react';
+import { Fold, LongText, Sought } from './fold';
 import type { Part } from './parts';
 
 const PREVIEW_CHARS = 200;
@@ -36,6 +37,7 @@ export function Parts({ id, parts, callNames }: PartsProps) {
 }
 
 function PartView({ id, part, callNames }: Omit<PartsProps, 'parts'> & { part: Part }) {
+  const sought = use(Sought);
   // Providers send encrypted reasoning as an empty block.
   if (part.text === '' && (part.kind === 'text' || part.kind === 'thinking')) return null;
   if (part.kind === 'text') return <LongText id={id} text={part.text} />;
@@ -50,6 +52,7 @@ function PartView({ id, part, callNames }: Omit<PartsProps, 'parts'> & { part: P
   return (
     <Fold
       id={id}
+      openAtFirst={part.kind === 'result' && sought !== '' && part.text.includes(sought)}
       tone={part.kind === 'result' && part.failed ? 'danger' : 'plain'}
       summary={
         <>

@@ -22,6 +22,7 @@ import {
   withVerdict,
   type EventWindow,
 } from './event-window';
+import { firstWindow } from './first-window';
 
 /** An event to scroll to, which goes in the middle unless it is to be on top. Without `seq`, the end. */
 export interface Place {
@@ -43,8 +44,6 @@ export type SessionSignal = (Extract<Frame, { kind: 'lease' }> & { opening: bool
 
 /** A token stream would otherwise render once for each token. */
 const FLUSH_MS = 50;
-/** Events to load before one that is jumped to. */
-const CONTEXT_EVENTS = 50;
 /** The members of the view that decide which events can be read. */
 const VERDICT_MEMBERS = ['hold', 'availability'];
 const LOADING: LoaderState = { window: EMPTY_WINDOW, draft: null, target: null, connection: 'connecting', error: null };
@@ -130,23 +129,8 @@ export class WindowLoader {
   }
 
   private async load(place: Place, signal: AbortSignal) {
-    const { seq } = place;
-    const tail = await this.read({ order: 'desc' }, signal);
-    const newest = tail.events[0];
-    const lastSeq = newest?.seq ?? 0;
-    const start = blockStart(Math.max(1, lastSeq - BLOCK_EVENTS));
-    let window = withVerdict(
-      { ...EMPTY_WINDOW, lastSeq, events: tail.events.filter((event) => event.seq >= start).reverse() },
-      tail,
-    );
-    if (seq !== undefined && seq < (window.events[0]?.seq ?? 0) && hasEarlier(window)) {
-      const from = (wanted: number) => this.read({ from_seq: Math.max(firstRetained(tail), wanted) }, signal);
-      let around = await from(blockStart(Math.max(1, seq - CONTEXT_EVENTS)));
-      // Large events end a page early.
-      if ((around.events.at(-1)?.seq ?? 0) < seq) around = await from(seq);
-      window = withVerdict({ ...window, events: around.events }, around);
-    }
-    [this.cursor, this.redactions] = [newest?.cursor, tail.redactions];
+    const { window, tail } = await firstWindow((query) => this.read(query, signal), place.seq);
+    [this.cursor, this.redactions] = [tail.events[0]?.cursor, tail.redactions];
     this.set({ window, target: place });
     if (!document.hidden) this.follow(false);
   }

@@ -1,5 +1,5 @@
 import type { SessionView } from '#client';
-import { Square } from 'lucide-react';
+import { CircleStop } from 'lucide-react';
 import { useState } from 'react';
 import { useApi } from '../../shell/api';
 import { Outdated } from '../../ui/checked-confirm';
@@ -17,7 +17,7 @@ export function StopButton({ view }: { view: SessionView }) {
     <>
       {lease && (
         <button type="button" className="button" onClick={() => setAsked({ run: lease, sessionId: view.session_id })}>
-          <Square /> {lease.stop_requested ? 'Stopping' : 'Stop'}
+          <CircleStop /> {lease.stop_requested ? 'Stopping' : 'Stop'}
         </button>
       )}
       {asked && <StopDialog {...asked} view={view} onClose={() => setAsked(null)} />}
