@@ -103,7 +103,14 @@ export function Conversation({ view, state, ...props }: ConversationProps) {
       <div className="events" tabIndex={-1} onKeyDown={jump}>
         <ShownSession value={shown}>{content()}</ShownSession>
       </div>
-      {redacting && <RedactDialog view={view} event={redacting} onDone={() => loader.showRedacted([redacting.seq])} onClose={closeDialog} />}
+      {redacting && (
+        <RedactDialog
+          view={view}
+          event={redacting}
+          onDone={() => loader.showRedacted([redacting.seq])}
+          onClose={closeDialog}
+        />
+      )}
     </section>
   );
 }

@@ -40,7 +40,8 @@ export interface LoaderState {
 }
 
 /** Tells of what the timeline and the session's view depend on. `resumed` means that anything may have changed. */
-export type SessionSignal = (Extract<Frame, { kind: 'lease' }> & { opening: boolean }) | { kind: 'rolled' | 'changed' | 'resumed' };
+export type SessionSignal =
+  (Extract<Frame, { kind: 'lease' }> & { opening: boolean }) | { kind: 'rolled' | 'changed' | 'resumed' };
 
 /** A token stream would otherwise render once for each token. */
 const FLUSH_MS = 50;

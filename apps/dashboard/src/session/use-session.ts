@@ -49,7 +49,8 @@ export function useLeases({ principal, ref }: SessionName, sinceMs: number) {
   const api = useApi();
   const query = useInfiniteQuery({
     queryKey: keyOf({ principal, ref }, 'leases'),
-    queryFn: ({ signal, pageParam }) => api.listLeases(ref, { principal, signal, limit: pageParam ? PAGE_ITEMS : FIRST_LEASES, after: pageParam }),
+    queryFn: ({ signal, pageParam }) =>
+      api.listLeases(ref, { principal, signal, limit: pageParam ? PAGE_ITEMS : FIRST_LEASES, after: pageParam }),
     initialPageParam: null as string | null,
     getNextPageParam: (page) => (page.has_more ? page.next_cursor : null),
     select: allLeases,
