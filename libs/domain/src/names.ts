@@ -45,3 +45,8 @@ export function haveSameMembers(a: object, b: object): boolean {
 export const BLOB_ID = /^[0-9a-f]{64}$/;
 
 export const isBlobId = (value: unknown): value is string => typeof value === 'string' && BLOB_ID.test(value);
+
+/** Whether the text has a JWT in it, whose first two parts are JSON objects in base64. */
+export function holdsToken(text: string): boolean {
+  return /eyJ[\w-]*\.eyJ/.test(text);
+}

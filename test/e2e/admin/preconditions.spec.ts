@@ -11,7 +11,8 @@ async function setUp() {
   const [alice, admin] = [await tenant.user('alice'), await tenant.admin()];
   await ok(alice.append('main', ['one', 'two'], { durability: 'projected' }));
   const view = () => ok(admin.view('main', ALICE));
-  const status = (name = 'alice') => eventually(() => ok(admin.get(`/v1/admin/principals/${encodeURIComponent(name)}`)));
+  const status = (name = 'alice') =>
+    eventually(() => ok(admin.get(`/v1/admin/principals/${encodeURIComponent(name)}`)));
   const dryRun = async (policy) =>
     (await eventually(() => ok(admin.put(POLICY, policy, { dry_run: true, include: 'change' })))).change;
   return { tenant, alice, admin, view, status, dryRun };
@@ -74,7 +75,8 @@ describe('a principal', () => {
 
   it.concurrent('that has no session is told of near names, in its own tenant only', async () => {
     const { status } = await setUp();
-    for (const name of ['alice ', '"alice"', 'ALICE', '\u200balice']) expect((await status(name)).similar).toEqual(['alice']);
+    for (const name of ['alice ', '"alice"', 'ALICE', '\u200balice'])
+      expect((await status(name)).similar).toEqual(['alice']);
     expect(await status('alicia')).toEqual({ sessions: 0, held: 0, erasures_pending: 0 });
     const stranger = await new Tenant().admin();
     expect(await eventually(() => ok(stranger.get('/v1/admin/principals/ALICE')))).not.toHaveProperty('similar');
@@ -89,8 +91,15 @@ describe('a principal', () => {
 
     const { text } = await admin.export('alice');
     expect(text).not.toMatch(/fraud|hold_reason|hold_id/);
-    const views = text.trim().split('\n').map((line) => JSON.parse(line)).filter((record) => 'session_id' in record && 'hold' in record);
-    expect(views.map(({ ref, hidden_events }) => [ref, hidden_events])).toEqual([['main', undefined], ['old', 3]]);
+    const views = text
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line))
+      .filter((record) => 'session_id' in record && 'hold' in record);
+    expect(views.map(({ ref, hidden_events }) => [ref, hidden_events])).toEqual([
+      ['main', undefined],
+      ['old', 3],
+    ]);
     const asked = await eventually(async () => {
       const answer = await admin.get('/v1/admin/principals/alice/export', { hold_reasons: true });
       return answer.status === 200 && answer;
@@ -110,7 +119,9 @@ describe('the policy', () => {
     const winner = answers.find(({ status }) => status === 200);
     const now = await admin.get(POLICY);
     expect([now.body, now.headers.etag]).toEqual([winner.body, winner.headers.etag]);
-    expect(await admin.nats('admin.policy.get', { include: 'etag' })).toMatchObject({ data: { etag: now.headers.etag } });
+    expect(await admin.nats('admin.policy.get', { include: 'etag' })).toMatchObject({
+      data: { etag: now.headers.etag },
+    });
     expect(await admin.nats('admin.policy.put', { if_match: etag, search: false })).toMatchObject({
       error: { code: 'POLICY_CHANGED' },
     });
@@ -122,13 +133,23 @@ describe('the policy', () => {
     const { admin, dryRun } = await setUp();
     const retention = { message_ttl_days: AN_INSTANT };
     const nothing = { sessions: 0, events: 0, events_hidden: 0, events_destroyed: 0, events_restored: 0 };
-    expect(await dryRun({ retention })).toMatchObject({ ...nothing, sessions: 1, events: 2, events_hidden: 2, events_in_grace: 2 });
+    expect(await dryRun({ retention })).toMatchObject({
+      ...nothing,
+      sessions: 1,
+      events: 2,
+      events_hidden: 2,
+      events_in_grace: 2,
+    });
 
     await ok(admin.put(POLICY, { retention }));
     expect(await dryRun({ reset: { at_hour: 7 } })).toMatchObject({ ...nothing, events_in_grace: 2 });
     expect(await dryRun({ retention: null })).toMatchObject({ ...nothing, events_restored: 2, events_in_grace: 0 });
     expect(await dryRun({ retention: { ...retention, prune_grace_hours: 0 } })).toMatchObject({
-      ...nothing, sessions: 1, events: 2, events_destroyed: 2, events_in_grace: 0,
+      ...nothing,
+      sessions: 1,
+      events: 2,
+      events_destroyed: 2,
+      events_in_grace: 0,
     });
   });
 
@@ -139,9 +160,15 @@ describe('the policy', () => {
     await ok(alice.erase('gone'));
     await eventually(async () => (await ok(alice.view('gone'))).erasure === 'done');
 
-    expect(await dryRun({ retention: { ledger_ttl_days: AN_INSTANT } })).toMatchObject({ sessions: 1, sessions_forgotten: 1 });
+    expect(await dryRun({ retention: { ledger_ttl_days: AN_INSTANT } })).toMatchObject({
+      sessions: 1,
+      sessions_forgotten: 1,
+    });
     expect(await dryRun({ max_share_days: 0 })).toMatchObject({ shares_suspended: 1, sessions_forgotten: 0 });
-    expect(await dryRun({ max_sessions_per_principal: 2 })).toMatchObject({ principals_at_limit: 1, shares_suspended: 0 });
+    expect(await dryRun({ max_sessions_per_principal: 2 })).toMatchObject({
+      principals_at_limit: 1,
+      shares_suspended: 0,
+    });
     expect(await dryRun({ max_sessions_per_principal: 3 })).toMatchObject({ principals_at_limit: 0 });
   });
 });
@@ -150,7 +177,12 @@ it.concurrent('revokes a token that is given whole, and keeps only its id', asyn
   const { tenant, alice, admin } = await setUp();
   const revoke = (body) => admin.post('/v1/admin/tokens/revoke', body);
   const holder = await ok(alice.get('/v1/token'));
-  expect(holder).toEqual({ tenant: tenant.name, principal: 'alice', scopes: ['read', 'write'], jti: expect.any(String) });
+  expect(holder).toEqual({
+    tenant: tenant.name,
+    principal: 'alice',
+    scopes: ['read', 'write'],
+    jti: expect.any(String),
+  });
 
   const foreign = await new Tenant().user();
   for (const body of [{ jti: alice.token }, { jwt: foreign.token }, { jwt: alice.token.slice(0, -4) }])

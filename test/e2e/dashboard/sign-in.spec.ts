@@ -11,7 +11,7 @@ describeInBrowser("the dashboard's door", () => {
     await button(page, 'Sign in').click();
   }
 
-  it("keeps a signed-out tab so, whatever other tabs have or ask for", async () => {
+  it('keeps a signed-out tab so, whatever other tabs have or ask for', async () => {
     const [one, other] = await Promise.all([tenant(), tenant()]);
     const page = await visit(one.link());
     await see(page, one.name);
@@ -30,7 +30,8 @@ describeInBrowser("the dashboard's door", () => {
     // Its answer comes after any that the reloaded tab could have had.
     await see(await newTab(home()), other.name);
     await see(page, 'You have signed out.');
-    for (const tab of [page, twin]) expect(await tab.evaluate(() => sessionStorage['sessionlog.token'])).toBeUndefined();
+    for (const tab of [page, twin])
+      expect(await tab.evaluate(() => sessionStorage['sessionlog.token'])).toBeUndefined();
   });
 
   it('takes a token as it is pasted, and says why it turns one away', async () => {

@@ -1,6 +1,6 @@
 import { isSessionlogError } from '#client';
-import { keepPreviousData, useQuery } from '@tanstack/react-query';
-import { useId, useState, type ReactNode } from 'react';
+import { useQuery, useQueryClient } from '@tanstack/react-query';
+import { useEffect, useId, useState, type ReactNode } from 'react';
 import { Confirm, type Question } from './confirm';
 import { Failure, Loading, Notice } from './states';
 
@@ -35,25 +35,36 @@ export interface CheckedProps<Facts> {
 
 /** A question that is true when it is answered: its facts are fetched as it opens, and a change of them stops it. */
 export function CheckedConfirm<Facts>(props: CheckedProps<Facts>) {
-  const { changes, happened } = props;
+  const { changes, happened, version } = props;
+  const cache = useQueryClient();
+  const id = useId();
   const query = useQuery({
-    queryKey: ['facts', useId(), props.version],
+    queryKey: ['facts', id],
     queryFn: async ({ signal }) => ({ facts: await props.fetchFacts(signal) }),
-    placeholderData: keepPreviousData,
   });
+  // While the first fetch is under way, this joins it.
+  useEffect(() => void cache.refetchQueries({ queryKey: ['facts', id] }), [cache, id, version]);
   const latest = query.data;
   const [read, setRead] = useState(latest);
   if (latest && !read) setRead(latest);
 
-  const explain = async (error: unknown, before: Facts, form: FormData) => {
-    const now = await query.refetch();
-    if (isOutdated(error)) {
-      const shown = now.isSuccess && changes(before, now.data.facts).length > 0;
-      throw shown ? new Error('Nothing was done, since this had changed.') : error;
-    }
-    if (!now.isSuccess) throw new Error('No answer came, so it may or may not have happened. It is safe to try again.');
-    if (!happened?.(before, now.data.facts, form))
-      throw new Error(`It has not happened, or not all of it. ${(error as Error).message}`);
+  /** Returns only if the action has taken place after all. */
+  const explain = async (error: Error, before: Facts, form: FormData, signal: AbortSignal) => {
+    const now = await props.fetchFacts(signal).then(
+      (facts) => ({ facts }),
+      () => null,
+    );
+    if (now && isUnsure(error) && happened?.(before, now.facts, form)) return;
+    if (now) cache.setQueryData(['facts', id], now);
+    if (isOutdated(error))
+      throw now && changes(before, now.facts).length > 0
+        ? new Error('Nothing was done, since this had changed.')
+        : error;
+    throw new Error(
+      now
+        ? `It has not happened, or not all of it. ${error.message}`
+        : 'No answer came, so it may or may not have happened. It is safe to try again.',
+    );
   };
   const act = async (form: FormData, signal: AbortSignal) => {
     if (!latest) return;
@@ -61,7 +72,7 @@ export function CheckedConfirm<Facts>(props: CheckedProps<Facts>) {
       await props.action(latest.facts, form, signal);
     } catch (error) {
       if (!isOutdated(error) && !(happened && isUnsure(error))) throw error;
-      await explain(error, latest.facts, form);
+      await explain(error as Error, latest.facts, form, signal);
     }
     await props.onDone?.(latest.facts);
   };

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { limits } from '#domain';
+import { holdsToken, limits } from '#domain';
 import { EmptyRequest, SessionRequest } from '../fields/common';
 import { Field, type Rule } from '../fields/field';
 import * as rules from '../fields/rules';
@@ -16,10 +16,10 @@ class ReadTokenRequest extends SessionRequest {
 
 const anyId = rules.text(1, 1024);
 
-/** A whole token would be written to the audit trail, and go on working. */
+/** A whole token would be taken for an id that no token has, and go on working. */
 const tokenId: Rule = {
   ...anyId,
-  accepts: (value) => anyId.accepts(value) && !/eyJ[\w-]*\.eyJ/.test(String(value)),
+  accepts: (value) => anyId.accepts(value) && !holdsToken(String(value)),
   expected: `a token's id, ${anyId.expected}. A whole token goes in jwt`,
 };
 

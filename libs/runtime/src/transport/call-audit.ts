@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { type Caller, Grant, type Target } from '#auth';
 import { type OperationName, type Problem, specOf } from '#contracts';
-import { isPlainText, limits, type Refusal } from '#domain';
+import { holdsToken, isPlainText, limits, type Refusal } from '#domain';
 import { AuditRecord, AuditTrail } from '#governance';
 import { RateLimiter } from '#shares';
 
@@ -40,8 +40,8 @@ export class CallAudit {
     const record = new AuditRecord(this.trail, caller, name, named, usesReserve ? 'reserve' : 'audit');
     for (const field of audited) {
       const value = fields[field];
-      if (typeof value === 'boolean' || typeof value === 'number' || isPlainText(value, limits.holdReasonCodePoints))
-        record.note({ [field]: value });
+      const isFitText = isPlainText(value, limits.holdReasonCodePoints) && !holdsToken(value);
+      if (typeof value === 'boolean' || typeof value === 'number' || isFitText) record.note({ [field]: value });
     }
 
     const finish = async (problem: Problem | null) => {

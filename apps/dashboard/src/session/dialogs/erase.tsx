@@ -7,7 +7,7 @@ export const HELD = 'A session on legal hold cannot be erased. Lift the hold fir
 
 function wasErased(before: SessionView, now: SessionView | null, form: FormData): boolean {
   if (!now || form.has('forget')) return !now;
-  return now.session_id !== before.session_id && now.erasure !== null;
+  return now.session_id !== before.session_id && (now.erased_through_seq ?? -1) >= before.last_seq;
 }
 
 export function EraseDialog(props: SessionDialogProps) {
