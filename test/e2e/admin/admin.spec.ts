@@ -131,7 +131,7 @@ describe("a principal's export", () => {
     const lines = await exported('alice');
 
     expect(lines.map((line) => JSON.parse(line))).toEqual([
-      await ok(admin.view('main', { principal: 'alice' })),
+      await ok(alice.view('main')),
       ...(await ok(alice.read('main', { generation: 'all' }))).events,
       expect.objectContaining({ ref: 'notes', availability: 'aged_out' }),
     ]);
