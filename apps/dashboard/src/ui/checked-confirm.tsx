@@ -72,7 +72,7 @@ export function CheckedConfirm<Facts>(props: CheckedProps<Facts>) {
       await props.action(latest.facts, form, signal);
     } catch (error) {
       if (!isOutdated(error) && !(happened && isUnsure(error))) throw error;
-      await explain(error as Error, latest.facts, form, signal);
+      await explain(error, latest.facts, form, signal);
     }
     await props.onDone?.(latest.facts);
   };
