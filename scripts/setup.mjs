@@ -40,7 +40,7 @@ function fingerprint(paths) {
     const stats = statSync(path);
     if (stats.isFile()) return hash.update(`${path} ${stats.size} ${stats.mtimeMs}\n`);
     for (const name of readdirSync(path).sort()) {
-      if (!/^(\.|dist$|node_modules$)|\.spec\.tsx?$/.test(name)) visit(join(path, name));
+      if (!/^(\.|dist$|node_modules$|python$)|\.spec\.tsx?$/.test(name)) visit(join(path, name));
     }
   };
   paths.forEach(visit);

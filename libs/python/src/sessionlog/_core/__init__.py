@@ -1,0 +1,1 @@
+"""The logic of both styles, as coroutines that run on the client's own thread."""
