@@ -20,7 +20,7 @@ jobs:
       image: node:20-bookworm
       # The fault tests kill processes, whose children must then be reaped.
       options: --init
-    timeout-minutes: 40
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
         with:

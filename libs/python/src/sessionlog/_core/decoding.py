@@ -60,14 +60,14 @@ def _decoder(hint: Any) -> Decoder:
     if hint is Any:
         return lambda value: value
     if origin is Literal:
-        return _decoder(type(arguments[0]))
+        return _decoder(cast(Any, type(arguments[0])))
     if origin in (Union, UnionType):
         return _union_decoder(hint)
     if origin is list:
         item = _decoder(arguments[0])
         return lambda value: [item(each) for each in _checked(list, value)]
     if is_dataclass(hint):
-        return _dataclass_decoder(cast(Any, hint))
+        return _dataclass_decoder(hint)
     expected = _SCALARS.get(hint, dict)
     return lambda value: _checked(expected, value)
 
