@@ -28,7 +28,7 @@ function commandsOf(name) {
   if (name !== 'client')
     return {
       lint: [[...mypy, `src/sessionlog/adapters/${adapter}`]],
-      tests: [[...pytest, `tests/adapters/${adapter}`]],
+      tests: [[...pytest, `tests/adapter_${adapter}`]],
     };
   return {
     lint: [

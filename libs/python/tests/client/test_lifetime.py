@@ -1,0 +1,175 @@
+"""Nothing outlasts a cancelled call or a closed client."""
+
+import asyncio
+import contextvars
+import gc
+import os
+import random
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+from support import eventually, hang, message, then_forward
+
+import sessionlog
+
+
+def client_threads():
+    return {thread for thread in threading.enumerate() if thread.name.startswith(("sessionlog", "asyncio"))}
+
+
+def tasks_of(client):
+    return asyncio.all_tasks(client._bridge._thread._loop)
+
+
+async def following(log):
+    async for _ in log.follow("main"):
+        pass
+
+
+async def busy_with_an_event(log):
+    async for _ in log.frames("main"):
+        await asyncio.Event().wait()
+
+
+async def leasing(log):
+    async with log.lease("main", holder="a") as run:
+        await run.draft.write("a")
+        await run.writer().write(message("a", "assistant"))
+        await asyncio.Event().wait()
+
+
+async def consuming(log):
+    await log.consume("worker", lambda *_: None)
+
+
+async def uploading(log):
+    async def pieces():
+        yield b"a"
+        await asyncio.Event().wait()
+
+    await log.upload_blob("main", pieces())
+
+
+async def waiting_for_an_answer(log):
+    await log.get_policy()
+
+
+WORK = [following, busy_with_an_event, leasing, consuming, uploading, waiting_for_an_answer]
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("work", WORK)
+async def test_cancelling_at_any_moment_leaves_no_thread_task_or_connection(tenant, proxy, log, admin, work):
+    client = tenant.client(scope="read write feed", url=proxy.url)
+    proxy.fail("/policy", hang, times=100)
+    before = client_threads(), tasks_of(client)
+    moments = random.Random(1)
+
+    for delay in [
+        0,
+        *(moments.uniform(0, 0.004) for _ in range(8)),
+        *(moments.uniform(0, 0.05) for _ in range(4)),
+        None,
+    ]:
+        task = asyncio.create_task(work(client.aio))
+        await (asyncio.to_thread(eventually, lambda: proxy.connections) if delay is None else asyncio.sleep(delay))
+        task.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+        del task
+
+    await asyncio.to_thread(eventually, lambda: not proxy.connections and len(tasks_of(client)) <= 1)
+    assert {thread for thread in client_threads() if thread.name == "sessionlog"} <= before[0]
+    assert all(session.lease is None for session in log.list_sessions().sessions)
+
+
+@pytest.mark.anyio
+async def test_a_lease_that_is_granted_after_the_cancellation_is_released(log, proxied, proxy):
+    loop = asyncio.get_running_loop()
+    task = asyncio.create_task(leasing(proxied.aio))
+    proxy.fail("POST .*/lease$", then_forward(lambda: loop.call_soon_threadsafe(task.cancel)))
+
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert [lease.reason for lease in log.list_leases("main").leases] == ["released"]
+
+
+def test_ctrl_c_ends_a_blocking_call_and_releases_its_lease(log, proxied, proxy):
+    proxy.fail(
+        "/policy", lambda exchange: (signal.pthread_kill(threading.main_thread().ident, signal.SIGINT), hang(exchange))
+    )
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), proxied.lease("main", holder="a"):
+            proxied.get_policy()
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+    assert log.get_session("main").lease is None
+    eventually(lambda: not proxy.connections)
+
+
+def test_closing_ends_the_calls_of_other_threads_and_its_own_threads(tenant, proxy):
+    before = client_threads()
+    client = tenant.client(url=proxy.url, token=tenant.token)
+    paused = client.frames("main")
+    next(paused)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(next, client.follow("main"))
+        eventually(lambda: len(proxy.connections) == 2)
+        client.close()
+
+        assert isinstance(waiting.exception(), sessionlog.ClientClosed)
+    assert client_threads() <= before
+    eventually(lambda: not proxy.connections)
+    with pytest.raises(sessionlog.ClientClosed):
+        next(paused)
+
+
+def test_a_client_that_is_dropped_ends_its_thread(tenant):
+    before = client_threads()
+    sessionlog.Client(tenant.stack.url, token=tenant.token()).get_policy()
+    gc.collect()
+
+    eventually(lambda: client_threads() <= before)
+
+
+def test_threads_and_event_loops_share_a_client(log):
+    with ThreadPoolExecutor(8) as pool:
+        blocking = pool.map(lambda number: log.append("main", message(number)), range(10))
+        awaited = pool.map(lambda number: asyncio.run(log.aio.append("main", message(number))), range(10))
+
+        assert sorted(receipt.last_seq for receipt in (*blocking, *awaited)) == list(range(1, 21))
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_client_works_on_both_sides_of_a_fork(log):
+    log.append("main", message("before"))
+    if (child := os.fork()) == 0:
+        with suppress(BaseException), log:
+            log.append("main", message("child"))
+        os._exit(0)
+    os.waitpid(child, 0)
+
+    assert [event.data for event in log.history("main").messages] == ["before", "child"]
+
+
+@pytest.mark.anyio
+async def test_the_token_function_sees_the_callers_context_and_loop(log, tenant):
+    user, loop = contextvars.ContextVar("user"), asyncio.get_running_loop()
+
+    async def get_token():
+        assert asyncio.get_running_loop() is loop
+        return tenant.token(user.get())
+
+    async def owner(name, token):
+        user.set(name)
+        return (await log.aio.with_options(token=token).put_session("main")).principal
+
+    assert await asyncio.gather(owner("bob", get_token), owner("eve", lambda: tenant.token(user.get()))) == [
+        "bob",
+        "eve",
+    ]
