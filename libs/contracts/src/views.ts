@@ -5,6 +5,7 @@ import {
   cutoffMs,
   type EndedGeneration,
   type EndedLease,
+  holdIdOf,
   isStopping,
   leaseToken,
   overallAvailability,
@@ -40,8 +41,15 @@ export function retentionView({ retention }: Policy, session: Session | null, no
   } as const;
 }
 
+export function policyView(policy: Policy) {
+  return { ...policy, retention: { ...policy.retention, policy: retentionView(policy, null, 0).policy } };
+}
+
 /** Absent until it is true. */
 export const stopView = (session: Session) => isStopping(session) && { stop_requested: true };
+
+const erasedView = ({ attributes: { erasure, removed } }: Session) =>
+  erasure && { erased_through_seq: removed.erasedThroughSeq };
 
 export function leaseView(session: Session) {
   const { attributes, counters } = session;
@@ -91,8 +99,9 @@ export function sessionView(stored: Session, policy: Policy, nowMs: number, forA
     expires_at: timeOf(resetDeadline(session)?.atMs ?? null),
     lease: leaseView(session),
     hold: attributes.hold !== null,
-    ...(forAdmin && { hold_reason: attributes.hold?.reason ?? null }),
+    ...(forAdmin && { hold_reason: attributes.hold?.reason ?? null, hold_id: holdIdOf(attributes) }),
     erasure: attributes.erasure && (attributes.erasure.done ? 'done' : 'pending'),
+    ...erasedView(session),
     redaction: attributes.redaction && (attributes.redaction.done ? 'done' : 'pending'),
     redactions: redactionsOf(session),
     availability: overallAvailability(session, policy.retention, nowMs),
@@ -147,6 +156,7 @@ export function pageHead(
     generation: session && session.counters.generation,
     last_reset: session?.attributes.generationStart.reason ?? undefined,
     ...(found?.availability ?? ({ availability: 'unknown', reason: 'session_not_found', missing: null } as const)),
+    ...(session && erasedView(session)),
     session_started_at: session && startedAt(session),
     retention: retentionView(policy, session, nowMs),
     redactions: session ? redactionsOf(session) : 0,
