@@ -26,6 +26,8 @@ const NOT_KEYWORDS = {
   'lease.renew': ['lease'],
   'lease.release': ['lease'],
   'draft.write': ['chunks'],
+  'admin.policy.get': ['include'],
+  'admin.tokens.revoke': ['jwt'],
   'admin.policy.put': ['dry_run'],
   'admin.principal.export': ['after'],
   search: ['q'],
@@ -109,7 +111,7 @@ function asKeyword(type, schema) {
 function routeOf([name, { route, query = [], once, minTimeoutMs }]) {
   const [method, path] = route.split(' ');
   const options = [
-    ...(query.length > 0 ? [`query=(${query.map(literal).join(', ')},)`] : []),
+    ...(query.length > 0 ? [`query=(${query.map((field) => `${literal(field)},`).join(' ')})`] : []),
     ...(once ? ['once=True'] : []),
     ...(minTimeoutMs ? [`min_timeout=${minTimeoutMs / 1000}`] : []),
   ];

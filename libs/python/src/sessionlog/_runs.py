@@ -135,6 +135,7 @@ class AsyncRun(_Run):
             raise
         if self._cancel_on_loss:
             self._task = asyncio.current_task()
+            loop.call_soon(self._cancel_block)
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -160,6 +161,6 @@ class AsyncRun(_Run):
                 self._task = None
 
     def _cancel_block(self) -> None:
-        if self._task and not self._listening:
+        if self._task and self.lost and not self._listening and not self._cancelled:
             self._cancelled = self._task
             self._task.cancel()

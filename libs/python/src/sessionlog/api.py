@@ -73,6 +73,8 @@ class EventPage:
     availability: Literal["retained", "partial", "aged_out", "unknown"]
     reason: Literal["outside_retention_window", "erased", "start_unknown", "session_not_found"] | None
     missing: SeqRange | None
+    erased_through_seq: int | None = None
+    """The last event that an erasure covers. Any later one that is missing has aged out. Absent without an erasure."""
     session_started_at: str | None
     retention: Retention
     redactions: int
@@ -93,6 +95,8 @@ class MessagePage:
     availability: Literal["retained", "partial", "aged_out", "unknown"]
     reason: Literal["outside_retention_window", "erased", "start_unknown", "session_not_found"] | None
     missing: SeqRange | None
+    erased_through_seq: int | None = None
+    """The last event that an erasure covers. Any later one that is missing has aged out. Absent without an erasure."""
     session_started_at: str | None
     retention: Retention
     redactions: int
@@ -314,7 +318,11 @@ class Session:
     hold: bool
     hold_reason: str | None = None
     """For admins only."""
+    hold_id: str | None = None
+    """For admins only. Names the hold in `if_hold`."""
     erasure: Literal["pending", "done"] | None
+    erased_through_seq: int | None = None
+    """The last event that an erasure covers. Any later one that is missing has aged out. Absent without an erasure."""
     redaction: Literal["pending", "done"] | None
     redactions: int
     """How many events were ever redacted. When it changes, a cache is out of date."""
@@ -602,12 +610,61 @@ class PolicyOverrides(TypedDict, total=False):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class PolicyDifference:
+    policy: Policy
+    sessions: int
+    """Those that have events hidden or destroyed, or are forgotten."""
+    events: int
+    """Those that are hidden, destroyed, or both."""
+    events_hidden: int
+    """Readable now, and not afterwards."""
+    events_restored: int
+    """Hidden now, and readable afterwards."""
+    events_destroyed: int
+    """Safe now, and destroyed by the next sweep afterwards."""
+    events_in_grace: int
+    """All that are hidden afterwards, and that a longer window can still bring back."""
+    sessions_forgotten: int
+    """Ledger entries that the next sweep drops."""
+    shares_suspended: int
+    shares_restored: int
+    principals_at_limit: int
+    """They can create a session now, and not afterwards."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class PolicyImpact:
     sessions_affected: int
     events_affected: int
+    change: PolicyDifference | None = None
+
+
+class TaggedPolicyOverrides(TypedDict, total=False):
+    retention: PolicyOverridesRetention | None
+    """Null removes the override."""
+    reset: PolicyOverridesReset | None
+    """Null removes the override."""
+    max_sessions_per_principal: int | None
+    """Null removes the override."""
+    max_share_days: float | None
+    """The longest life of a share. 0 forbids shares, and suspends all."""
+    search: bool | None
+    """False turns search off, and destroys its index. Null removes the override."""
+    etag: str
 
 
 PolicyChange: TypeAlias = PolicyOverrides | PolicyImpact
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Principal:
+    sessions: int
+    held: int
+    erasures_pending: int
+    hidden_events: int | None = None
+    """Stored, but outside the window, so in no export. Absent if none."""
+    similar: list[str] | None = None
+    """If it has no session: principals that have, and differ only in case, spaces or quotes."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -616,13 +673,6 @@ class PrincipalErasure:
     held: int
     damaged: int | None = None
     """Sessions that were left because they are damaged beyond mending. `force` forgets them."""
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Principal:
-    sessions: int
-    held: int
-    erasures_pending: int
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -679,6 +729,20 @@ class ShareList:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class TokenHolder:
+    tenant: str
+    principal: str
+    scopes: list[str]
+    jti: str | None
+
+
+class Revocation(TypedDict, total=False):
+    """With `jwt`: its id, and whose it was."""
+    jti: str
+    principal: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class ReadToken:
     token: str
     expires_at: str
@@ -691,7 +755,7 @@ class Problem:
     status: int
     detail: str
     retryable: bool
-    code: Literal["INVALID_REQUEST", "UNAUTHENTICATED", "PERMISSION_DENIED", "NOT_FOUND", "METHOD_NOT_ALLOWED", "ALREADY_EXISTS", "SEQ_CONFLICT", "DRAFT_GAP", "IDEMPOTENCY_KEY_REUSED", "LEASE_EXPIRED", "ON_HOLD", "LEASE_HELD", "SESSION_TAKEN_OVER", "DATA_LOSS", "TOO_LARGE", "UNSUPPORTED_MEDIA_TYPE", "RANGE_NOT_SATISFIABLE", "QUOTA_EXCEEDED", "RATE_LIMITED", "INTERNAL", "UNAVAILABLE"]
+    code: Literal["INVALID_REQUEST", "UNAUTHENTICATED", "PERMISSION_DENIED", "NOT_FOUND", "METHOD_NOT_ALLOWED", "ALREADY_EXISTS", "SEQ_CONFLICT", "DRAFT_GAP", "IDEMPOTENCY_KEY_REUSED", "LEASE_EXPIRED", "ON_HOLD", "LEASE_HELD", "SESSION_TAKEN_OVER", "DATA_LOSS", "POLICY_CHANGED", "STATE_CHANGED", "TOO_LARGE", "UNSUPPORTED_MEDIA_TYPE", "RANGE_NOT_SATISFIABLE", "QUOTA_EXCEEDED", "RATE_LIMITED", "INTERNAL", "UNAVAILABLE"]
     last_seq: int | None = None
     generation: int | None = None
     next_index: int | None = None
@@ -877,6 +941,14 @@ class SessionForkFields(TypedDict, total=False):
 class SessionResetFields(TypedDict, total=False):
     principal: str | None
     """Whose sessions, if not the token's own. Needs `delegate` or `admin`."""
+    if_session_id: str | None
+    """Only if this is still the `session_id`."""
+    if_last_seq: int | None
+    """Only if this is still the `last_seq`."""
+    if_epoch: int | None
+    """Only if no run but this one is under way. 0 for none."""
+    if_hold: str | None
+    """Only if this is still the `hold_id`, or with \"none\" if there is no hold."""
     keep_bindings: bool | None
     """Carry the providers' bindings over."""
 
@@ -884,6 +956,14 @@ class SessionResetFields(TypedDict, total=False):
 class SessionEraseFields(TypedDict, total=False):
     principal: str | None
     """Whose sessions, if not the token's own. Needs `delegate` or `admin`."""
+    if_session_id: str | None
+    """Only if this is still the `session_id`."""
+    if_last_seq: int | None
+    """Only if this is still the `last_seq`."""
+    if_epoch: int | None
+    """Only if no run but this one is under way. 0 for none."""
+    if_hold: str | None
+    """Only if this is still the `hold_id`, or with \"none\" if there is no hold."""
     forget: bool | None
     """Drop the ledger entry too, which frees the ref."""
     cascade: bool | None
@@ -897,6 +977,14 @@ class SessionEraseFields(TypedDict, total=False):
 class SessionRedactFields(TypedDict, total=False):
     principal: str | None
     """Whose sessions, if not the token's own. Needs `delegate` or `admin`."""
+    if_session_id: str | None
+    """Only if this is still the `session_id`."""
+    if_last_seq: int | None
+    """Only if this is still the `last_seq`."""
+    if_epoch: int | None
+    """Only if no run but this one is under way. 0 for none."""
+    if_hold: str | None
+    """Only if this is still the `hold_id`, or with \"none\" if there is no hold."""
 
 
 class LeaseAcquireFields(TypedDict, total=False):
@@ -927,6 +1015,14 @@ class LeaseReleaseFields(TypedDict, total=False):
 class SessionStopFields(TypedDict, total=False):
     principal: str | None
     """Whose sessions, if not the token's own. Needs `delegate` or `admin`."""
+    if_session_id: str | None
+    """Only if this is still the `session_id`."""
+    if_last_seq: int | None
+    """Only if this is still the `last_seq`."""
+    if_epoch: int | None
+    """Only if no run but this one is under way. 0 for none."""
+    if_hold: str | None
+    """Only if this is still the `hold_id`, or with \"none\" if there is no hold."""
     grace_seconds: float | None
     """How long the run has to append what it has; 5 by default."""
     epoch: int | None
@@ -990,7 +1086,7 @@ class ReadTokenCreateFields(TypedDict, total=False):
 
 class AdminTokensRevokeFields(TypedDict, total=False):
     jti: str | None
-    """Revoke this one token."""
+    """Revoke the token with this id."""
     principal: str | None
     """Revoke all of this principal's tokens issued up to and in this second."""
 
@@ -1006,11 +1102,23 @@ class AdminPolicyPutFields(TypedDict, total=False):
     """The longest life of a share. 0 forbids shares, and suspends all."""
     search: bool | None
     """False turns search off, and destroys its index. Null removes the override."""
+    if_match: str | None
+    """Only if the overrides still have this ETag."""
+    include: Literal["change"] | None
+    """With `dry_run`: add what would differ from the policy in force."""
 
 
 class AdminHoldPutFields(TypedDict, total=False):
     principal: Required[str]
     """The principal."""
+    if_session_id: str | None
+    """Only if this is still the `session_id`."""
+    if_last_seq: int | None
+    """Only if this is still the `last_seq`."""
+    if_epoch: int | None
+    """Only if no run but this one is under way. 0 for none."""
+    if_hold: str | None
+    """Only if this is still the `hold_id`, or with \"none\" if there is no hold."""
     reason: Required[str]
     """Why. Only admins see it."""
 
@@ -1018,11 +1126,28 @@ class AdminHoldPutFields(TypedDict, total=False):
 class AdminHoldDeleteFields(TypedDict, total=False):
     principal: Required[str]
     """The principal."""
+    if_session_id: str | None
+    """Only if this is still the `session_id`."""
+    if_last_seq: int | None
+    """Only if this is still the `last_seq`."""
+    if_epoch: int | None
+    """Only if no run but this one is under way. 0 for none."""
+    if_hold: str | None
+    """Only if this is still the `hold_id`, or with \"none\" if there is no hold."""
 
 
 class AdminPrincipalEraseFields(TypedDict, total=False):
     force: bool | None
     """Also forget the sessions that are damaged beyond mending, unless one was last known to be held."""
+    if_sessions: int | None
+    """Only if the principal still has this many `sessions`."""
+    if_held: int | None
+    """Only if this many are still `held`."""
+
+
+class AdminPrincipalExportFields(TypedDict, total=False):
+    hold_reasons: bool | None
+    """Add each hold's reason, which is the admins' own, and not for the principal."""
 
 
 class AdminSessionsListFields(TypedDict, total=False):
@@ -1060,6 +1185,8 @@ class AdminAuditFields(TypedDict, total=False):
     """Only entries about this principal."""
     ref: str | None
     """Only entries about this ref."""
+    actor: str | None
+    """Only what this principal did."""
     action: str | None
     """Only entries of this operation."""
     since: str | None

@@ -139,3 +139,5 @@ class ExportRecord:
     line: str
     """Its NDJSON line, without the line break."""
     item: Session | Event | ExportedBlob
+    hidden_events: int = 0
+    """Of a session: events that are stored but outside the window, and so not in the export."""

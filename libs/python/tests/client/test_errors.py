@@ -1,4 +1,5 @@
 import pickle
+import sys
 
 import pytest
 from support import answer, drop_answer, message
@@ -65,6 +66,12 @@ def test_a_refused_token_is_asked_for_once_more(log, tenant):
     with pytest.raises(sessionlog.Unauthenticated):
         client.get_policy()
     assert list(tokens) == ["unused"]
+
+
+def test_a_token_function_that_exits_fails_only_its_call(log):
+    with pytest.raises(RuntimeError, match="exited: No token"):
+        log.with_options(token=lambda: sys.exit("No token")).get_policy()
+    assert log.append("main", message(1)).last_seq == 1
 
 
 def test_a_code_of_a_newer_server_is_passed_on(proxied, proxy):

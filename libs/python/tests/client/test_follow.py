@@ -49,6 +49,15 @@ def test_gives_the_named_frames(log):
     assert next_of(frames, sessionlog.RolledFrame).reason == "manual"
 
 
+def test_tells_of_changes_to_the_view(log):
+    log.append("main", message(1))
+    frames = log.frames("main", changes=True)
+    next_of(frames, sessionlog.CaughtUpFrame)
+    log.patch_session("main", title="New")
+
+    assert "title" in next_of(frames, sessionlog.ChangedFrame).members
+
+
 def test_raises_at_a_gap(log):
     cursor = log.append("main", message(1)).cursor
     log.append("main", message(2))

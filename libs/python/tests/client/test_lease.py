@@ -152,6 +152,43 @@ def test_closing_the_client_releases_the_lease(log, tenant):
     assert endings(log) == ["released"]
 
 
+@pytest.mark.anyio
+async def test_closing_the_client_cancels_an_async_block(log):
+    async def work():
+        async with log.aio.lease("main", holder="a"):
+            log.close()
+            await asyncio.Event().wait()
+
+    with pytest.raises(sessionlog.LeaseExpired, match="released"):
+        await asyncio.wait_for(work(), 15)
+
+
+def test_a_run_needs_a_with_block_and_has_only_one(log):
+    run = log.lease("main", holder="a")
+    with pytest.raises(RuntimeError, match="by entering"):
+        run.append(message("Early", "assistant"))
+    with run:
+        pass
+    with pytest.raises(RuntimeError, match="call `lease` again"), run:
+        pass
+
+
+def test_a_writer_keeps_what_it_could_not_store_before_the_loss(log, proxied, proxy):
+    proxy.fail("POST .*/events", hang)
+
+    def work():
+        with proxied.lease("main", holder="a") as run:
+            writer = run.writer()
+            writer.write(message("Mine", "assistant"))
+            log.acquire_lease("main", holder="b", force=True)
+            with pytest.raises(sessionlog.SessionTakenOver):
+                writer.flush()
+            assert writer.pending == [message("Mine", "assistant")]
+
+    with pytest.raises(sessionlog.SessionTakenOver):
+        work()
+
+
 def test_a_draft_is_whole_and_in_order_before_the_message(log):
     with log.lease("main", holder="a") as run:
         for number in range(300):

@@ -20,8 +20,21 @@ def client_threads():
     return {thread for thread in threading.enumerate() if thread.name.startswith(("sessionlog", "asyncio"))}
 
 
+async def until(condition):
+    with ThreadPoolExecutor(1) as pool:
+        await asyncio.wrap_future(pool.submit(eventually, condition))
+
+
 def tasks_of(client):
     return asyncio.all_tasks(client._bridge._thread._loop)
+
+
+@pytest.fixture(autouse=True)
+def no_garbage_collection():
+    """It would close what has been leaked."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 async def following(log):
@@ -62,10 +75,10 @@ WORK = [following, busy_with_an_event, leasing, consuming, uploading, waiting_fo
 
 @pytest.mark.anyio
 @pytest.mark.parametrize("work", WORK)
-async def test_cancelling_at_any_moment_leaves_no_thread_task_or_connection(tenant, proxy, log, admin, work):
+async def test_cancelling_at_any_moment_leaves_no_thread_task_or_connection(tenant, proxy, log, work):
     client = tenant.client(scope="read write feed", url=proxy.url)
     proxy.fail("/policy", hang, times=100)
-    before = client_threads(), tasks_of(client)
+    before = client_threads()
     moments = random.Random(1)
 
     for delay in [
@@ -75,14 +88,14 @@ async def test_cancelling_at_any_moment_leaves_no_thread_task_or_connection(tena
         None,
     ]:
         task = asyncio.create_task(work(client.aio))
-        await (asyncio.to_thread(eventually, lambda: proxy.connections) if delay is None else asyncio.sleep(delay))
+        await (until(lambda: proxy.connections) if delay is None else asyncio.sleep(delay))
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
         del task
 
-    await asyncio.to_thread(eventually, lambda: not proxy.connections and len(tasks_of(client)) <= 1)
-    assert {thread for thread in client_threads() if thread.name == "sessionlog"} <= before[0]
+    await until(lambda: not proxy.connections and len(tasks_of(client)) <= 1)
+    assert client_threads() <= before
     assert all(session.lease is None for session in log.list_sessions().sessions)
 
 
@@ -95,6 +108,28 @@ async def test_a_lease_that_is_granted_after_the_cancellation_is_released(log, p
     with pytest.raises(asyncio.CancelledError):
         await task
     assert [lease.reason for lease in log.list_leases("main").leases] == ["released"]
+
+
+@pytest.mark.anyio
+async def test_cancelling_during_a_tls_handshake_closes_the_socket(tenant):
+    greeted, closed = asyncio.Event(), asyncio.Event()
+
+    async def never_answer(reader, writer):
+        await reader.read(1)
+        greeted.set()
+        await reader.read()
+        writer.close()
+        closed.set()
+
+    async with await asyncio.start_server(never_answer, "127.0.0.1") as server:
+        client = tenant.client(url=f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        task = asyncio.create_task(client.aio.get_policy())
+        await greeted.wait()
+        task.cancel()
+
+        await asyncio.wait_for(closed.wait(), 15)
+        with pytest.raises(asyncio.CancelledError):
+            await task
 
 
 def test_ctrl_c_ends_a_blocking_call_and_releases_its_lease(log, proxied, proxy):

@@ -120,3 +120,34 @@ def test_an_export_is_whole_or_raises(log, tenant, proxy):
     proxy.fail("export", cut_after(sum(len(record.line) for record in records)))
     with pytest.raises(sessionlog.Unavailable):
         list(admin.export_principal("alice"))
+
+
+def test_a_precondition_holds_a_call_to_the_state_that_was_seen(log, admin):
+    log.append("main", [message(1), message(2)])
+
+    with pytest.raises(sessionlog.StateChanged):
+        log.erase("main", if_last_seq=1)
+    assert log.reset("main", if_last_seq=2, if_epoch=0).generation == 2
+
+    overrides, etag = admin.get_tagged_policy()
+    assert admin.dry_run_policy(search=False, if_match=etag, include="change").change.policy.search is False
+    assert admin.put_policy(**overrides, max_share_days=0, if_match=etag)["max_share_days"] == 0
+    with pytest.raises(sessionlog.PolicyChanged):
+        admin.put_policy(if_match=etag)
+
+
+def test_a_token_is_described_and_revoked_whole(tenant, admin):
+    token = tenant.token("bob")
+    holder = tenant.client(token=token, principal="bob").get_token_holder()
+
+    assert (holder.tenant, holder.principal) == (tenant.name, "bob")
+    assert admin.revoke_jwt(token) == {"jti": holder.jti, "principal": "bob"}
+    assert [entry.action for entry in admin.audit(actor="root").entries][-1] == "admin.tokens.revoke"
+
+
+def test_an_export_has_the_reasons_of_holds_only_if_asked(log, admin):
+    log.append("main", message(1))
+    admin.place_hold("main", principal="alice", reason="Case 7", if_hold="none")
+
+    reasons = [next(admin.export_principal("alice", hold_reasons=asked)).item.hold_reason for asked in (False, True)]
+    assert reasons == [None, "Case 7"]

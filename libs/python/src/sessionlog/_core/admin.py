@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from typing import Any
 
 from typing_extensions import Unpack
 
 from .. import api
+from ..errors import BadResponse
 from ..types import ExportedBlob, ExportRecord
 from .caller import Caller
 from .decoding import parse_object, structure, with_raw
@@ -41,6 +43,13 @@ async def get_policy(caller: Caller) -> api.PolicyOverrides:
     return await caller.call(api.PolicyOverrides, "admin.policy.get", {})
 
 
+async def get_tagged_policy(caller: Caller) -> tuple[api.PolicyOverrides, str]:
+    """The overrides, and the tag that `if_match` takes."""
+    overrides = parse_object(await caller.text("admin.policy.get", {"include": "etag"}))
+    etag = structure(str, overrides.pop("etag", None))
+    return structure(api.PolicyOverrides, overrides), etag
+
+
 async def put_policy(caller: Caller, **fields: Unpack[api.AdminPolicyPutFields]) -> api.PolicyOverrides:
     """Replaces all of the tenant's overrides."""
     return await caller.call(api.PolicyOverrides, "admin.policy.put", fields)
@@ -74,6 +83,14 @@ async def revoke_tokens(caller: Caller, **fields: Unpack[api.AdminTokensRevokeFi
     await caller.call_for_nothing("admin.tokens.revoke", fields)
 
 
+async def revoke_jwt(caller: Caller, jwt: str) -> api.Revocation:
+    """Revokes a token that is given whole. The server finds its id, and refuses one that this would not end."""
+    revocation = await caller.call(api.Revocation, "admin.tokens.revoke", {"jwt": jwt})
+    if "jti" not in revocation:
+        raise BadResponse("The answer does not confirm admin.tokens.revoke")
+    return revocation
+
+
 async def sweep(caller: Caller) -> None:
     """Starts the next retention sweep now. `stats().last_sweep` shows when it has run."""
     await caller.call_for_nothing("admin.sweep", {})
@@ -84,17 +101,19 @@ async def audit(caller: Caller, **fields: Unpack[api.AdminAuditFields]) -> api.A
     return await caller.call(api.AuditList, "admin.audit", fields)
 
 
-async def export_principal(caller: Caller, principal: str) -> AsyncGenerator[ExportRecord, None]:
+async def export_principal(
+    caller: Caller, principal: str, **fields: Unpack[api.AdminPrincipalExportFields]
+) -> AsyncGenerator[ExportRecord, None]:
     """Each session's view, then its retained events, then their blobs. An export that is cut short raises."""
     async with aclosing(
-        caller.lines("admin.principal.export", {"principal": principal}, "application/x-ndjson")
+        caller.lines("admin.principal.export", {**fields, "principal": principal}, "application/x-ndjson")
     ) as lines:
         async for line in lines:
-            yield ExportRecord(line=line, item=_exported(line))
+            record = parse_object(line)
+            yield ExportRecord(line=line, item=_exported(record, line), hidden_events=record.get("hidden_events", 0))
 
 
-def _exported(line: str) -> api.Session | api.Event | ExportedBlob:
-    record = parse_object(line)
+def _exported(record: dict[str, Any], line: str) -> api.Session | api.Event | ExportedBlob:
     if "seq" in record:
         return with_raw(structure(api.Event, record), line)
     if "blob" in record:

@@ -51,10 +51,10 @@ class BatchWriter:
             raise self._failure
         return self._last
 
-    async def close(self) -> None:
+    async def close(self, reason: Exception | None = None) -> None:
         if self._sender:
             await stop(self._sender)
-        self._failure = self._failure or ClientClosed("The writer is closed")
+        self._failure = self._failure or reason or ClientClosed("The writer is closed")
         self._progress.notify()
 
     async def _drain(self) -> None:

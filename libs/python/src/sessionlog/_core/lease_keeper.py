@@ -7,7 +7,7 @@ from typing import TypeVar
 import anyio
 
 from ..api import AppendReceipt, DraftReceipt, LeaseAcquireFields, LeaseGrant
-from ..errors import DataLoss, LeaseExpired, LeaseLost, SessionlogError
+from ..errors import DataLoss, LeaseLost, SessionlogError
 from ..types import LeaseFrame
 from .appending import send_events
 from .caller import Caller
@@ -36,18 +36,24 @@ class LeaseKeeper:
         self.progress = Progress()
         self.tenure = Tenure("lease", request.get("ttl_seconds") or DEFAULT_TTL_SECONDS, self.progress.notify)
         self.stop_requested = False
+        self._grant: LeaseGrant | None = None
         self._tasks: list[Task] = []
+
+    @property
+    def grant(self) -> LeaseGrant:
+        if not self._grant:
+            raise RuntimeError("A lease is acquired by entering its `with` block")
+        return self._grant
 
     async def acquire(self) -> None:
         asked_at = time.monotonic()
-        self.grant = await acquire_lease(self._caller, self._ref, **self._request)
+        self._grant = await acquire_lease(self._caller, self._ref, **self._request)
         self._expires_at = self.grant.expires_at
         self.tenure.extend_from(asked_at)
         self._in_background(lambda: self._renew_regularly(asked_at))
         self._in_background(self._watch)
 
     async def release(self) -> None:
-        self.tenure.end(LeaseExpired("The lease has been released"))
         await stop(*self._tasks)
         # A lease that cannot be released runs out by itself, which is no reason to fail finished work.
         with anyio.move_on_after(RELEASE_TIMEOUT_SECONDS, shield=True), suppress(Exception):

@@ -3,7 +3,7 @@ from collections.abc import Callable, Iterable, Sequence
 import anyio
 
 from ..api import AppendReceipt, LeaseAcquireFields
-from ..errors import SessionlogError
+from ..errors import LeaseExpired, SessionlogError
 from ..types import NewEvent
 from .batch_writer import BatchWriter
 from .caller import Caller
@@ -28,6 +28,8 @@ class LeasedRun:
         self._refusal: Exception | None = None
 
     async def start(self) -> None:
+        if self._holder:
+            raise RuntimeError("A run has one `with` block: call `lease` again")
         self._holder = Task(self._hold)
         await self.keeper.progress.until(lambda: self._acquired or self._refusal)
         if self._refusal:
@@ -69,18 +71,17 @@ class LeasedRun:
     async def _hold(self) -> None:
         acquiring = Task(self._acquire)
         try:
-            await self.keeper.progress.until(lambda: self._refusal or self.keeper.tenure.error)
-            if self._acquired:
-                self.on_loss()
-            await anyio.sleep_forever()
+            await self.keeper.progress.until(lambda: self.keeper.tenure.error)
         finally:
             # A request that has left may be granted, and nobody else could write until that lease ran out.
             with anyio.move_on_after(RELEASE_TIMEOUT_SECONDS, shield=True):
                 await acquiring.wait()
             await stop(acquiring)
+            self.keeper.tenure.end(LeaseExpired("The lease has been released"))
+            self.on_loss()
             await self.draft.close()
             for writer in self.writers:
-                await writer.close()
+                await writer.close(self.keeper.tenure.error)
             if self._acquired:
                 await self.keeper.release()
 

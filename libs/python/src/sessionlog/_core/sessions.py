@@ -90,6 +90,11 @@ async def get_policy(caller: Caller) -> api.Policy:
     return await caller.call(api.Policy, "policy.get", {})
 
 
+async def get_token_holder(caller: Caller) -> api.TokenHolder:
+    """Whom the server takes this client's token for."""
+    return await caller.call(api.TokenHolder, "token.get", {})
+
+
 async def stop(caller: Caller, ref: str, **fields: Unpack[api.SessionStopFields]) -> api.Stop:
     """Asks the current run to finish. With `epoch`, only that run is meant."""
     return await caller.call(api.Stop, "session.stop", {**fields, "ref": ref})

@@ -32,6 +32,10 @@ class Tokens:
 
 
 async def _ask(get_token: GetToken) -> str:
-    # On this thread, a function that blocks would hold up every renewal.
-    token = get_token() if inspect.iscoroutinefunction(get_token) else await asyncio.to_thread(get_token)
+    try:
+        # On this thread, a function that blocks would hold up every renewal.
+        token = get_token() if inspect.iscoroutinefunction(get_token) else await asyncio.to_thread(get_token)
+    except SystemExit as error:
+        # It would end the client's thread, and leave every caller waiting.
+        raise RuntimeError(f"The token function exited: {error}") from error
     return await on_callers_loop(token) if isinstance(token, Awaitable) else token

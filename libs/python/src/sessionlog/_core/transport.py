@@ -8,6 +8,7 @@ import anyio
 import httpx
 
 from ..errors import InvalidRequest, Unavailable
+from .connecting import send_cancellably
 from .refusals import error_of_response
 from .route import Located
 
@@ -48,7 +49,7 @@ class Transport:
                 content=content or request.body,
                 timeout=silence,
             )
-            response = await self._http.send(built, stream=True)
+            response = await send_cancellably(self._http, built)
             try:
                 if not response.is_success:
                     await response.aread()
