@@ -28,6 +28,7 @@ function takingTurns(client, index) {
   let next = null;
   return {
     follow: (...given) => client.follow(...given),
+    json: client.json,
     async send(request) {
       const intoRoundMs = (performance.now() + roundMs - index * TURN_MS) % roundMs;
       if (intoRoundMs >= TURN_MS) await (next ??= sleep(roundMs - intoRoundMs).then(() => (next = null)));
@@ -68,7 +69,7 @@ for (let start = 1; start <= starts; start++) {
   const order = checkouts.map((_, index) => (index + start) % checkouts.length);
   const systems = [];
   try {
-    for (const index of order) systems.push(await startSessionlog({}, checkouts[index]));
+    for (const index of order) systems.push(await startSessionlog(checkouts[index]));
     for (const [workload, earlier] of samples) {
       const figures = await inTurns(systems, workload);
       earlier.push(checkouts.map((_, index) => figures[order.indexOf(index)]));

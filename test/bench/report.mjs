@@ -1,14 +1,22 @@
 import { median } from './load/measure.mjs';
 
-/** Each ratio: our figure, the one it is divided by, and the target. */
+/** Each ratio: our figure, the one it is divided by, the target, and the scenario if it has one to itself. */
 export const RATIOS = {
-  append_vs_durable_streams: ['append/sessionlog', 'append/durable_streams', 3],
-  append_vs_postgres: ['append/sessionlog', 'append/postgres', 1],
-  synced_vs_durable_streams: ['append_synced/sessionlog', 'append/durable_streams', 2],
-  batch_vs_durable_streams: ['batch/sessionlog', 'batch/durable_streams', 1.5],
+  answers_vs_events: ['answers/sessionlog', 'answers_as_events/sessionlog', 3],
+  answers_vs_redis: ['answers/sessionlog', 'answers/redis', 0.6],
+  open_chat_vs_postgres: ['open_chat/sessionlog', 'open_chat/postgres', 0.8],
+  langgraph_vs_postgres_saver: ['langgraph/sessionlog', 'langgraph/postgres', 1, 'langgraph'],
+  small_pages_vs_postgres: ['replay_pages_of_100/sessionlog', 'replay_pages_of_100/postgres', 0.8],
   replay_vs_postgres: ['replay/sessionlog', 'replay/postgres', 1],
-  fanout_vs_durable_streams: ['fanout/sessionlog', 'fanout/durable_streams', 2],
-  replay_at_ten_times: ['replay_with_1000000_events', 'replay_with_100000_events', 0.8],
+  append_vs_postgres: ['append/sessionlog', 'append/postgres', 1.3],
+  synced_vs_postgres: ['append_synced/sessionlog', 'append/postgres', 1],
+  sweep_vs_purge: ['sweep', 'bare_purges', 0.4, 'sweep'],
+  replay_at_ten_times: ['replay_with_1000000_events', 'replay_with_100000_events', 0.9, 'sizes'],
+  search_at_ten_times: ['searches_among_all', 'searches_among_a_tenth', 0.5, 'search'],
+  append_vs_durable_streams: ['append/sessionlog', 'append/durable_streams_dev', 3],
+  synced_vs_durable_streams: ['append_synced/sessionlog', 'append/durable_streams_dev', 2],
+  batch_vs_durable_streams: ['batch/sessionlog', 'batch/durable_streams_dev', 1.2],
+  fanout_vs_durable_streams: ['fanout/sessionlog', 'fanout/durable_streams_dev', 2],
 };
 
 const FLOODS = ['appends', 'reads', 'lists'];
@@ -41,20 +49,24 @@ export function summarise(samples) {
   return { ratios, results };
 }
 
-export function describe({ ratios, results }) {
+export function describe({ machine, ratios, results }) {
   const figure = ([name, { median, min, max }], index) =>
     `${name} ${median}${index === 0 && min !== max ? ` (${min} to ${max})` : ''}`;
   return [
     ...Object.entries(results).map(
-      ([name, figures]) => `${name.padEnd(36)} ${Object.entries(figures).map(figure).join(', ')}`,
+      ([name, figures]) => `${name.padEnd(44)} ${Object.entries(figures).map(figure).join(', ')}`,
     ),
     '',
     ...Object.entries(ratios).map(([name, ratio]) => {
       const least = RATIOS[name]?.[2];
       const [target, missed] = least ? [least, ratio < least] : [`at most ${MOST_SLOWDOWN}`, ratio > MOST_SLOWDOWN];
-      return `${name.padEnd(36)} ${ratio}  (target ${target}${missed ? ', missed' : ''})`;
+      return `${name.padEnd(44)} ${ratio}  (target ${target}${missed ? ', missed' : ''})`;
     }),
     '',
-    'Both peers sync before they answer. sessionlog does so only in append_synced.',
+    'Postgres and Durable Streams sync before they answer. sessionlog does so only in append_synced.',
+    "The Durable Streams peer is that project's Node development server. It has a much faster one in Rust.",
+    Object.entries(machine)
+      .flatMap(([name, value]) => (value ? `${name} ${value}` : []))
+      .join(', '),
   ].join('\n');
 }

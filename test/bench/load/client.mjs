@@ -28,6 +28,10 @@ export class LoadClient {
     });
   }
 
+  async json(request) {
+    return JSON.parse((await this.send(request)).body() || 'null');
+  }
+
   /** Resolves once the stream has said something, which every system does when it has caught up. */
   follow(request, onChunk) {
     const connection = new Client(this.url, { bodyTimeout: 0 });

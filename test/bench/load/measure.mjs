@@ -52,20 +52,30 @@ export async function closedLoop(system, { workers, seconds, step, finish }) {
     );
     await finish?.();
     await system.settle?.();
-    return { units, tookMs, elapsedSeconds: (performance.now() - startedAt) / 1000 };
+    return { units, tookMs };
   }
 
   await run(Math.min(seconds, 1) * 1000);
-  const [before, generatorBefore] = [usageOf(system.pids), process.cpuUsage()];
-  const { units, tookMs, elapsedSeconds } = await run(seconds * 1000);
-  const generator = process.cpuUsage(generatorBefore);
+  return timed(system, () => run(seconds * 1000));
+}
 
-  const result = { per_second: units / elapsedSeconds, ...latencies(tookMs) };
+/** The rate and the cost of the `units` that `work` returns, and the latencies if it returns `tookMs` too. */
+export async function timed(system, work) {
+  await system.profiler?.('start');
+  const [before, generatorBefore, startedAt] = [usageOf(system.pids), process.cpuUsage(), performance.now()];
+  const { units, tookMs } = await work();
+  const [elapsedMs, generator] = [performance.now() - startedAt, process.cpuUsage(generatorBefore)];
+
+  const result = { per_second: (1000 * units) / elapsedMs, ...(tookMs && latencies(tookMs)) };
   for (const [program, { cpuSeconds, memoryMib }] of Object.entries(usageOf(system.pids, { withMemory: true }))) {
     result[`${program}_cpu_us`] = ((cpuSeconds - before[program].cpuSeconds) * 1e6) / units;
     result[`${program}_mib`] = memoryMib;
   }
-  return { ...result, generator_cpu_us: (generator.user + generator.system) / units };
+  return {
+    ...result,
+    generator_cpu_us: (generator.user + generator.system) / units,
+    ...(await system.profiler?.('stop')),
+  };
 }
 
 /** Starts `step` at a fixed rate whether or not earlier ones have finished, until `done` says so. */

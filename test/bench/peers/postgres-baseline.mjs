@@ -1,6 +1,7 @@
 // What a team would write instead: one statement for each append, one row for each event, and no access checks.
 import Fastify from 'fastify';
 import pg from 'pg';
+import { serveChats } from './chat-tables.mjs';
 
 const pool = new pg.Pool({ connectionString: process.argv[2], max: 16 });
 await pool.query(`
@@ -24,6 +25,9 @@ const APPEND = `
 const PAGE = 'SELECT seq, to_json(at)::text, type, data FROM events WHERE ref = $1 AND seq > $2 ORDER BY seq LIMIT $3';
 
 const app = Fastify();
+const say = await serveChats(app, pool);
+
+app.post('/v1/sessions/:ref/events', async (request) => ({ last_seq: await say(request, request.body.events[0]) }));
 
 app.post('/sessions/:ref/events', async ({ params, body: { events } }) => {
   const values = [

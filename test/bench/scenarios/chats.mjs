@@ -1,19 +1,20 @@
+import { deepStrictEqual } from 'node:assert';
 import { answerWords, newSessions, nextEvents } from '../load/events.mjs';
 import { forAll, latencies, until } from '../load/measure.mjs';
 import { startSessionlog } from '../systems/sessionlog.mjs';
 import { using, withClient } from './compared.mjs';
+import { caller } from './workloads.mjs';
 
 const [CHATS, ANSWERS, CHUNKS] = [4, 20, 500];
-const SIDEBAR_ROUNDS = 300;
 
 /** What a chat product stores, and what it waits for. */
-export async function measureChats({ record }) {
+export async function measureChats({ chunksARequest, sidebarMessages, sidebars, record }) {
   await using(await startSessionlog(), (system) =>
     withClient(system, async (client) => {
-      const call = async (...request) => JSON.parse((await client.send(system.call(...request))).body() || 'null');
+      const call = caller(system, client);
       const chats = newSessions(CHATS);
       const before = await storedBytes(system);
-      const texts = await Promise.all(chats.map((chat) => converse(call, chat)));
+      const texts = await Promise.all(chats.map((chat) => converse(call, chat, chunksARequest)));
       const [text, after] = [texts.reduce((sum, bytes) => sum + bytes), await storedBytes(system)];
       const [jetstream, postgres] = [after.jetstream - before.jetstream, after.postgres - before.postgres];
       record('streamed_chats', { times_their_text: (jetstream + postgres) / text, text, jetstream, postgres });
@@ -23,14 +24,15 @@ export async function measureChats({ record }) {
         await call(chat, 'DELETE', '');
         await until(async () => (await call(chat, 'GET', '')).erasure === 'done', 'the erasure');
         record('erasing_a_streamed_chat', { ms: performance.now() - startedAt });
+        deepStrictEqual((await call(chat, 'GET', '/messages')).messages, []);
       }
-      await sidebars(system, client, record);
+      await measureSidebars(system, client, [10, sidebarMessages], sidebars, record);
     }),
   );
 }
 
-/** Each chunk is a request of its own, which is the dearest case. Returns the bytes of the chat's text. */
-async function converse(call, chat) {
+/** Returns the bytes of the chat's text. */
+async function converse(call, chat, chunksARequest) {
   let bytes = 0;
   for (let turn = 0; turn < ANSWERS; turn++) {
     const chunks = answerWords(chat.index * ANSWERS + turn, CHUNKS);
@@ -40,8 +42,12 @@ async function converse(call, chat) {
 
     await say('user', question);
     const { lease } = await call(chat, 'POST', '/lease', { holder: 'runner' });
-    for (const [first_index, chunk] of chunks.entries())
-      await call(chat, 'POST', '/draft', { lease, first_index, chunks: [chunk] });
+    for (let first_index = 0; first_index < CHUNKS; first_index += chunksARequest)
+      await call(chat, 'POST', '/draft', {
+        lease,
+        first_index,
+        chunks: chunks.slice(first_index, first_index + chunksARequest),
+      });
     if ((await call(chat, 'GET', '/draft')).chunks.join('') !== answer) throw new Error('A draft came back changed.');
     await say('assistant', answer, lease);
     await call(chat, 'POST', '/lease/release', { lease });
@@ -52,15 +58,15 @@ async function converse(call, chat) {
 
 /** Of every stream on disk, and of every table with its indexes. */
 async function storedBytes(system) {
-  await settleAll(system);
+  await system.settleAll();
   const { storage } = await (await system.nats.jetstreamManager()).getAccountInfo();
   const { rows } = await system.database.query('SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables');
   return { jetstream: storage, postgres: Number(rows[0].sum) };
 }
 
-/** One principal has 50 sessions of 10 messages, and another 50 of 2,000. Their sidebars are asked for in turns. */
-async function sidebars(system, client, record) {
-  const owners = [10, 2000].map((messages, index) => ({ messages, index, tookMs: [] }));
+/** One principal has 50 sessions of 10 messages, and another 50 longer ones. Their sidebars are asked for in turns. */
+async function measureSidebars(system, client, lengths, rounds, record) {
+  const owners = lengths.map((messages, index) => ({ messages, index, tookMs: [] }));
   for (const { messages, index } of owners) {
     await forAll(newSessions(50), 8, async (each) => {
       const session = { ...each, index };
@@ -70,8 +76,8 @@ async function sidebars(system, client, record) {
       }
     });
   }
-  await settleAll(system);
-  for (let round = 0; round < SIDEBAR_ROUNDS; round++) {
+  await system.settleAll();
+  for (let round = 0; round < rounds; round++) {
     for (const owner of owners) {
       const startedAt = performance.now();
       const answer = await client.send(system.sidebar(owner));
@@ -84,6 +90,3 @@ async function sidebars(system, client, record) {
   }
   for (const { messages, tookMs } of owners) record(`sidebar_with_${messages}_messages_each`, latencies(tookMs));
 }
-
-/** The search index and the feed follow at their own pace. */
-const settleAll = (system) => Promise.all(['', 'search_', 'feed_'].map((name) => system.settle(`${name}checkpoints`)));

@@ -16,13 +16,13 @@ const REQUESTS = {
 };
 
 /** A quiet tenant's latency for each kind of request, alone and during each kind of flood. Any error fails the run. */
-export async function measureNeighbours({ rounds, seconds, record }) {
+export async function measureNeighbours({ unratedRounds, seconds, record }) {
   await using(await startSessionlog(), (quiet) =>
     withClient(quiet, async (client) => {
       const noisy = await quiet.asTenant('noisy');
       const [own, theirs] = [await fill(quiet, client, 64, 100, 100), await fill(noisy, client, 2048, 100, 100)];
 
-      for (let round = 0; round < rounds; round++) {
+      for (let round = 0; round < unratedRounds; round++) {
         record('quiet/idle', await probe(quiet, client, own, seconds));
         for (const [kind, request] of Object.entries(REQUESTS)) {
           const figures = await withClient(noisy, async (flooder) => {

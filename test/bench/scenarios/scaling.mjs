@@ -2,13 +2,14 @@ import { checkReadBack, nextEvents } from '../load/events.mjs';
 import { closedLoop } from '../load/measure.mjs';
 import { usageOf } from '../systems/processes.mjs';
 import { startSessionlog } from '../systems/sessionlog.mjs';
-import { using, withClient } from './compared.mjs';
+import { alternate, using, withClient } from './compared.mjs';
 import { fill, replay } from './workloads.mjs';
 
 /** Two deployments side by side, one with ten times the data of the other. They are measured in turn. */
 export async function compareSizes({ rounds, unratedRounds, seconds, sessions, rebuiltEvents, record }) {
   await twoSizes(async (sides) => {
     for (const side of sides) side.long = await fill(side.system, side.client, 10 * side.times, 10_000, 20);
+    for (const { system } of sides) await system.settleAll();
     await alternate(sides, rounds, async ({ system, client, times, long }) =>
       record(`replay_with_${times * 100_000}_events`, await replay(system, client, seconds, long)),
     );
@@ -37,16 +38,10 @@ export async function compareSizes({ rounds, unratedRounds, seconds, sessions, r
   });
 }
 
-function twoSizes(work) {
+export function twoSizes(work) {
   const open = async (times, next) =>
     using(await startSessionlog(), (system) => withClient(system, (client) => next({ system, client, times })));
   return open(1, (small) => open(10, (large) => work([small, large])));
-}
-
-async function alternate(sides, rounds, measure) {
-  for (let round = 0; round < rounds; round++) {
-    for (const side of round % 2 === 0 ? sides : sides.toReversed()) await measure(side);
-  }
 }
 
 /** Strides through the sessions, so that most are not in any cache. */
@@ -70,9 +65,8 @@ export async function storedBytes(system, events) {
   return { jetstream: (await system.logState()).bytes / events, postgres: rows[0].bytes / events };
 }
 
-/** The whole command, from its start to its end. */
 export async function rebuild(system, events) {
-  const startedAt = performance.now();
-  await system.run('rebuild');
-  return { per_second: events / ((performance.now() - startedAt) / 1000) };
+  const { seconds, profile } = await system.run('rebuild');
+  await system.settleAll();
+  return { per_second: events / seconds, profile };
 }

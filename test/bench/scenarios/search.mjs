@@ -1,73 +1,102 @@
-import { newSessions } from '../load/events.mjs';
-import { forAll, latencies, until } from '../load/measure.mjs';
-import { startSessionlog } from '../systems/sessionlog.mjs';
-import { using, withClient } from './compared.mjs';
+import { ok } from 'node:assert';
+import { Corpus, QUERIES, SESSION_MESSAGES } from '../load/corpus.mjs';
+import { closedLoop, forAll, latencies, timed } from '../load/measure.mjs';
+import { PRINCIPALS, SEARCH_HITS } from '../systems/sessionlog.mjs';
+import { alternate } from './compared.mjs';
+import { twoSizes } from './scaling.mjs';
 
-const [SESSION_MESSAGES, MESSAGE_WORDS, VOCABULARY] = [250, 30, 50_000];
-const ROUNDS = 100;
+const MESSAGES_A_REQUEST = 50;
+const SEARCHERS = 8;
+const KINDS = ['owner', 'admin'].flatMap((who) => Object.keys(QUERIES).map((kind) => ({ who, kind })));
 
-/** The nth most common word. */
-const wordOf = (rank) => `w${rank.toString(36)}x`;
+/** In two deployments, one tenant's messages, which its 64 principals and its admin search, and a worker reads from the feed. */
+export async function measureSearch(plan) {
+  const { searchedMessages, messageWords, queriesOfAKind, feedChanges, rounds, seconds, record } = plan;
+  await twoSizes(async (sides) => {
+    for (const side of sides) {
+      side.messages = (searchedMessages / 10) * side.times;
+      side.name = side.times === 1 ? 'a_tenth' : 'all';
+      side.corpus = new Corpus(side.messages, messageWords);
+      record(`indexing_${side.name}`, await fill(side));
+      for (const kind of KINDS) await search(side, kind, 0, { counted: true });
+    }
+    await alternate(sides, rounds, async (side) => record(`searches_among_${side.name}`, await mix(side, seconds)));
 
-/** The first four are in about 85%, 2%, 0.3% and 0.01% of the messages. */
-const QUERIES = {
-  common: () => wordOf(1),
-  middling: (round) => wordOf(100 + round),
-  uncommon: (round) => wordOf(1000 + round),
-  rare: (round) => wordOf(30_000 + round),
-  two_words: (round) => `${wordOf(1)} ${wordOf(100 + round)}`,
-  phrase: (round) => `"${wordOf(1)} ${wordOf(10 + round)}"`,
-  prefix: (round) => `${wordOf(2000 + 36 * round).slice(0, -2)}*`,
-};
-
-/** One tenant's messages, which its 64 principals and its admin search, and a worker then reads from the feed. */
-export async function measureSearch({ searchedMessages, record }) {
-  await using(await startSessionlog(), (system) =>
-    withClient(system, async (client) => {
-      const get = async (request) => JSON.parse((await client.send(request)).body());
-      const sessions = newSessions(searchedMessages / SESSION_MESSAGES);
-      const startedAt = performance.now();
-      await fill(system, client, sessions);
-      await until(async () => !(await get(system.search(null, 'none'))).stale, 'the index', 900_000);
-      const seconds = (performance.now() - startedAt) / 1000;
-      const { rows } = await system.database.query("SELECT pg_total_relation_size('message_texts') AS bytes");
-      record('indexing', { per_second: searchedMessages / seconds, bytes_each: rows[0].bytes / searchedMessages });
-
-      for (const who of ['owner', 'admin']) {
-        for (const [name, queryOf] of Object.entries(QUERIES)) {
-          const tookMs = [];
-          let hits = 0;
-          for (let round = 0; round < ROUNDS; round++) {
-            const askedAt = performance.now();
-            hits += (await get(system.search(who === 'owner' ? sessions[round] : null, queryOf(round)))).hits.length;
-            tookMs.push(performance.now() - askedAt);
-          }
-          if (hits === 0) throw new Error(`The ${who} found nothing for ${name}.`);
-          record(`search_${name}_as_${who}`, { ...latencies(tookMs), hits: hits / ROUNDS });
-        }
+    const [small, large] = sides;
+    for (const { who, kind } of KINDS) {
+      const tookMs = [];
+      let hits = 0;
+      for (let n = 0; n < queriesOfAKind; n++) {
+        const askedAt = performance.now();
+        hits += await search(large, { who, kind }, n);
+        tookMs.push(performance.now() - askedAt);
       }
-      await readFeed(system, get, searchedMessages, record);
-    }),
-  );
+      record(`search_${kind}_as_${who}`, { ...latencies(tookMs), hits: hits / queriesOfAKind });
+    }
+    record('feed', await readFeed(feedChanges < large.messages ? small : large));
+  });
 }
 
-/** Words follow Zipf's law, as in a natural language. */
-async function fill(system, client, sessions) {
-  let seed = 1;
-  const word = () => wordOf(Math.floor(VOCABULARY ** ((seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647)));
-  const message = () => ({ type: 'message', data: { content: Array.from({ length: MESSAGE_WORDS }, word).join(' ') } });
-  for (let sent = 0; sent < SESSION_MESSAGES; sent += 50) {
-    await forAll(sessions, 4, (session) =>
-      client.send(system.call(session, 'POST', '/events', { events: Array.from({ length: 50 }, message) })),
-    );
+/** Through the API, so that the index is as traffic leaves it. */
+async function fill({ system, client, corpus, messages }) {
+  const figures = await timed(system, async () => {
+    for (let sent = 0; sent < SESSION_MESSAGES; sent += MESSAGES_A_REQUEST) {
+      await forAll(corpus.sessions, 4, (session) => {
+        const events = Array.from({ length: MESSAGES_A_REQUEST }, (_, index) => ({
+          type: 'message',
+          data: { content: corpus.text(session.name, sent + index + 1) },
+        }));
+        return client.send(system.call(session, 'POST', '/events', { events }));
+      });
+    }
+    await system.settleAll();
+    return { units: messages };
+  });
+  // Autovacuum would do this during one side's measurement.
+  await system.database.query('VACUUM ANALYZE');
+  const { rows } = await system.database.query("SELECT pg_total_relation_size('message_texts') AS bytes");
+  return { ...figures, bytes_each: rows[0].bytes / messages };
+}
+
+/** Asks the nth query of a kind, checks the answer, and returns its number of hits. */
+async function search({ system, client, corpus }, { who, kind }, n, { counted = false } = {}) {
+  const [query, owner] = [QUERIES[kind](n), who === 'owner' ? { index: n % PRINCIPALS } : null];
+  const { hits, stale } = await client.json(system.search(owner, query.q));
+  ok(!stale, 'The index is behind.');
+  corpus.checkHits(query, hits);
+  if (counted) {
+    const searched = corpus.sessions.filter(({ index }) => !owner || index % PRINCIPALS === owner.index);
+    corpus.checkCount(query, hits, searched, SEARCH_HITS);
   }
+  return hits.length;
 }
 
-async function readFeed(system, get, expected, record) {
-  const startedAt = performance.now();
-  let changes = 0;
-  for (let page; page?.has_more !== false; changes += page.changes.length)
-    page = await get(system.feed(page?.next_cursor));
-  if (changes !== expected) throw new Error(`The feed had ${changes} of ${expected} changes.`);
-  record('feed', { per_second: changes / ((performance.now() - startedAt) / 1000) });
+/** Every kind of query in turn. The unit is one search. */
+function mix(side, seconds) {
+  let turn = 0;
+  return closedLoop(side.system, {
+    workers: SEARCHERS,
+    seconds,
+    async step() {
+      const taken = turn++;
+      await search(side, KINDS[taken % KINDS.length], Math.floor(taken / KINDS.length) % 100);
+      return 1;
+    },
+  });
+}
+
+function readFeed({ system, client, messages }) {
+  return timed(system, async () => {
+    const lastSeqs = new Map();
+    let units = 0;
+    for (let page; page?.has_more !== false; units += page.changes.length) {
+      page = await client.json(system.feed(page?.next_cursor));
+      for (const { ref, event } of page.changes) {
+        ok(event.seq === (lastSeqs.get(ref) ?? 0) + 1, 'The feed skipped or repeated an event.');
+        lastSeqs.set(ref, event.seq);
+      }
+    }
+    ok(units === messages, `The feed had ${units} of ${messages} changes.`);
+    return { units };
+  });
 }

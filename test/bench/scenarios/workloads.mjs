@@ -1,5 +1,5 @@
 import { checkReadBack, MARKER, newSessions, nextEvents } from '../load/events.mjs';
-import { closedLoop, forAll, until } from '../load/measure.mjs';
+import { closedLoop, forAll, latencies, until } from '../load/measure.mjs';
 
 export async function createSessions(system, client, count) {
   const sessions = newSessions(count);
@@ -15,6 +15,30 @@ export async function fill(system, client, count, events, batch) {
   });
   await system.settle?.();
   return sessions;
+}
+
+/** Gives each chat messages until it has `count`, one to a request. */
+export function sayEach(system, client, chats, count) {
+  return forAll(chats, 64, async (chat) => {
+    while (chat.sent < count) {
+      const [text] = nextEvents(chat, 1);
+      const events = [{ type: 'message', role: chat.sent % 2 ? 'user' : 'assistant', data: JSON.parse(text) }];
+      await client.send(system.call(chat, 'POST', '/events', { events }));
+    }
+  });
+}
+
+/** `system.call`, sent and its answer parsed. */
+export const caller =
+  (system, client) =>
+  (...request) =>
+    client.json(system.call(...request));
+
+/** The first second warms up. Its p99 stands apart, so that a slow start is neither hidden nor taken for the rule. */
+export function warmLatencies(deliveries) {
+  const warmAt = deliveries[0].at + 1000;
+  const of = (isWarm) => latencies(deliveries.filter(({ at }) => at >= warmAt === isWarm).map(({ tookMs }) => tookMs));
+  return { ...of(true), first_second_p99_ms: of(false).p99_ms };
 }
 
 /** 64 writers. The unit is one event. */
@@ -45,7 +69,7 @@ export function replay(system, client, seconds, sessions, { limit = 500, workers
     async step(worker) {
       const reader = readers[worker];
       const { chunks } = await client.send(system.page(reader.session, reader.cursor, limit));
-      const events = chunks.reduce((sum, chunk) => sum + countEvents(chunk), 0);
+      const events = countEvents(chunks);
       const end = Buffer.concat(chunks.slice(-2).map((chunk) => chunk.subarray(-200))).toString();
       const [, cursor, hasMore] = /"next_cursor":"([^"]*)","has_more":(\w+)}$/.exec(end);
       Object.assign(reader, { cursor, read: reader.read + events });
@@ -63,7 +87,7 @@ export async function fanout(system, client, seconds) {
   const sessions = await createSessions(system, client, 100);
   const readers = sessions.flatMap((session) => Array.from({ length: 10 }, () => ({ session, received: 0 })));
   await forAll(readers, 32, (reader) =>
-    client.follow(system.follow(reader.session), (chunk) => (reader.received += countEvents(chunk))),
+    client.follow(system.follow(reader.session), (chunk) => (reader.received += countEvents([chunk]))),
   );
   const result = await closedLoop(system, {
     workers: sessions.length,
@@ -85,8 +109,10 @@ export async function fanout(system, client, seconds) {
 
 const MARKER_BYTE = MARKER.charCodeAt(0);
 
-function countEvents(chunk) {
+export function countEvents(chunks) {
   let count = 0;
-  for (let at = chunk.indexOf(MARKER_BYTE); at !== -1; at = chunk.indexOf(MARKER_BYTE, at + 1)) count += 1;
+  for (const chunk of chunks) {
+    for (let at = chunk.indexOf(MARKER_BYTE); at !== -1; at = chunk.indexOf(MARKER_BYTE, at + 1)) count += 1;
+  }
   return count;
 }

@@ -3,7 +3,7 @@ import { scratchDir, startNode } from './processes.mjs';
 
 const JSON_MODE = { 'content-type': 'application/json' };
 
-/** On files, in its JSON mode, where each item of an array is one message. */
+/** That project's Node development server, not its much faster one in Rust. On files, in its JSON mode, where each item of an array is one message. */
 export async function startDurableStreams() {
   const dir = scratchDir();
   const program = join(import.meta.dirname, '../peers/durable-streams.mjs');

@@ -19,10 +19,15 @@ export function scratchDir() {
   return { path, remove: () => rmSync(path, { recursive: true, force: true }) };
 }
 
-/** Starts a Node program, and waits for its standard output to match `ready`. */
-export async function startNode(args, ready, settings = {}) {
+export const startNode = (...given) => startProgram(process.execPath, ...given);
+
+/** Starts a program, and waits for its standard output to match `ready`. With `ipc`, `ask` gets its answer to a message. */
+export async function startProgram(file, args, ready, { ipc } = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !/^SESSIONLOG_(?!CACHE_DIR|\w+_PATH)/.test(name));
-  const child = spawn(process.execPath, args, { env: { ...Object.fromEntries(inherited), ...settings } });
+  const child = spawn(file, args, {
+    env: Object.fromEntries(inherited),
+    stdio: ['pipe', 'pipe', 'pipe', ...(ipc ? ['ipc'] : [])],
+  });
   const exited = once(child, 'exit').finally(() => started.delete(child));
   started.add(child);
 
@@ -30,9 +35,10 @@ export async function startNode(args, ready, settings = {}) {
   child.stderr.on('data', (text) => (said = (said + text).slice(-10_000)));
   const match = await new Promise((resolve, reject) => {
     child.stdout.on('data', (text) => ready.test((said = (said + text).slice(-10_000))) && resolve(ready.exec(said)));
-    exited.then(() => reject(new Error(`${args[0]} ended early:\n${said}`)));
+    exited.then(() => reject(new Error(`${file} ${args[0]} ended early:\n${said}`)));
   });
-  return { pid: child.pid, match, stop: () => (child.kill(), exited) };
+  const ask = async (message) => (child.send(message), (await once(child, 'message'))[0]);
+  return { pid: child.pid, match, ask, stop: () => (child.kill(), exited) };
 }
 
 /**
@@ -54,7 +60,7 @@ export function usageOf(rootPids, { withMemory = false } = {}) {
 
   const usage = {};
   for (const { pid, name, ticks } of family) {
-    const program = (usage[/^(nats|postgres)/.exec(name)?.[0] ?? 'node'] ??= { cpuSeconds: 0, memoryMib: 0 });
+    const program = (usage[/^(nats|postgres|redis)/.exec(name)?.[0] ?? 'node'] ??= { cpuSeconds: 0, memoryMib: 0 });
     program.cpuSeconds += ticks / TICKS_PER_SECOND;
     if (withMemory)
       program.memoryMib += (/^Pss:\s+(\d+)/m.exec(readOrEmpty(`/proc/${pid}/smaps_rollup`))?.[1] ?? 0) / 1024;

@@ -5,16 +5,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { connect } from 'nats';
 import pg from 'pg';
+import { profiling } from '../profiles.mjs';
 import { appendBody, readAll } from './paged-api.mjs';
 import { builtPath, requireBuilt, scratchDir, startNode } from './processes.mjs';
 
-const PRINCIPALS = 64;
+export const PRINCIPALS = 64;
+export const SEARCH_HITS = 20;
+/** Of the servers that `up` has started. */
+export const serverVersions = {};
 
 /** `sessionlog up` with its default settings, and a token for each of 64 principals. */
-export async function startSessionlog(settings = {}, checkout = undefined) {
+export async function startSessionlog(checkout = undefined) {
   const cli = builtPath('apps/cli/src/main.js', checkout);
   const dir = scratchDir();
-  const up = await startNode([cli, 'up', '--port', '0', '--data-dir', dir.path], /#token=/, settings);
+  const ipc = profiling.folder !== undefined;
+  const preload = ipc ? ['--import', import.meta.resolve('./profiler.mjs')] : [];
+  const up = await startNode([...preload, cli, 'up', '--port', '0', '--data-dir', dir.path], /#token=/, { ipc });
   const { url } = JSON.parse(readFileSync(join(dir.path, 'connection.json'), 'utf8'));
   const { layoutOf } = requireBuilt('apps/cli/src/data-dir/layout.js');
   const { env } = JSON.parse(readFileSync(layoutOf(dir.path).services, 'utf8'));
@@ -31,7 +37,18 @@ export async function startSessionlog(settings = {}, checkout = undefined) {
   const manager = await nats.jetstreamManager();
   const database = new pg.Client(env.SESSIONLOG_DATABASE_URL);
   await database.connect();
-  const logState = async () => (await manager.streams.info('SESSIONLOG_LOG_0')).state;
+  const logState = async (options) => (await manager.streams.info('SESSIONLOG_LOG_0', options)).state;
+  serverVersions.nats = nats.info.version;
+  serverVersions.postgres = (await database.query('SHOW server_version')).rows[0].server_version.split(' ')[0];
+
+  /** The whole command, from its start to its end. It runs in a process of its own, so that is what is profiled. */
+  async function run(...command) {
+    const flags = ipc ? ['--cpu-prof', '--cpu-prof-dir', dir.path, '--cpu-prof-name', 'profile'] : [];
+    const startedAt = performance.now();
+    const { stdout } = await promisify(execFile)(process.execPath, [...flags, cli, ...command, '--data-dir', dir.path]);
+    const seconds = (performance.now() - startedAt) / 1000;
+    return { stdout, seconds, profile: ipc && JSON.parse(readFileSync(join(dir.path, 'profile'), 'utf8')) };
+  }
 
   async function asTenant(tenant) {
     const bearer = async (principal, scopes) =>
@@ -46,6 +63,8 @@ export async function startSessionlog(settings = {}, checkout = undefined) {
     const system = {
       url,
       pids: [up.pid],
+      token: tokens[0].split(' ')[1],
+      profiler: ipc ? up.ask : undefined,
       append: (session, texts, { durability, key } = {}) => ({
         method: 'POST',
         path: path(session),
@@ -73,7 +92,7 @@ export async function startSessionlog(settings = {}, checkout = undefined) {
       /** As the session's owner, or without one as the admin. */
       search: (session, q) => ({
         method: 'GET',
-        path: `/v1${session ? '' : '/admin'}/search?limit=20&q=${encodeURIComponent(q)}`,
+        path: `/v1${session ? '' : '/admin'}/search?limit=${SEARCH_HITS}&q=${encodeURIComponent(q)}`,
         headers: session ? headersOf(session) : { authorization: admin },
       }),
       feed: (cursor = '') => ({
@@ -81,9 +100,9 @@ export async function startSessionlog(settings = {}, checkout = undefined) {
         path: `/v1/feed?limit=500&after=${cursor}`,
         headers: { authorization: admin },
       }),
-      follow: (session) => ({
+      follow: (session, { drafts } = {}) => ({
         method: 'GET',
-        path: path(session),
+        path: path(session) + (drafts ? '?draft=true' : ''),
         headers: headersOf(session, { accept: 'text/event-stream' }),
       }),
       readAll: (client, session) => readAll(system, client, session),
@@ -93,14 +112,19 @@ export async function startSessionlog(settings = {}, checkout = undefined) {
         headers: { authorization: admin },
         body: JSON.stringify(policy),
       }),
+      sweep: () => ({ method: 'POST', path: '/v1/admin/sweep', headers: { authorization: admin } }),
 
       /** The clock stops only when the projector has caught up. */
-      async settle(checkpoints = 'checkpoints') {
+      async settle(checkpoints = 'checkpoints', pollMs = 2) {
         const { last_seq } = await logState();
         while (!((await database.query(`SELECT position FROM ${checkpoints}`)).rows[0]?.position >= last_seq))
-          await sleep(2);
+          await sleep(pollMs);
       },
-      run: (command) => promisify(execFile)(process.execPath, [cli, command, '--data-dir', dir.path]),
+      /** The search index and the feed follow at their own pace. */
+      async settleAll() {
+        for (const name of ['', 'search_', 'feed_']) await system.settle(`${name}checkpoints`, 20);
+      },
+      run,
       asTenant,
       nats,
       database,
