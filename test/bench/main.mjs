@@ -78,7 +78,7 @@ function record(name, { profile, ...figures }) {
   if (profile) saveProfile(`${name}-${samples.get(name).length}`, profile);
 }
 
-process.once('SIGINT', () => process.exit(130));
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(130));
 if (options.profile) profiling.folder = pathOf(options.profile);
 await compareSystems({ ...plan, chosen, record });
 for (const [name, measure] of Object.entries(SCENARIOS)) if (chosen.includes(name)) await measure({ ...plan, record });
