@@ -3,7 +3,7 @@ import { cpus, totalmem } from 'node:os';
 import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { chart } from './chart.mjs';
-import { FULL, QUICK } from './plans.mjs';
+import { FULL, NOT_QUICK, QUICK } from './plans.mjs';
 import { profiling, saveProfile } from './profiles.mjs';
 import { describe, RATIOS, summarise } from './report.mjs';
 import { measureAlone } from './scenarios/alone.mjs';
@@ -33,7 +33,7 @@ const SCENARIOS = {
 const NAMES = [...COMPARED, ...Object.keys(SCENARIOS)];
 
 const program = new Command('npm run bench --')
-  .option('--quick', 'every ratio, from fewer and shorter rounds without restarts')
+  .option('--quick', `fewer and shorter rounds without restarts, and none of ${NOT_QUICK.join(', ')}`)
   .option('--only <pattern>', "only the workloads that match, or what a ratio's name needs")
   .option('--set <size=number...>', 'change sizes of the plan, as in "rounds=1 seconds=10"')
   .option('--profile <folder>', 'write a CPU profile of the services for each timed part, and print its top')
@@ -59,7 +59,9 @@ for (const setting of options.set ?? []) {
 const needed = Object.entries(RATIOS)
   .filter(([name]) => new RegExp(`^(${options.only})$`).test(name))
   .flatMap(([, [ours, theirs, , scenario]]) => scenario ?? [ours, theirs]);
-const chosen = NAMES.filter((name) => needed.includes(name) || new RegExp(options.only ?? '').test(name));
+const chosen = options.only
+  ? NAMES.filter((name) => needed.includes(name) || new RegExp(options.only).test(name))
+  : NAMES.filter((name) => !(options.quick && NOT_QUICK.includes(name)));
 if (chosen.length === 0) program.error(`No workload or ratio matches "${options.only}". See --help.`);
 
 const redis = redisVersion();

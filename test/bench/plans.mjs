@@ -19,9 +19,13 @@ export const FULL = {
   blobMib: 256,
   searchedMessages: 1_000_000,
   messageWords: 30,
+  messagesARequest: 50,
   queriesOfAKind: 100,
   feedChanges: 1_000_000,
 };
+
+/** They would take `--quick` past ten minutes, so it runs them only if `--only` names them. */
+export const NOT_QUICK = ['neighbours', 'blobs', 'alone'];
 
 export const QUICK = {
   ...FULL,
@@ -42,6 +46,7 @@ export const QUICK = {
   sidebars: 100,
   blobMib: 16,
   messageWords: 6,
+  messagesARequest: 250,
   queriesOfAKind: 10,
   feedChanges: 100_000,
 };

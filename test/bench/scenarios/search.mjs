@@ -5,7 +5,6 @@ import { PRINCIPALS, SEARCH_HITS } from '../systems/sessionlog.mjs';
 import { alternate } from './compared.mjs';
 import { twoSizes } from './scaling.mjs';
 
-const MESSAGES_A_REQUEST = 50;
 const SEARCHERS = 8;
 const KINDS = ['owner', 'admin'].flatMap((who) => Object.keys(QUERIES).map((kind) => ({ who, kind })));
 
@@ -17,7 +16,7 @@ export async function measureSearch(plan) {
       side.messages = (searchedMessages / 10) * side.times;
       side.name = side.times === 1 ? 'a_tenth' : 'all';
       side.corpus = new Corpus(side.messages, messageWords);
-      record(`indexing_${side.name}`, await fill(side));
+      record(`indexing_${side.name}`, await fill(side, plan.messagesARequest));
       for (const kind of KINDS) await search(side, kind, 0, { counted: true });
     }
     await alternate(sides, rounds, async (side) => record(`searches_among_${side.name}`, await mix(side, seconds)));
@@ -38,11 +37,11 @@ export async function measureSearch(plan) {
 }
 
 /** Through the API, so that the index is as traffic leaves it. */
-async function fill({ system, client, corpus, messages }) {
+async function fill({ system, client, corpus, messages }, batch) {
   const figures = await timed(system, async () => {
-    for (let sent = 0; sent < SESSION_MESSAGES; sent += MESSAGES_A_REQUEST) {
+    for (let sent = 0; sent < SESSION_MESSAGES; sent += batch) {
       await forAll(corpus.sessions, 4, (session) => {
-        const events = Array.from({ length: MESSAGES_A_REQUEST }, (_, index) => ({
+        const events = Array.from({ length: Math.min(batch, SESSION_MESSAGES - sent) }, (_, index) => ({
           type: 'message',
           data: { content: corpus.text(session.name, sent + index + 1) },
         }));
