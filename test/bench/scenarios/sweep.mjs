@@ -5,11 +5,12 @@ import { checkReadBack, nextEvents } from '../load/events.mjs';
 import { forAll, latencies, openLoop, timed, until } from '../load/measure.mjs';
 import { startSessionlog } from '../systems/sessionlog.mjs';
 import { using, withClient } from './compared.mjs';
-import { fill } from './workloads.mjs';
+import { appends, fill } from './workloads.mjs';
 
 const [EVENTS, EVENTS_A_COMMIT] = [40, 10];
 const PURGES_AT_ONCE = 8;
 const BARE = 'BARE';
+const WITH_SUBJECTS = { subjects_filter: '>' };
 
 const SWEPT = `
   SELECT WHERE NOT EXISTS (SELECT FROM disposals WHERE NOT done)
@@ -19,10 +20,14 @@ const SWEPT = `
 export async function measureSweep({ sweptSessions: count, record }) {
   await using(await startSessionlog(), (system) =>
     withClient(system, async (client) => {
+      // A process that has just started would fall behind the appends' fixed rate.
+      await appends(system, client, 3);
       const expiring = await system.asTenant('expiring');
+      const before = await system.logState(WITH_SUBJECTS);
       await fill(expiring, client, count, EVENTS, EVENTS_A_COMMIT);
-      const { bytes, messages, subjects } = await system.logState({ subjects_filter: '>' });
-      const names = Object.keys(subjects);
+      const after = await system.logState(WITH_SUBJECTS);
+      const names = Object.keys(after.subjects).filter((name) => !(name in before.subjects));
+      const messageBytes = Math.round((after.bytes - before.bytes) / (after.messages - before.messages));
       const writers = await fill(system, client, 64, 1, 1);
       await system.settleAll();
 
@@ -33,7 +38,7 @@ export async function measureSweep({ sweptSessions: count, record }) {
         await until(() => sleep(100).then(isSwept), 'the sweep', 900_000);
       });
       // Each session keeps the one commit that records its prune.
-      const { subjects: left } = await system.logState({ subjects_filter: '>' });
+      const { subjects: left } = await system.logState(WITH_SUBJECTS);
       deepStrictEqual(
         names.map((name) => left[name]),
         new Array(count).fill(1),
@@ -42,7 +47,7 @@ export async function measureSweep({ sweptSessions: count, record }) {
       record('append_during_sweep', swept.appends);
 
       await system.settleAll();
-      const purge = await fillBareStream(system, names, Math.round(bytes / messages));
+      const purge = await fillBareStream(system, before, names, messageBytes);
       const purged = await whileAppending(system, client, writers, count, purge);
       record('bare_purges', purged.work);
       await checkReadBack(system, client, writers, { ordered: false });
@@ -67,7 +72,7 @@ async function whileAppending(system, client, writers, units, work) {
 }
 
 /** Lays a stream out as the log is before its purges, and returns the function that does them. */
-async function fillBareStream(system, names, messageBytes) {
+async function fillBareStream(system, before, names, messageBytes) {
   const [manager, stream] = [await system.nats.jetstreamManager(), system.nats.jetstream()];
   await manager.streams.add({ name: BARE, subjects: ['bare.>'] });
   const [subjects, commits, payload] = [
@@ -75,6 +80,10 @@ async function fillBareStream(system, names, messageBytes) {
     EVENTS / EVENTS_A_COMMIT,
     randomBytes(messageBytes),
   ];
+  // A purge costs more in a longer stream, so this one too begins with what the warming up wrote.
+  const earlier = Object.entries(before.subjects).flatMap(([name, count]) => new Array(count).fill(`bare.${name}`));
+  const filler = randomBytes(Math.round(before.bytes / before.messages));
+  await forAll(earlier, 64, (subject) => stream.publish(subject, filler));
   await forAll(subjects, 64, async (subject) => {
     for (let commit = 0; commit < commits; commit++) await stream.publish(subject, payload);
   });
