@@ -111,17 +111,23 @@ describeInBrowser("the dashboard's policy, people and audit views", () => {
       // Short of the silence after which the SDK takes a stream for dead.
       await page.clock.runFor(40_000);
     }
-    const { entries } = await admin.admin.audit();
-    const actions = entries.map(({ action }) => action).filter((action) => action !== 'admin.audit');
-    expect(actions.sort()).toEqual([
+    const actions = async () =>
+      (await admin.admin.audit()).entries.map(({ action }) => action).filter((action) => action !== 'admin.audit');
+    // The lists are of children and forks. The view is read again once the stream has begun.
+    const calls = [
       'admin.consumers.list',
+      'admin.sessions.list',
+      'admin.sessions.list',
       'admin.stats',
       'events.read',
       'events.read',
       'session.generations',
       'session.get',
+      'session.get',
       'session.leases',
       'share.list',
-    ]);
+    ];
+    await eventually(async () => (await actions()).length >= calls.length);
+    expect((await actions()).sort()).toEqual(calls);
   });
 });

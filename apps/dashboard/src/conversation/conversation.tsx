@@ -58,8 +58,8 @@ export function Conversation({ view, state, ...props }: ConversationProps) {
 
   const closeDialog = () => {
     setRedacting(null);
-    // The button that opened it has gone with the event's data.
-    if (document.activeElement === document.body) list.current?.focus();
+    // The button that opened it may have gone, with the event's data or with its row.
+    list.current?.focus();
   };
 
   const content = () => {
