@@ -50,6 +50,8 @@ it('begins a new answer with a new run, a marker or another message id', () => {
   expect(answers(rowsOf([delta('a'), { type: 'answer.end', data: {} }, delta('b')]))).toEqual(['a', 'b']);
   const of = (message_id) => ({ type: 'delta', data: { text: message_id, message_id } });
   expect(answers(rowsOf([of('a'), of('a'), of('b')]))).toEqual(['aa', 'b']);
+  const labelled = (ids) => answers(rowsOf([...ids].map((id) => ({ ...delta(id), id }))));
+  expect([labelled('aabb'), labelled('abc')]).toEqual([['aa', 'bb'], ['abc']]);
 });
 
 it("folds a stream only if the message has all of it, and never an earlier run's", () => {

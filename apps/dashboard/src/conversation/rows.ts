@@ -33,13 +33,21 @@ function cachedEntry(event: RawEvent): Entry {
 /** A tool's arguments are laid out anew in the message. */
 const squeezed = (text: string) => text.replace(/\s+/g, '');
 
+type Stream = Extract<Row, { kind: 'stream' }>;
+
+function continues({ events: [first, second], ...stream }: Stream, event: RawEvent, answerId: string | undefined) {
+  if (answerId !== undefined) return answerId === stream.answerId;
+  // An `id` may be each event's own. It names the answer only where two pieces have shared it.
+  return !(event.id && first.id && first.id === second?.id && first.id !== event.id);
+}
+
 /** Rows, built from events and the runs that wrote them, in the order of time. */
 export class Transcript {
   readonly rows: Row[] = [];
   /** Tools' names by call id, for the formats whose results do not repeat them. */
   readonly callNames = new Map<string, string>();
   /** The answer that the next delta continues. Bookkeeping may have come after it. */
-  private stream: Extract<Row, { kind: 'stream' }> | undefined;
+  private stream: Stream | undefined;
   private run = { epoch: 0, firstRow: 0 };
 
   add(row: Row): void {
@@ -72,7 +80,7 @@ export class Transcript {
         return this.add({ ...fresh, kind: 'compaction', summary: entry.summary });
       case 'delta': {
         const { answerId, pieces } = entry;
-        if (this.stream && (answerId ?? this.stream.answerId) === this.stream.answerId) this.stream.events.push(event);
+        if (this.stream && continues(this.stream, event, answerId)) this.stream.events.push(event);
         else this.rows.push((this.stream = { ...fresh, kind: 'stream', parts: [], answerId, repeated: false }));
         this.stream.parts = joined(this.stream.parts, pieces);
         return;
