@@ -1,0 +1,1 @@
+"""Stores each message of a thread once, whichever values and writes hold it."""

@@ -1,0 +1,66 @@
+"""Turns a thread's records back into what LangGraph stored."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import Checkpoint, CheckpointMetadata, CheckpointTuple
+
+from .._shared.history_error import HistoryError
+from .._shared.mirror import fetch_beside
+from .._shared.records import Record
+from .._shared.store import Store
+from ._events import VALUE
+from ._messages.holes import put_messages
+from ._messages.pool_reader import messages_at, without_idle_removals
+from ._packing import unpack
+from ._thread import StoredValue, Thread
+
+
+def config_of(thread_id: str, ns: str, checkpoint_id: str) -> RunnableConfig:
+    return {"configurable": {"thread_id": thread_id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}}
+
+
+def id_of(checkpoint: Record) -> str:
+    return (checkpoint.id or "").partition(" ")[2]
+
+
+def metadata_of(thread: Thread, checkpoint: Record) -> dict[str, Any]:
+    metadata: dict[str, Any] = unpack(thread.serde, thread.open(checkpoint)["metadata"])
+    return metadata
+
+
+async def read_tuple(store: Store, thread: Thread, record: Record) -> CheckpointTuple:
+    fields = thread.open(record)
+    stored = {channel: value for channel, (_, value) in fields["values"].items()}
+    writes = thread.writes_at(record.id or "")
+    keys = {value["key"] for value in (*stored.values(), *(write.value for write in writes)) if "key" in value}
+    fetched = {it.id: it for it in await fetch_beside(store, thread.mirror, VALUE, sorted(keys))}
+    if len(fetched) < len(keys):
+        raise HistoryError(thread.ref, "partial", f"a value of checkpoint {id_of(record)} is gone")
+
+    values = {channel: _value_of(thread, value, fetched, is_write=False) for channel, value in stored.items()}
+    # A task that has lost one of its writes is as one that has not run.
+    lost = {write.task for write in writes if "key" in write.value and fetched[write.value["key"]].redacted}
+    pending = [
+        (write.task, write.channel, _value_of(thread, write.value, fetched, is_write=True))
+        for write in writes
+        if write.task not in lost
+    ]
+    checkpoint = {**unpack(thread.serde, fields["checkpoint"]), "id": id_of(record), "channel_values": values}
+    return CheckpointTuple(
+        config=config_of(thread.id, fields["ns"], id_of(record)),
+        checkpoint=cast(Checkpoint, checkpoint),
+        metadata=cast(CheckpointMetadata, unpack(thread.serde, fields["metadata"])),
+        parent_config=config_of(thread.id, fields["ns"], fields["parent"]) if fields["parent"] else None,
+        pending_writes=without_idle_removals(pending, values) if thread.mirror.page.redactions else pending,
+    )
+
+
+def _value_of(thread: Thread, stored: StoredValue, fetched: Mapping[str | None, Record], *, is_write: bool) -> Any:
+    value = unpack(thread.serde, thread.open(fetched[stored["key"]]) if "key" in stored else stored)
+    if "lists" not in stored:
+        return value
+    rest, paths = value
+    places = zip(paths, stored["lists"], strict=True)
+    return put_messages(rest, paths, [messages_at(thread.pool, *place, is_write=is_write) for place in places])
