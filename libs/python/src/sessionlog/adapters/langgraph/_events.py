@@ -35,6 +35,10 @@ def place_of(ns: str, checkpoint_id: str) -> str:
     return f"{_digest(ns)[:16]} {checkpoint_id}"
 
 
+def id_of(checkpoint: Record) -> str:
+    return (checkpoint.id or "").partition(" ")[2]
+
+
 def typescript_guard() -> Record:
     """Has the TypeScript adapter refuse the thread for its format. Without a head, it would take it for empty."""
     return Record(HEAD, _digest("")[:32], encode({}))

@@ -10,7 +10,7 @@ from .._shared.history_error import HistoryError
 from .._shared.mirror import fetch_beside
 from .._shared.records import Record
 from .._shared.store import Store
-from ._events import VALUE
+from ._events import VALUE, id_of
 from ._messages.holes import put_messages
 from ._messages.pool_reader import messages_at, without_idle_removals
 from ._packing import unpack
@@ -19,10 +19,6 @@ from ._thread import StoredValue, Thread
 
 def config_of(thread_id: str, ns: str, checkpoint_id: str) -> RunnableConfig:
     return {"configurable": {"thread_id": thread_id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}}
-
-
-def id_of(checkpoint: Record) -> str:
-    return (checkpoint.id or "").partition(" ")[2]
 
 
 def metadata_of(thread: Thread, checkpoint: Record) -> dict[str, Any]:
@@ -55,6 +51,21 @@ async def read_tuple(store: Store, thread: Thread, record: Record) -> Checkpoint
         parent_config=config_of(thread.id, fields["ns"], fields["parent"]) if fields["parent"] else None,
         pending_writes=without_idle_removals(pending, values) if thread.mirror.page.redactions else pending,
     )
+
+
+async def tuple_if_matching(
+    store: Store, thread: Thread, record: Record, wanted: Mapping[str, Any]
+) -> CheckpointTuple | None:
+    """None too for a checkpoint that a redaction has broken."""
+    try:
+        metadata = metadata_of(thread, record)
+        if any(metadata.get(name) != value for name, value in wanted.items()):
+            return None
+        return await read_tuple(store, thread, record)
+    except HistoryError as error:
+        if error.fault != "redacted":
+            raise
+        return None
 
 
 def _value_of(thread: Thread, stored: StoredValue, fetched: Mapping[str | None, Record], *, is_write: bool) -> Any:

@@ -10,7 +10,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from .._shared.history_error import HistoryError
 from .._shared.mirror import Mirror
 from .._shared.records import Record, decode, unreadable
-from ._events import CHECKPOINT, REMOVED, WRITES, place_of
+from ._events import CHECKPOINT, REMOVED, WRITES, id_of, place_of
 from ._messages.pool import Pool
 
 # A value without its messages: `Packed`, or `{"key"}` for the event that has that. Its `lists` are the messages.
@@ -61,6 +61,12 @@ class Thread:
         if place not in self.removed and any(place == parent for parent in self._parent_places()):
             raise HistoryError(self.ref, "partial", f"it builds on checkpoint {checkpoint_id}, which is gone")
         return None
+
+    def newest_first(self, ns: str | None, only: str | None, before: str | None) -> list[Record]:
+        start = "" if ns is None else place_of(ns, "")
+        records = [record for place, record in self.checkpoints.items() if place.startswith(start)]
+        wanted = [it for it in records if (not only or id_of(it) == only) and (not before or id_of(it) < before)]
+        return sorted(wanted, key=id_of, reverse=True)
 
     def latest_place(self, ns: str) -> str:
         start = place_of(ns, "")
