@@ -147,3 +147,11 @@ it('applies a transaction once, and only to the suffix that it expects', async (
   await expect(replace('three', ['b'], ['d'])).rejects.toThrow('does not end with');
   expect(await session.getItems()).toEqual([said('a'), said('c')]);
 });
+
+it('refuses the items of the Python adapter, which its framework would misread', async () => {
+  const data = { format: 'python/1', payload: { type: 'function_call_output', call_id: 'c1', output: 'refunded' } };
+  await client.append(session.ref, [{ type: 'item', id: 'function_call_output', data }]);
+  for (const read of [() => session.getItems(), () => session.getItems(1), () => session.popItem()]) {
+    await expect(read()).rejects.toMatchObject({ name: 'HistoryError', fault: 'unreadable' });
+  }
+});

@@ -1,6 +1,7 @@
 import type { AgentInputItem } from '@openai/agents-core';
 import { isRecord } from '../../json-text';
 import { decodeRecord, encodeRecord, fromBase64, toBase64 } from '../shared/encoding';
+import { HistoryError } from '../shared/history-error';
 import type { MirroredEvent } from '../shared/mirror';
 import type { RawNewEvent } from '../shared/writing';
 
@@ -9,6 +10,8 @@ const TOMBSTONE = 'openai.tombstone';
 const ALL = 'all';
 /** Stands in for binary image and file data, which JSON would turn into an object of numbers. */
 const BYTES = '$sessionlog.bytes';
+/** How the Python adapter's records start. They wrap items of the Python SDK, whose fields have other names. */
+const PYTHON_RECORD = '{"format":"python/';
 
 export function eventOf(item: AgentInputItem): RawNewEvent {
   const raw = JSON.stringify(item, function (this: Record<string, unknown>, key, value: unknown) {
@@ -44,6 +47,9 @@ export function liveItemFilter(ref: string): (event: MirroredEvent) => boolean {
   let unnamed = 0;
   let isPastStart = false;
   return (event) => {
+    if (event.raw.startsWith(PYTHON_RECORD)) {
+      throw new HistoryError(ref, 'unreadable', `event ${event.seq} was written by the Python adapter`);
+    }
     if ((isPastStart ||= removesAll(event))) return false;
     if (event.type === TOMBSTONE && event.redacted) unnamed++;
     else if (event.type === TOMBSTONE) removed.add(decodeRecord<{ seq: number }>(ref, event).seq);

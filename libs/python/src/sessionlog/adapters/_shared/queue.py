@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
 
-from sessionlog import Unavailable
+from ... import Unavailable
 
 
 class WriteQueue:

@@ -5,8 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from sessionlog import NotFound, SeqConflict
-
+from ... import NotFound, SeqConflict
 from .history_error import HistoryError
 from .parts import appends_of
 from .records import Record
@@ -63,4 +62,4 @@ async def _remove(store: Store, ref: str, request: Callable[[str], Awaitable[Non
         _, records = await store.read(ref, limit=1, large=False)
         if records:
             raise
-    store.mirrors.drop((store.principal, ref))
+    store.mirrors.drop(store.key_of(ref))

@@ -7,7 +7,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import Checkpoint, CheckpointMetadata, CheckpointTuple
 
 from .._shared.history_error import HistoryError
-from .._shared.mirror import fetch_beside
+from .._shared.reading import fetch_beside
 from .._shared.records import Record
 from .._shared.store import Store
 from ._events import VALUE, id_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from .._shared.mirror import fetch_beside
+from .._shared.reading import fetch_beside
 from .._shared.records import Record, encode
 from .._shared.store import Store
 from ._events import CHECKPOINT, REMOVED, VALUE, WRITES

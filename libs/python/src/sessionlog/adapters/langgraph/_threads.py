@@ -13,10 +13,9 @@ from langgraph.checkpoint.base import (
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
-from sessionlog import Unavailable
-
+from ... import Unavailable
 from .._shared.cache import Cache
-from .._shared.mirror import retained_mirror, retry_on_redaction, whole_mirror
+from .._shared.reading import retained_mirror, retry_on_redaction, whole_mirror
 from .._shared.records import Record
 from .._shared.store import Store
 from .._shared.writing import append_whole, erase, retry_on_conflict
@@ -101,7 +100,7 @@ class Threads:
         target = self._prefix + _name(target_id)
         source = await self._open(_name(source_id))
         if source.checkpoints:
-            await self._store.fork(source.ref, target)
+            await self._store.fork(source.ref, target, source.mirror.stored[-1].seq)
 
     async def prune(self, thread_ids: Sequence[str], strategy: str) -> None:
         if strategy not in ("keep_latest", "delete"):

@@ -1,12 +1,11 @@
 from typing import cast
 
-from agents import SessionSettings as AgentSessionSettings
-from agents import TResponseInputItem
+from agents import SessionSettings, TResponseInputItem
 
-from sessionlog import AsyncClient, Client
-
-from .._shared.mirror import whole_mirror
-from .._shared.store import Options, Store
+from ... import AsyncClient, Client
+from ...api import Settings
+from .._shared.reading import whole_mirror
+from .._shared.store import Durability, Store
 from .._shared.writing import append_whole, reset, retry_on_conflict
 from ._items import live_slots, record_of, tombstone_of
 
@@ -22,10 +21,9 @@ class SessionlogSession:
         session_id: str,
         client: Client | AsyncClient,
         *,
-        session_settings: AgentSessionSettings | None = None,
+        session_settings: SessionSettings | None = None,
         prefix: str = "openai/",
-        principal: str | None = None,
-        create: SessionSettings | None = None,
+        create: Settings | None = None,
         durability: Durability | None = None,
     ) -> None:
         if not isinstance(session_id, str) or not session_id:
@@ -33,7 +31,7 @@ class SessionlogSession:
         self.session_id = session_id
         self.session_settings = session_settings
         self.ref = prefix + session_id
-        self._store = Store(Options(client, principal, create, durability), blocking=False)
+        self._store = Store(client, create, durability, blocking=False)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         if limit is None and self.session_settings:
