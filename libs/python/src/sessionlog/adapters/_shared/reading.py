@@ -65,6 +65,13 @@ async def fetch_beside(
     return found
 
 
+async def assert_current(store: Store, mirror: Mirror) -> None:
+    """Raises if the session has lost anything that the mirror has."""
+    page, _ = await store.read(mirror.page.ref, after=mirror.page.next_cursor, limit=1, large=False)
+    _assert_same(mirror.page, page)
+    assert_whole(page)
+
+
 async def retry_on_redaction(read: Callable[[], Awaitable[Result]]) -> Result:
     for _ in range(READ_ATTEMPTS - 1):
         with suppress(RedactedMeanwhile):

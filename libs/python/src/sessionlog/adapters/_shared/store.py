@@ -1,7 +1,7 @@
 """The requests that adapters make, in either of the client's styles.
 
-An adapter's logic is written once, as coroutines. With a blocking store they never suspend, so `finish` runs them on the
-caller's thread, with no event loop.
+An adapter's logic is written once, as coroutines. With a blocking store they never suspend, so `finish` runs them on
+the caller's thread, with no event loop.
 """
 
 import asyncio
@@ -98,7 +98,9 @@ class Store:
     async def append(
         self, ref: str, records: Sequence[Record], generation: int | None, last_seq: int | None
     ) -> AppendReceipt:
-        events: list[NewEvent] = [{"type": it.type, "id": it.id, "role": it.role, "raw": it.text or ""} for it in records]
+        events: list[NewEvent] = [
+            {"type": it.type, "id": it.id, "role": it.role, "raw": it.text or ""} for it in records
+        ]
         return await _settled(
             self._client.append(
                 ref,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from ... import NotFound, SeqConflict
+from ... import EventPage, NotFound, SeqConflict
 from .history_error import HistoryError
 from .parts import appends_of
 from .records import Record
@@ -19,15 +19,20 @@ CONFLICT_PAUSE_SECONDS = 0.01
 DOT_SEGMENT = re.compile(r"(^|/)\.\.?(/|$)")
 
 
+class Overtaken(HistoryError):
+    """The session is not the one that a write was made for."""
+
+
 async def append_whole(
-    store: Store, ref: str, records: Sequence[Record], generation: int | None = None, last_seq: int | None = None
+    store: Store, ref: str, records: Sequence[Record], seen: EventPage | None = None, last_seq: int | None = None
 ) -> None:
-    """Stores any number of events so that a mirror has all or none, if the session is at `generation` and `last_seq`."""
-    session_id = None
+    """Stores any number of events so that a mirror has all or none. They may build on what was `seen`."""
+    session_id, generation = (seen.session_id, seen.generation) if seen else (None, None)
     for part in appends_of(records):
         receipt = await store.append(ref, part, generation, last_seq)
+        # A session that is forgotten and written again has the same generation, but not the same id.
         if session_id not in (None, receipt.session_id):
-            raise HistoryError(ref, "changed", "it was reset or deleted while it was being written")
+            raise Overtaken(ref, "changed", "it was reset or deleted while it was being written")
         session_id = receipt.session_id
         last_seq = None if last_seq is None else receipt.last_seq
 
@@ -37,7 +42,7 @@ async def retry_on_conflict(store: Store, read_and_append: Callable[[], Awaitabl
     for attempt in range(1, CONFLICT_ATTEMPTS):
         try:
             return await read_and_append()
-        except SeqConflict:
+        except (SeqConflict, Overtaken):
             await store.sleep(random.uniform(0, attempt * CONFLICT_PAUSE_SECONDS))
     return await read_and_append()
 

@@ -21,11 +21,6 @@ def config_of(thread_id: str, ns: str, checkpoint_id: str) -> RunnableConfig:
     return {"configurable": {"thread_id": thread_id, "checkpoint_ns": ns, "checkpoint_id": checkpoint_id}}
 
 
-def metadata_of(thread: Thread, checkpoint: Record) -> dict[str, Any]:
-    metadata: dict[str, Any] = unpack(thread.serde, thread.open(checkpoint)["metadata"])
-    return metadata
-
-
 async def read_tuple(store: Store, thread: Thread, record: Record) -> CheckpointTuple:
     fields = thread.open(record)
     stored = {channel: value for channel, (_, value) in fields["values"].items()}
@@ -38,6 +33,8 @@ async def read_tuple(store: Store, thread: Thread, record: Record) -> Checkpoint
     values = {channel: _value_of(thread, value, fetched, is_write=False) for channel, value in stored.items()}
     # A task that has lost one of its writes is as one that has not run.
     lost = {write.task for write in writes if "key" in write.value and fetched[write.value["key"]].redacted}
+    if (lost or any(it.redacted for it in thread.writes.get(record.id or "", ()))) and thread.has_delta_channel:
+        raise HistoryError(thread.ref, "redacted", f"its state needs the writes after checkpoint {id_of(record)}")
     pending = [
         (write.task, write.channel, _value_of(thread, write.value, fetched, is_write=True))
         for write in writes
@@ -58,7 +55,7 @@ async def tuple_if_matching(
 ) -> CheckpointTuple | None:
     """None too for a checkpoint that a redaction has broken."""
     try:
-        metadata = metadata_of(thread, record)
+        metadata = thread.metadata(record)
         if any(metadata.get(name) != value for name, value in wanted.items()):
             return None
         return await read_tuple(store, thread, record)

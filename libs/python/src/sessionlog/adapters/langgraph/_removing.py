@@ -1,4 +1,4 @@
-"""Deletes some of a thread's checkpoints. A log has no gaps, so one append hides them, and a redaction destroys them."""
+"""Deletes some of a thread's checkpoints. One append hides them all, and then a redaction destroys them."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -6,11 +6,7 @@ from .._shared.reading import fetch_beside
 from .._shared.records import Record, encode
 from .._shared.store import Store
 from ._events import CHECKPOINT, REMOVED, VALUE, WRITES
-from ._reading import metadata_of
 from ._thread import StoredValue, Thread
-
-# In the metadata of a checkpoint whose state is built from its ancestors' writes, as of LangGraph 1.2.
-DELTA_COUNTERS = "counters_since_delta_snapshot"
 
 
 def all_but_latest(thread: Thread) -> list[str]:
@@ -23,13 +19,12 @@ def of_runs(thread: Thread, run_ids: Collection[str]) -> list[str]:
     return [
         place
         for place, record in thread.checkpoints.items()
-        if not record.redacted and str(metadata_of(thread, record).get("run_id")) in run_ids
+        if not record.redacted and str(thread.metadata(record).get("run_id")) in run_ids
     ]
 
 
 def tombstones_for(thread: Thread, places: Collection[str]) -> list[Record]:
-    readable = (record for record in thread.checkpoints.values() if not record.redacted)
-    if places and any(DELTA_COUNTERS in metadata_of(thread, record) for record in readable):
+    if places and thread.has_delta_channel:
         raise ValueError(f"Thread {thread.id!r} has a DeltaChannel, whose state needs its earlier checkpoints")
     return [Record(REMOVED, place, encode({})) for place in places]
 
@@ -53,7 +48,9 @@ def _values_in(thread: Thread, records: Iterable[Record]) -> Iterator[StoredValu
     for record in records:
         if not record.redacted:
             fields = thread.open(record)
-            yield from (entry[-1] for entry in (fields["writes"] if record.type == WRITES else fields["values"].values()))
+            yield from (
+                entry[-1] for entry in (fields["writes"] if record.type == WRITES else fields["values"].values())
+            )
 
 
 def _messages_in(thread: Thread, values: Iterable[StoredValue]) -> set[Record]:
@@ -61,4 +58,4 @@ def _messages_in(thread: Thread, values: Iterable[StoredValue]) -> set[Record]:
     keys = {key for it in named if not isinstance(it, str) for key in it}
     for stored_list in {it for it in named if isinstance(it, str)}:
         keys.update(thread.pool.lists.keys_of(stored_list))
-    return {record for entry in map(thread.pool.entry, keys) for record in (entry.record, entry.origin)}
+    return {record for key, it in thread.pool.entries.items() if key in keys for record in (it.record, it.origin)}

@@ -72,12 +72,20 @@ class SessionlogSaver(BaseCheckpointSaver[Any]):
         return self._threads(self._awaited).search(config, filter or {}, before, limit)
 
     def put(
-        self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata, new_versions: ChannelVersions
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
     ) -> RunnableConfig:
         return finish(self._threads(self._blocking).put(config, checkpoint, metadata, new_versions))
 
     async def aput(
-        self, config: RunnableConfig, checkpoint: Checkpoint, metadata: CheckpointMetadata, new_versions: ChannelVersions
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
     ) -> RunnableConfig:
         return await self._threads(self._awaited).put(config, checkpoint, metadata, new_versions)
 

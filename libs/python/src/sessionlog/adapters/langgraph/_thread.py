@@ -12,6 +12,7 @@ from .._shared.mirror import Mirror
 from .._shared.records import Record, decode, unreadable
 from ._events import CHECKPOINT, REMOVED, WRITES, id_of, place_of
 from ._messages.pool import Pool
+from ._packing import unpack
 
 # A value without its messages: `Packed`, or `{"key"}` for the event that has that. Its `lists` are the messages.
 StoredValue = dict[str, Any]
@@ -74,6 +75,16 @@ class Thread:
 
     def open(self, record: Record) -> dict[str, Any]:
         return decode(self.ref, record)
+
+    def metadata(self, checkpoint: Record) -> dict[str, Any]:
+        metadata: dict[str, Any] = unpack(self.serde, self.open(checkpoint)["metadata"])
+        return metadata
+
+    @cached_property
+    def has_delta_channel(self) -> bool:
+        """Later versions of LangGraph build such a channel from the writes of a checkpoint's ancestors."""
+        readable = (record for record in self.checkpoints.values() if not record.redacted)
+        return any("counters_since_delta_snapshot" in self.metadata(record) for record in readable)
 
     def writes_at(self, place: str) -> list[Write]:
         """In the order in which a run applies them. A task whose writes are redacted is as one that has not run."""

@@ -15,7 +15,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from ... import Unavailable
 from .._shared.cache import Cache
-from .._shared.reading import retained_mirror, retry_on_redaction, whole_mirror
+from .._shared.reading import assert_current, retained_mirror, retry_on_redaction, whole_mirror
 from .._shared.records import Record
 from .._shared.store import Store
 from .._shared.writing import append_whole, erase, retry_on_conflict
@@ -61,6 +61,8 @@ class Threads:
             thread = await self._open(thread_id)
             for record in thread.newest_first(given.get("checkpoint_ns"), given.get("checkpoint_id"), end):
                 if found := await tuple_if_matching(self._store, thread, record, wanted):
+                    # The caller may have taken its time over the one before.
+                    await assert_current(self._store, thread.mirror)
                     yield found
                     count += 1
                     if count == limit:
@@ -124,14 +126,18 @@ class Threads:
 
         async def write() -> None:
             thread = await self._open_retained(thread_id)
-            await append_whole(self._store, ref, records_of(thread), thread.mirror.page.generation)
+            await append_whole(self._store, ref, records_of(thread), thread.mirror.page)
 
+        self._assert_not_lost(ref, after)
         async with self._store.turn(ref):
-            # A run goes on while its checkpoints wait, and then saves each in turn. Had each its own retries, the run
-            # would seem to hang, and one that got through would leave a gap among its ancestors.
-            if outage := self._outages.get((ref, after)):
-                raise outage
+            self._assert_not_lost(ref, after)
             await retry_on_conflict(self._store, write)
+
+    def _assert_not_lost(self, ref: str, checkpoint_id: str | None) -> None:
+        """A run goes on while its checkpoints wait, and then saves each in turn. Had each its own retries, the run
+        would seem to hang, and one that got through would leave a gap among its ancestors."""
+        if outage := self._outages.get((ref, checkpoint_id)):
+            raise outage
 
     async def _open(self, thread_id: str) -> Thread:
         return Thread(thread_id, await whole_mirror(self._store, self._prefix + thread_id, MIRRORED), self._serde)

@@ -11,7 +11,7 @@ from ._items import live_slots, record_of, tombstone_of
 
 
 class SessionlogSession:
-    """A `Session` for the OpenAI Agents SDK, stored as `<prefix><session_id>`. It is cheap to make one for each request.
+    """A `Session` for the OpenAI Agents SDK, stored as `<prefix><session_id>`. Make one for each request.
 
     `create` has the settings of a new session, whose `reset.mode` is `none` unless it is given.
     """
@@ -39,7 +39,9 @@ class SessionlogSession:
         if limit is not None and limit < 0:
             raise ValueError(f"limit must not be negative, and is {limit}")
         mirror = await whole_mirror(self._store, self.ref)
-        items = [cast(TResponseInputItem, it.item) for it in live_slots(self.ref, mirror.records) if it.item is not None]
+        items = [
+            cast(TResponseInputItem, it.item) for it in live_slots(self.ref, mirror.records) if it.item is not None
+        ]
         return items if limit is None else items[max(len(items) - limit, 0) :]
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
@@ -65,5 +67,5 @@ class SessionlogSession:
             return None
         # Those that a redaction leaves out after it go with it.
         tombstones = [tombstone_of(slot.record) for slot in slots[last:]]
-        await append_whole(self._store, self.ref, tombstones, mirror.page.generation, mirror.stored[-1].seq)
+        await append_whole(self._store, self.ref, tombstones, mirror.page, mirror.stored[-1].seq)
         return cast(TResponseInputItem, slots[last].item)

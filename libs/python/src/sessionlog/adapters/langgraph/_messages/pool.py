@@ -62,7 +62,7 @@ class Pool:
         if memo is None or memo[0] is not self.serde:
             try:
                 memo = (self.serde, self.form(entry).print())
-            except Exception:  # noqa: BLE001 - A serializer may raise anything.
+            except Exception:
                 memo = (self.serde, None)
             entry.record.memo = memo
         return memo[1]

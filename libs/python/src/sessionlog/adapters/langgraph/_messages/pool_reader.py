@@ -20,14 +20,16 @@ def messages_at(pool: Pool, path: Path, named: ListRef, *, is_write: bool) -> li
     stand_ins = {}
     if not all(slot.form for slot in slots):
         # The other half of a write's tool call is in another write.
-        firsts = (entry for entry in pool.entries.values() if entry.record is entry.origin)
+        firsts = (it for it in pool.entries.values() if it.record is it.origin and (it.redacted or pool.print(it)))
         stand_ins = stand_ins_for(_slots_of(pool, firsts) if is_write else slots)
     forms = [slot.form or stand_ins.get(slot.key) or (stand_in(slot) if stands_alone(path) else None) for slot in slots]
     return [form and message_of(form) for form in forms]
 
 
 def _slots_of(pool: Pool, entries: Iterable[Entry]) -> list[Slot]:
-    return [Slot(it.origin.id or "", it.origin.role or "user", None if it.redacted else pool.form(it)) for it in entries]
+    return [
+        Slot(it.origin.id or "", it.origin.role or "user", None if it.redacted else pool.form(it)) for it in entries
+    ]
 
 
 def without_idle_removals(writes: Sequence[PendingWrite], values: Mapping[str, Any]) -> list[PendingWrite]:
