@@ -202,3 +202,11 @@ it('reads in turn 100 what the graph asks for, and little else', async () => {
   const historyBytes = await meter.during(async () => (history = await checkpointer.getDeltaChannelHistory(ask)));
   expect(historyBytes).toBeLessThan(sizeOf(history) * 2.5);
 }, 300_000);
+
+it('refuses a thread of the Python adapter, by the head that it leaves', async () => {
+  const head = { type: 'langgraph.head', id: '055539df4a0b804c58caf46c0cd2941a', data: { format: 'python/1' } };
+  await client.append('langgraph/t', [head]);
+  for (const call of [() => saver.getTuple(thread), () => putValues(saver, {})]) {
+    await expect(call()).rejects.toMatchObject({ name: 'HistoryError', fault: 'unreadable' });
+  }
+});

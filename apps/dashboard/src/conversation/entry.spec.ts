@@ -153,6 +153,30 @@ describe('Claude Code', () => {
   });
 });
 
+describe('the Python adapters', () => {
+  const format = 'python/1';
+
+  it("reads LangGraph's tool call and result", () => {
+    const shell = { json: { kind: 'AIMessage', id: 'm1' } };
+    const calls = [{ name: 'refund', args: {}, id: 'c1', type: 'tool_call' }];
+    expect(message('assistant', { format, shell, message: { content: 'Wait', tool_calls: calls } })).toMatchObject({
+      parts: [text('Wait'), { kind: 'call', callId: 'c1', name: 'refund' }],
+    });
+    expect(message('tool', { format, shell, message: { content: 'ok', tool_call_id: 'c1' } })).toMatchObject({
+      parts: [{ kind: 'result', callId: 'c1', text: 'ok' }],
+    });
+  });
+
+  it("reads OpenAI's items", () => {
+    const output = { type: 'function_call_output', call_id: 'c1', output: 'ok' };
+    expect(message('user', { format, payload: { role: 'user', content: 'Hi' } })).toMatchObject({ parts: [text('Hi')] });
+    expect(entryOf({ type: 'item', data: { format, payload: output } })).toMatchObject({
+      role: 'tool',
+      parts: [{ kind: 'result', callId: 'c1', text: 'ok' }],
+    });
+  });
+});
+
 describe('Codex', () => {
   const line = (type, payload) => entryOf({ type, data: { type, payload } });
 
