@@ -182,8 +182,8 @@ async def test_a_blocking_call_on_the_loop_does_not_wait_for_the_loop(saver):
 
 def test_each_message_shows_once_in_previews_and_search(saver, log):
     graph = agent(saver, refund)
-    say(graph, "Refund my way")
-    graph.invoke({"messages": [{"role": "user", "content": "Refund my way"}]}, THREAD)
+    say(graph, "Refund my way", durability="sync")
+    graph.invoke({"messages": [{"role": "user", "content": "Refund my way"}]}, THREAD, durability="sync")
 
     turn = [("user", "Refund my way"), ("assistant", "It is on its way.")]
     assert shown(log, REF, "way") == (turn[1], turn * 2)

@@ -9,7 +9,7 @@ from support.damage import events_of
 
 from sessionlog.adapters.langgraph import SessionlogSaver
 
-TURNS = int(os.environ.get("GROWTH_TURNS", "20"))
+TURNS = int(os.environ.get("GROWTH_TURNS", "16"))
 CHARS = 1_000
 
 
@@ -31,7 +31,7 @@ def edit_and_remove(state):
 
 @pytest.mark.parametrize(
     ("node", "messages_per_turn", "most"),
-    [(answer, 2, 3), (edit_and_remove, 3, 2.6), (chain(None, answer), 2, 4.7)],
+    [(answer, 2, 2.6), (edit_and_remove, 3, 2.3), (chain(None, answer), 2, 3.9)],
     ids=["plain", "edits", "subgraph"],
 )
 def test_a_thread_grows_linearly(saver, log, node, messages_per_turn, most):

@@ -20,7 +20,7 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import add_messages
 from langgraph.types import Overwrite, Send
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 from support.damage import events_of, shown
 
 import sessionlog
@@ -40,6 +40,10 @@ class CitedMessage(AIMessage):
 class ModelState(BaseModel):
     messages: Annotated[list[AnyMessage], add_messages]
     first: HumanMessage | None = None
+
+
+class Greeted(BaseModel):
+    messages: Annotated[list[AnyMessage], AfterValidator(lambda messages: messages or [HI])]
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ VALUES = {
     "alone": HI,
     "mixed": [HI, RemoveMessage("2"), HI, HI, {"inner": [0, HI], "alone": HI}, HI],
     "wrapped": [Send("node", {"messages": [HI]}), Overwrite([HI]), Frozen([HI]), Checked([HI])],
-    "model": ModelState(messages=[HI], first=HI),
+    "models": [ModelState(messages=[HI], first=HI), Greeted(messages=[HI])],
 }
 
 
@@ -100,6 +104,22 @@ def test_values_come_back_as_they_were_and_messages_are_stored_once(elsewhere, l
     assert {channel: value for _, channel, value in found.pending_writes} == VALUES
     assert repr(VALUES) == before
     assert len(events_of(log, REF, type=["message", "langgraph.variant"])) == messages
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        Overwrite,
+        Frozen,
+        lambda it: ModelState(messages=it),
+        lambda it: [Send("node", {"state": ModelState(messages=it)})],
+    ],
+    ids=["overwrite", "dataclass", "model", "send"],
+)
+def test_messages_are_taken_out_of_what_holds_them(saver, log, wrap):
+    put(saver, {"x": wrap([HumanMessage("x" * 5000)])})
+
+    assert [event.type for event in events_of(log, REF) if len(event.raw) > 5000] == ["message"]
 
 
 def test_keeps_what_msgpack_would_change_or_refuse(saver, elsewhere):
@@ -128,7 +148,7 @@ def test_a_caller_cannot_change_what_the_next_one_gets(saver):
 
 def test_an_encrypting_serializer_leaves_no_text(elsewhere, log):
     graph = chain(elsewhere(serde=EncryptedSerializer(Scrambler())), echo)
-    say(graph, "secret", "secret", config={**THREAD, "metadata": {"topic": "secret"}})
+    say(graph, "secret", "secret", config={**THREAD, "metadata": {"topic": "secret"}}, durability="sync")
 
     assert texts_of(graph) == ["secret", "Re: secret"] * 2
     assert [event for event in events_of(log, REF) if "secret" in event.raw] == []

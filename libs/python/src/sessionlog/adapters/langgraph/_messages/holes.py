@@ -8,6 +8,7 @@ from typing import Any
 
 from langgraph.types import Send
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from .forms import is_message
 
@@ -101,10 +102,15 @@ def _members_of(item: Any) -> list[tuple[str, Any]]:
     elif isinstance(item, BaseModel):
         model, checks = type(item), item.__pydantic_decorators__
         if not (checks.field_validators or checks.model_validators or model.__pydantic_post_init__):
-            names = [name for name, field in model.model_fields.items() if not field.exclude and not field.metadata]
+            names = [name for name, field in model.model_fields.items() if _is_kept_as_given(field)]
     elif dataclasses.is_dataclass(item) and not isinstance(item, type) and not hasattr(item, "__post_init__"):
         names = [field.name for field in dataclasses.fields(item)]
     return [(name, getattr(item, name, None)) for name in names]
+
+
+def _is_kept_as_given(field: FieldInfo) -> bool:
+    """Of its annotations, a reducer means nothing to Pydantic, and a validator or a serializer has this method."""
+    return not field.exclude and not any(hasattr(it, "__get_pydantic_core_schema__") for it in field.metadata)
 
 
 def _set(parent: Any, name: str, value: Any) -> None:
