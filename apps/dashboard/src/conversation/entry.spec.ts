@@ -169,7 +169,9 @@ describe('the Python adapters', () => {
 
   it("reads OpenAI's items", () => {
     const output = { type: 'function_call_output', call_id: 'c1', output: 'ok' };
-    expect(message('user', { format, payload: { role: 'user', content: 'Hi' } })).toMatchObject({ parts: [text('Hi')] });
+    expect(message('user', { format, payload: { role: 'user', content: 'Hi' } })).toMatchObject({
+      parts: [text('Hi')],
+    });
     expect(entryOf({ type: 'item', data: { format, payload: output } })).toMatchObject({
       role: 'tool',
       parts: [{ kind: 'result', callId: 'c1', text: 'ok' }],
