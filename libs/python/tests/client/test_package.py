@@ -80,6 +80,7 @@ def test_an_install_from_a_git_url_runs_the_example_of_the_manual(offline, sourc
     git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
     for command in (["init", "-q"], ["add", "."], ["commit", "-qm", "Test"]):
         run(*git, *command)
-    python = install(f"sessionlog @ git+{source.as_uri()}#subdirectory=libs/python", offline, tmp_path)
+    # Older versions of pip refuse a URL without a host.
+    python = install(f"sessionlog @ git+file://localhost{source}#subdirectory=libs/python", offline, tmp_path)
 
     assert run_example(python, "docs/python.md", tenant) == "user Hi\n"

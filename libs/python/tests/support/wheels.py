@@ -14,7 +14,7 @@ def pack_with_dependencies(names, folder):
         if path.exists():
             continue
         with zipfile.ZipFile(path, "w", strict_timestamps=False) as wheel:
-            for file in installed.files:
+            for file in set(installed.files):
                 if ".." not in file.parts and file.suffix != ".pyc" and file.locate().exists():
                     wheel.write(file.locate(), str(file))
         needed = [Requirement(text) for text in installed.requires or []]
