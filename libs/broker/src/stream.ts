@@ -73,7 +73,7 @@ export class Stream {
   constructor(
     private readonly bus: Bus,
     readonly name: string,
-    private readonly direct: boolean,
+    readonly direct: boolean,
   ) {}
 
   /**

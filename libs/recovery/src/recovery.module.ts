@@ -10,6 +10,7 @@ import { Comparer } from './mending/comparer';
 import { DamageSearch } from './mending/damage-search';
 import { ForcedErasure } from './mending/forced-erasure';
 import { Mender } from './mending/mender';
+import { Screening } from './mending/screening';
 import { Rebuild } from './rebuild';
 import { Repair } from './repair';
 import { ShardOwner } from './shard-owner';
@@ -20,7 +21,7 @@ const shared = [ShardOwner, ForcedErasure, Upkeep, Verification, BlobVerificatio
 
 @Module({
   imports: [BrokerModule, LogModule, GovernanceModule, ProjectionsModule, BlobsModule],
-  providers: [Comparer, Mender, DamageSearch, CatchUp, ...shared],
+  providers: [Comparer, Screening, Mender, DamageSearch, CatchUp, ...shared],
   exports: shared,
 })
 export class RecoveryModule {}

@@ -9,7 +9,8 @@ import { POLL_MS } from './catch-up';
 import { Comparer } from './mending/comparer';
 import type { Diagnosis } from './mending/diagnosis';
 import type { Comparison } from './mending/mend-session';
-import { survey } from './mending/survey';
+import { Screening } from './mending/screening';
+import { type Sift, survey } from './mending/survey';
 import type { OnProgress } from './on-progress';
 
 const SESSIONS_AT_ONCE = 8;
@@ -37,6 +38,7 @@ export class Verification {
     private readonly database: Database,
     private readonly projectors: Projectors,
     private readonly comparer: Comparer,
+    private readonly screening: Screening,
   ) {}
 
   async run(onProgress: OnProgress) {
@@ -71,16 +73,21 @@ export class Verification {
 
   async inspectAll(which: 'all' | 'suspects', onProgress: OnProgress) {
     const findings: Finding[] = [];
-    const options = { all: which === 'all', atOnce: SESSIONS_AT_ONCE };
+    const all = which === 'all';
+    const visit = async (address: SessionAddress) => {
+      const finding = await this.inspect(address);
+      if (finding) findings.push(finding);
+    };
     let sessions = 0;
     for (const shard of this.shards.streams.keys()) {
-      let done = 0;
-      await survey(this.database, this.shards, shard, options, async (address, total) => {
-        const finding = await this.inspect(address);
-        if (finding) findings.push(finding);
-        onProgress(`Comparing the sessions of shard ${shard}`, ++done, total);
-      });
-      sessions += done;
+      const before = sessions;
+      const count = (done: number, total: number) => {
+        sessions = before + done;
+        onProgress(`Comparing the sessions of shard ${shard}`, done, total);
+      };
+      const options = { all, atOnce: SESSIONS_AT_ONCE, onProgress: count };
+      const compare = (sift?: Sift) => survey(this.database, this.shards, shard, { ...options, sift }, visit);
+      await (all ? this.screening.of(shard, compare) : compare());
     }
     return { sessions, findings };
   }

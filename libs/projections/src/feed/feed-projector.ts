@@ -1,12 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import type { ClientBase } from 'pg';
-import type { EntityManager } from 'typeorm';
 import { DAY_MS, HOUR_MS, type SessionAddress } from '#domain';
 import { GovernanceSettings } from '#governance';
 import { type Commit, Log, RemovalWatermarks } from '#log';
 import { Database } from '../database';
 import { inGroups } from '../projector/in-groups';
-import type { LoggedCommit, Projector } from '../projector/projector';
+import type { LoggedCommit, Projector, Queries } from '../projector/projector';
 import { Projectors } from '../projector/projectors';
 import { REMOVALS, removalsIn } from '../projector/removals';
 import { insertRows } from '../projector/store-batch';
@@ -101,10 +100,10 @@ export class FeedProjector implements Projector {
     await recordForgettings(client, shard, commits, () => this.watermarks.lastTombstone(shard));
   }
 
-  async matches(manager: EntityManager, address: SessionAddress, commits: AsyncIterable<Commit>): Promise<boolean> {
+  async matches(queries: Queries, address: SessionAddress, commits: AsyncIterable<Commit>): Promise<boolean> {
     let [after, first] = [-1, 0];
     const holds = async (expected: FeedEntry[], through: number) => {
-      const rows = await manager.query<FeedChangeRow[]>(COMPARED, [address.sessionHash, after, through, first]);
+      const rows = await queries.query<FeedChangeRow[]>(COMPARED, [address.sessionHash, after, through, first]);
       // After a mend, a commit may have rows at its old position and at its new one.
       const found = new Set(rows.map(summaryOf));
       after = through;

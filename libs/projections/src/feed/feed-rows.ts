@@ -28,9 +28,17 @@ export function entriesOf({ sessionHash }: SessionAddress, commit: Commit): Feed
   const add = (step: number, members: Members | null) =>
     members &&
     entries.push({
-      ...{ step, session_hash: sessionHash, commit: counters.commit, at: counters.atMs, nonce: counters.nonce },
-      ...{ session: attributes && feedKeyOf(sessionHash, attributes), first_seq: null, last_seq: null },
-      ...{ tags: null, details: null, ...members },
+      step,
+      session_hash: sessionHash,
+      commit: counters.commit,
+      at: counters.atMs,
+      nonce: counters.nonce,
+      session: attributes && feedKeyOf(sessionHash, attributes),
+      first_seq: null,
+      last_seq: null,
+      tags: null,
+      details: null,
+      ...members,
     });
 
   if (attributes) {

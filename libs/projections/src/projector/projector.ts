@@ -1,5 +1,4 @@
 import type { ClientBase } from 'pg';
-import type { EntityManager } from 'typeorm';
 import { MOST_SHARDS } from '#broker';
 import type { SessionAddress } from '#domain';
 import type { Commit } from '#log';
@@ -7,6 +6,11 @@ import type { PlacedCommit } from './batch';
 
 export interface LoggedCommit extends PlacedCommit {
   readonly address: SessionAddress;
+}
+
+/** Runs SELECTs that have at least one value. */
+export interface Queries {
+  query<Rows>(select: string, values: (string | number)[]): Promise<Rows>;
 }
 
 /** A further projection of the log, which may lag without holding up reads. It adds itself to `Projectors`. */
@@ -27,7 +31,7 @@ export interface Projector {
   project(client: ClientBase, commits: readonly LoggedCommit[]): Promise<void>;
 
   /** Whether its rows of a session are what that session's retained commits give. */
-  matches(manager: EntityManager, address: SessionAddress, commits: AsyncIterable<Commit>): Promise<boolean>;
+  matches(queries: Queries, address: SessionAddress, commits: AsyncIterable<Commit>): Promise<boolean>;
 
   /** Called when a rebuild drops history that it may have had, in that rebuild's transaction. */
   disown?(client: ClientBase): Promise<void>;

@@ -1,11 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import type { ClientBase } from 'pg';
-import type { EntityManager } from 'typeorm';
 import { isRedacted, type SessionAddress } from '#domain';
 import { Policies } from '#governance';
 import type { Commit } from '#log';
 import { inGroups } from '../projector/in-groups';
-import type { LoggedCommit, Projector } from '../projector/projector';
+import type { LoggedCommit, Projector, Queries } from '../projector/projector';
 import { Projectors } from '../projector/projectors';
 import { REMOVALS, removalsIn } from '../projector/removals';
 import type { MessageTextRow } from '../schema/search-entities';
@@ -72,13 +71,9 @@ export class SearchProjector implements Projector {
       await client.query(DROP, [JSON.stringify(removals), removals.map((each) => each.session_hash)]);
   }
 
-  async matches(
-    manager: EntityManager,
-    { sessionHash }: SessionAddress,
-    commits: AsyncIterable<Commit>,
-  ): Promise<boolean> {
+  async matches(queries: Queries, { sessionHash }: SessionAddress, commits: AsyncIterable<Commit>): Promise<boolean> {
     const holds = async (expected: TextEntry[], after: number, through: number) => {
-      const rows = await manager.query<MessageTextRow[]>(COMPARED, [sessionHash, after, through]);
+      const rows = await queries.query<MessageTextRow[]>(COMPARED, [sessionHash, after, through]);
       return rows.length === expected.length && rows.every((row, index) => isRowOf(row, expected[index] as TextEntry));
     };
     let [after, title]: [number, TextEntry | null] = [TITLE_SEQ, null];

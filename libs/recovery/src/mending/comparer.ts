@@ -18,7 +18,10 @@ export class Comparer {
 
   async read(address: SessionAddress): Promise<StoredSession> {
     const shard = this.log.shardOf(address);
-    return readStored(this.database, this.projectors.pluggedIn, shard, address, await this.watermarks.recent(shard));
+    const watermark = await this.watermarks.recent(shard);
+    return this.database.dataSource.transaction('REPEATABLE READ', (manager) =>
+      readStored(manager, this.projectors.pluggedIn, shard, address, watermark),
+    );
   }
 
   compare(address: SessionAddress): Promise<Comparison> {

@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { EntityManager } from 'typeorm';
 import { ownerAddress, type SessionAddress, sessionHashOf } from '#domain';
 import { Commit, decodeAttributes, type DivergenceKind, emptyChain, isIntact } from '#log';
 import {
@@ -18,17 +17,20 @@ import {
   lastMessageIn,
   type LeaseRow,
   type Projector,
+  type Queries,
   type SessionRow,
   tagsOf,
 } from '#projections';
 import { place, type Placed, type StoredSession } from './copies';
+
+const PAGE_BYTES = 4 * 1024 * 1024;
 
 const PAGE = `
   SELECT * FROM (
     SELECT *, sum(octet_length(bytes)) OVER (ORDER BY last_seq, commit) - octet_length(bytes) AS bytes_before FROM (
       SELECT * FROM commits WHERE session_hash = $1 AND (last_seq, commit) > ($2, $3) ORDER BY last_seq, commit LIMIT 500
     ) candidates
-  ) counted WHERE bytes_before < 4194304 ORDER BY last_seq, commit`;
+  ) counted WHERE bytes_before < ${PAGE_BYTES} ORDER BY last_seq, commit`;
 
 const SUMMARY = `
   SELECT (SELECT to_json(c) FROM checkpoints c WHERE shard = $2) AS checkpoint,
@@ -51,52 +53,62 @@ interface Summary {
   blob_names: BlobNameRow[] | null;
 }
 
-/** `watermark` is the shard's, read before. A projection behind it has missed removals, noticed or not. */
-export function readStored(
-  database: Database,
+/**
+ * `queries` must all see one moment. `watermark` is the shard's, read before. A projection behind it has missed removals,
+ * noticed or not.
+ */
+export async function readStored(
+  queries: Queries,
   pluggedIn: readonly Projector[],
   shard: number,
   address: SessionAddress,
   watermark: number,
 ): Promise<StoredSession> {
-  return database.dataSource.transaction('REPEATABLE READ', async (manager) => {
-    const [summary] = await manager.query<[Summary]>(SUMMARY, [address.sessionHash, shard]);
-    const { checkpoint, divergence, hasDeletion, forgottenAt } = summary;
-    // Setting a session aside clears `whole`, which is no edit.
-    const row = summary.row && divergence ? { ...summary.row, whole: isIntact(chainOf(summary.row)) } : summary.row;
-    const folded = await fold(manager, shard, address);
-    const edit =
-      folded.edit ??
-      editOfSession(row, folded, shard) ??
-      (['generations', 'leases', 'blob_names'] as const)
-        .filter((table) => !isDeepStrictEqual(summary[table] ?? [], folded[table]))
-        .map((table) => `its rows in ${table} do not match its commits`)[0] ??
-      (await editOfPluggedIn(manager, pluggedIn, shard, address, Math.max(row?.position ?? 0, forgottenAt)));
-    const { position = 0, log_kept_through = null, missed_through = 0 } = checkpoint ?? {};
-    return {
-      ...{ checkpoint: position, divergence, commits: folded.commits, edit, hasDeletion, forgottenAt },
-      row: row && { commit: row.commit, intact: row.whole, attributes: decodeAttributes(row.profile) },
-      logKeptThrough: log_kept_through,
-      missedThrough: Math.max(missed_through, position < watermark ? watermark : 0),
-    };
-  });
+  const [summary] = await queries.query<[Summary]>(SUMMARY, [address.sessionHash, shard]);
+  const { checkpoint, divergence, hasDeletion, forgottenAt } = summary;
+  // Setting a session aside clears `whole`, which is no edit.
+  const row = summary.row && divergence ? { ...summary.row, whole: isIntact(chainOf(summary.row)) } : summary.row;
+  const folded = await fold(queries, shard, address);
+  const edit =
+    folded.edit ??
+    editOfSession(row, folded, shard) ??
+    (['generations', 'leases', 'blob_names'] as const)
+      .filter((table) => !isDeepStrictEqual(summary[table] ?? [], folded[table]))
+      .map((table) => `its rows in ${table} do not match its commits`)[0] ??
+    (await editOfPluggedIn(
+      queries,
+      pluggedIn,
+      shard,
+      address,
+      Math.max(row?.position ?? 0, forgottenAt),
+      folded.decoded,
+    ));
+  const { position = 0, log_kept_through = null, missed_through = 0 } = checkpoint ?? {};
+  return {
+    ...{ checkpoint: position, divergence, commits: folded.commits, edit, hasDeletion, forgottenAt },
+    row: row && { commit: row.commit, intact: row.whole, attributes: decodeAttributes(row.profile) },
+    logKeptThrough: log_kept_through,
+    missedThrough: Math.max(missed_through, position < watermark ? watermark : 0),
+  };
 }
 
 /** A projector is judged only once it has come as far as `end`, where the session's rows do. */
 async function editOfPluggedIn(
-  manager: EntityManager,
+  queries: Queries,
   pluggedIn: readonly Projector[],
   shard: number,
   address: SessionAddress,
   end: number,
+  decoded: readonly Commit[] | null,
 ): Promise<string | undefined> {
   async function* commits() {
-    for await (const { bytes } of commitRows(manager, address.sessionHash)) yield Commit.decode(bytes);
+    if (decoded) return yield* decoded;
+    for await (const { bytes } of commitRows(queries, address.sessionHash)) yield Commit.decode(bytes);
   }
   for (const projector of pluggedIn) {
     const select = `SELECT FROM ${checkpointsOf(projector)} WHERE shard = $1 AND position >= $2`;
-    const isThere = (await manager.query<unknown[]>(select, [shard, end])).length > 0;
-    if (isThere && !(await projector.matches(manager, address, commits())))
+    const isThere = (await queries.query<unknown[]>(select, [shard, end])).length > 0;
+    if (isThere && !(await projector.matches(queries, address, commits())))
       return `its rows of ${projector.name} do not match its commits`;
   }
   return undefined;
@@ -109,12 +121,12 @@ export async function* storedBytes({ dataSource }: Database, { sessionHash }: Se
 }
 
 async function* commitRows(
-  manager: EntityManager,
+  queries: Queries,
   sessionHash: string,
   after = [Number.MIN_SAFE_INTEGER, 0],
 ): AsyncGenerator<CommitRow> {
   for (;;) {
-    const rows = await manager.query<CommitRow[]>(PAGE, [sessionHash, ...after]);
+    const rows = await queries.query<CommitRow[]>(PAGE, [sessionHash, ...after]);
     const last = rows.at(-1);
     if (!last) return;
     after = [last.last_seq, last.commit];
@@ -123,10 +135,12 @@ async function* commitRows(
 }
 
 /** Projects the stored bytes again, with the projector's own fold. */
-async function fold(manager: EntityManager, shard: number, address: SessionAddress) {
+async function fold(queries: Queries, shard: number, address: SessionAddress) {
   const folded = {
     chain: emptyChain(),
     commits: [] as Placed[],
+    /** Null once they are too many to keep. */
+    decoded: [] as Commit[] | null,
     generations: [] as GenerationRow[],
     leases: [] as LeaseRow[],
     blob_names: [] as BlobNameRow[],
@@ -134,7 +148,7 @@ async function fold(manager: EntityManager, shard: number, address: SessionAddre
     lastMessage: undefined as LastMessage | undefined,
     edit: undefined as string | undefined,
   };
-  for await (const row of commitRows(manager, address.sessionHash)) {
+  for await (const row of commitRows(queries, address.sessionHash)) {
     const batch = new Batch(shard);
     batch.add({ position: row.position, subject: '', bytes: row.bytes }, address, folded);
     const changes = batch.sessions.get(address.sessionHash);
@@ -149,6 +163,8 @@ async function fold(manager: EntityManager, shard: number, address: SessionAddre
     const column = differingColumn(row, commitColumns(commit, address));
     if (column) folded.edit ??= `commits.${column} of commit ${commit.counters.commit} does not match its bytes`;
     folded.lastMessage = lastMessageIn(commit) ?? folded.lastMessage;
+    if (folded.bytes > PAGE_BYTES) folded.decoded = null;
+    folded.decoded?.push(commit);
     folded.commits.push(place(commit, row.position, folded.commits.at(-1)));
     const { generations, leases } = batch.endings();
     folded.generations.push(...generations);
