@@ -62,6 +62,12 @@ describe('a precondition on a session', () => {
     expect(await ok(stop(await view()))).toEqual({ stopping: true });
   });
 
+  it.concurrent('leaves the principal of a hold required', async () => {
+    const { admin } = await setUp();
+    for (const call of [admin.put(HOLD, { reason: 'A' }), admin.delete(HOLD)])
+      expect(await refusal(call)).toMatchObject({ code: 'INVALID_REQUEST', detail: 'principal is required.' });
+  });
+
   it.concurrent('keeps a hold from being replaced or lifted unseen', async () => {
     const { alice, admin, view } = await setUp();
     const first = await ok(admin.put(HOLD, { reason: 'A', if_hold: 'none' }, ALICE));

@@ -61,9 +61,14 @@ export function validate<Fields extends object>(dto: Dto<Fields>, plain: Record<
     instance[name] = field.nested && isRecord(value) ? validate(field.nested, value, `${path}${name}.`) : value;
   }
   const [error] = validateSync(instance, { forbidUnknownValues: false, stopAtFirstError: true });
-  if (!error) return { ...instance } as Fields;
-  const complaint = error.value === undefined ? 'is required' : error.constraints?.field;
-  throw new Refused(invalid(`${path}${error.property} ${complaint}.`));
+  if (error) {
+    const complaint = error.value === undefined ? 'is required' : error.constraints?.field;
+    throw new Refused(invalid(`${path}${error.property} ${complaint}.`));
+  }
+  // To class-validator, a field that is optional in a parent class stays so.
+  for (const [name, { required }] of fields)
+    if (required && instance[name] === undefined) throw new Refused(invalid(`${path}${name} is required.`));
+  return { ...instance } as Fields;
 }
 
 /**
