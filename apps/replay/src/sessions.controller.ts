@@ -65,9 +65,10 @@ export class SessionsController {
   @Operation('share.list')
   async shares(@Payload() { grant }: Call<'share.list'>) {
     const revokedThroughMs = await this.revocations.revokedThroughMs(grant.session);
-    return this.existing(grant, ({ session, nowMs }) => ({
-      shares: shareLinksOf(session, { nowMs, revokedThroughMs }).map(shareView),
-    }));
+    return this.existing(grant, async ({ session, nowMs }) => {
+      const revokedIds = await this.revocations.revokedAmong(grant.session, session.attributes.shareLinks);
+      return { shares: shareLinksOf(session, { nowMs, revokedThroughMs, revokedIds }).map(shareView) };
+    });
   }
 
   private existing<T>(grant: Grant, use: (history: History) => Promise<T> | T): Promise<T> {

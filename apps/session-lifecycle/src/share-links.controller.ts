@@ -48,9 +48,11 @@ export class ShareLinksController {
     const [id, revokedThroughMs] = [randomUUID(), await this.revocations.revokedThroughMs(key)];
     // A token from the second of its principal's revocation would be revoked from the start.
     while (Date.now() < revokedThroughMs) await sleep(revokedThroughMs - Date.now());
+    const revokedIds = await this.revocations.revokedAmong(key, found.seen.shareLinks);
+    const terms = { maxShareDays, revokedThroughMs, revokedIds };
     const ttlMs = (request.ttl_seconds ?? limits.defaultShareTtlSeconds) * SECOND_MS;
     const shared = await this.writer.decide(key, async (session, { nowMs }) => {
-      const decision = createShareLink(session, { ...found, id, ttlMs, nowMs, maxShareDays, revokedThroughMs });
+      const decision = createShareLink(session, { ...found, ...terms, id, ttlMs, nowMs });
       if (!isRefusal(decision)) await audit.note({ id, through_seq: found.excerpt.through.seq }).begin();
       return decision;
     });

@@ -11,6 +11,8 @@ export interface ShareTerms {
   readonly maxShareDays: number;
   /** The end of the second in which the principal's tokens were last revoked, or 0. */
   readonly revokedThroughMs: number;
+  /** The shares whose own tokens were revoked. */
+  readonly revokedIds?: readonly string[];
 }
 
 export interface CreateShareLink extends ShareTerms {
@@ -32,9 +34,11 @@ export function shareEndMs(link: Pick<ShareLink, 'createdAtMs' | 'expiresAtMs'>,
 /** Those that the policy only suspends are among them, since they can come back. */
 export function shareLinksOf(
   { attributes }: Session,
-  { nowMs, revokedThroughMs }: Omit<ShareTerms, 'maxShareDays'>,
+  { nowMs, revokedThroughMs, revokedIds }: Omit<ShareTerms, 'maxShareDays'>,
 ): ShareLink[] {
-  return attributes.shareLinks.filter((link) => link.expiresAtMs > nowMs && link.createdAtMs >= revokedThroughMs);
+  return attributes.shareLinks.filter(
+    (link) => link.expiresAtMs > nowMs && link.createdAtMs >= revokedThroughMs && !revokedIds?.includes(link.id),
+  );
 }
 
 export function createShareLink(session: Session | null, command: CreateShareLink): Decision {

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { Caller, Issue } from '#auth';
 import { Bucket, buckets, Bus } from '#broker';
-import { digest, SECOND_MS, type SessionKey } from '#domain';
+import { digest, SECOND_MS, type SessionKey, type ShareLink } from '#domain';
 
 const storedRevocation = z.object({ atSeconds: z.number() });
 
@@ -36,6 +36,13 @@ export class Revocations {
   async revokedThroughMs({ tenant, tenantHash, principal }: SessionKey): Promise<number> {
     const revocation = await this.bucket.get(keyOf(tenant, 'principal', principal), tenantHash);
     return revocation ? (revocation.atSeconds + 1) * SECOND_MS : 0;
+  }
+
+  /** The ids of those shares whose own tokens were revoked. */
+  async revokedAmong({ tenant, tenantHash }: SessionKey, shares: readonly ShareLink[]): Promise<string[]> {
+    const ids = shares.map(({ id }) => id);
+    const found = await Promise.all(ids.map((id) => this.bucket.get(keyOf(tenant, 'jti', id), tenantHash)));
+    return ids.filter((_, index) => found[index]);
   }
 
   async covers(caller: Caller): Promise<boolean> {

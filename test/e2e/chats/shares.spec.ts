@@ -175,10 +175,15 @@ it('is capped, cut short and suspended by max_share_days', async () => {
   }
 });
 
-it('allows 32 for a session, however many are asked for at once', async () => {
-  const { alice, elsewhere } = await tenant();
+it('allows 32 for a session, however many are asked for at once, and counts none that is revoked', async () => {
+  const { alice, admin, elsewhere } = await tenant();
   await ok(alice.append('main', ['one']));
   const answers = await Promise.all(numbers(0, 34).map((n) => (n % 2 ? alice : elsewhere).post(SHARES, {})));
   expect(answers.map(({ body }) => body.code).filter(Boolean)).toEqual(['TOO_LARGE', 'TOO_LARGE']);
-  expect((await ok(alice.get(SHARES))).shares).toHaveLength(32);
+  const { shares } = await ok(alice.get(SHARES));
+  expect(shares).toHaveLength(32);
+
+  await ok(admin.post('/v1/admin/tokens/revoke', { jti: shares[0].id }));
+  await eventually(async () => expect((await ok(alice.get(SHARES))).shares).toEqual(shares.slice(1)));
+  await eventually(() => ok(alice.post(SHARES, {})));
 });
