@@ -80,7 +80,7 @@ describeInBrowser("the dashboard's chats", () => {
     await button(dialog, 'Stop run').click();
     await see(dialog, 'This run has ended.');
     expect((await agent.getSession('main')).lease).not.toHaveProperty('stop_requested');
-    await button(dialog, 'Cancel').click();
+    await button(dialog, 'Close').click();
 
     await agent.writeDraft('main', ['Three'], { lease: second.lease, first_index: 0 });
     await see(draft, 'Three');

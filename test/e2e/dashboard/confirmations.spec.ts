@@ -56,9 +56,41 @@ describeInBrowser("the dashboard's questions", () => {
       await button(page, 'Discard').click();
       expect(notices).toEqual([expected]);
     };
-    await review('Hour of the daily reset', '7', 'This change hides and destroys nothing today.');
+    await review(
+      'Hour of the daily reset',
+      '7',
+      'Each session gets the new reset rules at its next write, which can reset it at once. Until then, its planned reset stands.',
+    );
+    await review('Shared links last', '2', 'Every shared link ends at most 2 days after it was made.');
+    await review('Grace period', '48', 'This change hides and destroys nothing today.');
+    await review('Grace period', '1', 'This leaves less time to bring back 2 hidden events.');
     await review('Grace period', '0', 'The next sweep destroys 2 events for good.');
     await review('Keep the ledger for', String(AN_INSTANT), 'The next sweep forgets 1 session for good.');
+  });
+
+  it('saves no policy that has come to do much more, and knows its own after a lost reply', async () => {
+    const { agent, admin, page, dialog } = await open('/policy');
+    await page.getByLabel('Keep events for').fill(AN_INSTANT.toFixed(9));
+    await button(page, 'Review changes').click();
+    await see(dialog, 'This hides 2 events');
+    await agent.append('more', [say('user', 'Hi'), say('user', 'Hi')], { durability: 'projected' });
+    await eventually(async () => {
+      const impact = await admin.admin.dryRunPolicy({ retention: { message_ttl_days: AN_INSTANT } });
+      expect(impact.events_affected).toBe(4);
+    });
+    await button(dialog, 'Save policy').click();
+    await see(dialog, 'Your change now does more.');
+    await see(dialog, 'This hides 4 events');
+    expect(await admin.admin.getPolicy()).toEqual({});
+
+    await button(dialog, 'I have read this').click();
+    await page.route('**/v1/admin/policy', async (route) => {
+      if (route.request().method() !== 'PUT') return route.fallback();
+      await route.fetch();
+      await route.abort();
+    });
+    await button(dialog, 'Save policy').click();
+    await see(page, 'The policy is saved');
   });
 
   it('neither replaces nor lifts a hold unseen', async () => {
@@ -93,6 +125,7 @@ describeInBrowser("the dashboard's questions", () => {
     await button(dialog, 'Erase for good').click();
     await see(dialog, 'The session has 1 new event.');
     await see(dialog, 'through event 3');
+    await page.locator('dialog:focus-within').waitFor();
     expect((await agent.getSession('main')).erasure).toBeNull();
 
     await button(dialog, 'I have read this').click();
@@ -198,11 +231,47 @@ describeInBrowser("the dashboard's questions", () => {
     expect(await agent.getSession('main')).toMatchObject({ generation: 2, erasure: expect.any(String) });
   });
 
+  it('owns up to a call that the browser sent twice, and that was refused the second time', async () => {
+    const { page, dialog } = await open('/people?principal=agent');
+    await page.route('**/v1/**', async (route) => {
+      if (route.request().method() === 'DELETE') await route.fetch();
+      await route.fallback();
+    });
+    await button(page, 'Erase').click();
+    await dialog.getByLabel('to confirm').fill('erase');
+    await button(dialog, 'Erase for good').click();
+    await see(dialog, 'This has happened by now');
+    expect(await dialog.innerText()).not.toContain('Nothing was done');
+    await button(dialog, 'Close').click();
+    await see(page, 'Erasure complete: 1 session destroyed.');
+  });
+
+  it('offers no second reset once the first has arrived late', async () => {
+    const { agent, page, dialog } = await open();
+    await button(page, 'Reset').click();
+    await loseReply(page, 'POST', { arrives: false });
+    await button(dialog, 'Reset session').click();
+    await see(dialog, 'It has not happened');
+    await agent.reset('main');
+    await see(dialog, 'This has happened by now');
+    expect(await dialog.getByRole('button').allInnerTexts()).toEqual(['Close']);
+  });
+
+  it('takes no piece of a token for a jti', async () => {
+    const { adminToken, page, dialog } = await open('/people');
+    await button(page, 'Revoke a token').click();
+    await dialog.getByLabel('The token').fill(adminToken.split('.')[1]);
+    await button(dialog, 'Revoke').click();
+    await see(dialog, 'That is neither a whole token nor a jti.');
+  });
+
   it("lists a session's shares, and ends one", async () => {
     const { agent, admin, page } = await open();
     const shares = page.getByRole('region', { name: 'Shares' });
     await see(shares, 'No link to this session is shared.');
-    await agent.createShare('main');
+    await admin.admin.revokeJwt((await agent.createShare('main', { through_seq: 1 })).token);
+    const { id } = await agent.createShare('main');
+    await eventually(async () => expect((await agent.listShares('main')).shares).toMatchObject([{ id }]));
     await button(shares, 'Look again').click();
     await see(shares, 'Through event 2');
     await admin.admin.putPolicy({ max_share_days: 0 });
@@ -212,6 +281,7 @@ describeInBrowser("the dashboard's questions", () => {
 
     await confirm(page, 'End', 'End share');
     await see(shares, 'No link to this session is shared.');
+    await shares.locator('button:focus').waitFor();
     expect(await agent.listShares('main')).toEqual({ shares: [] });
   });
 });

@@ -19,6 +19,7 @@ const CHANGES: Record<string, string> = {
   'session.redact': 'Redacted events',
   'session.reset': 'Reset a session',
   'session.stop': 'Stopped a run',
+  'share.create': 'Shared a session',
   'share.delete': 'Ended a share',
   'admin.consumer.delete': 'Deleted a consumer',
   'admin.principal.erase': 'Erased a principal',

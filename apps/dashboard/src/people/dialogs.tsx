@@ -127,7 +127,7 @@ export function EraseDialog({ principal, onDone, onClose }: DialogProps & { onDo
       action={async ({ sessions, held }) => {
         erased.current = (await api.admin.erasePrincipal(principal, { if_sessions: sessions, if_held: held })).erased;
       }}
-      happened={(_, now) => now.sessions === now.held}
+      happened={(before, now) => now.sessions === now.held && now.held <= before.held}
       onDone={({ sessions, held }) => onDone(erased.current ?? sessions - held)}
       onClose={onClose}
     >

@@ -7,10 +7,14 @@ import { Name, tidy } from '../ui/names';
 import { Notice } from '../ui/states';
 import { Action } from './action';
 
+/** What remains of a token that was copied only in part. */
+const LEFT_OF_A_TOKEN = /^(eyJ|bearer$)/i;
+
 /** Any text can be revoked as an id, so text that is hardly one is refused here. */
 function jtiIn(pasted: string): string {
   const jti = tidy(/jti["']?\s*[:=]\s*["']?([^\s"',]+)/.exec(pasted)?.[1] ?? pasted.replace(/,\s*$/, ''));
-  if (!/^[^\s"'{}]+$/.test(jti)) throw new Error('That is neither a whole token nor a jti.');
+  if (!/^[^\s"'{}]+$/.test(jti) || LEFT_OF_A_TOKEN.test(jti))
+    throw new Error('That is neither a whole token nor a jti.');
   return jti;
 }
 

@@ -33,6 +33,16 @@ function valueOf({ input }: Setting, text: string): Value {
   return text.trim();
 }
 
+/** As they will read once they are saved: “48.0” is “48”. */
+export function asSaved(typed: FormValues): FormValues {
+  return Object.fromEntries(
+    SETTINGS.map((setting) => {
+      const text = typed[setting.name];
+      return [setting.name, text && String(valueOf(setting, text) ?? '')];
+    }),
+  );
+}
+
 export const changedSettings = (saved: FormValues, typed: FormValues) =>
   SETTINGS.filter(({ name }) => saved[name] !== typed[name]);
 

@@ -1,5 +1,5 @@
 import type { PolicyDifference, SessionlogClient } from '#client';
-import { changedSettings, formValuesOf, updateOf, type FormValues } from './form-values';
+import { asSaved, changedSettings, formValuesOf, updateOf, type FormValues } from './form-values';
 import { captionOf } from './settings';
 
 export interface SavedPolicy {
@@ -23,7 +23,7 @@ export async function fetchPolicy(api: SessionlogClient, signal: AbortSignal): P
 
 export async function fetchPlan(api: SessionlogClient, edits: FormValues, signal: AbortSignal): Promise<Plan> {
   const policy = await fetchPolicy(api, signal);
-  const typed = { ...policy.saved, ...edits };
+  const typed = asSaved({ ...policy.saved, ...edits });
   const options = { include: 'change', if_match: policy.etag, signal } as const;
   const { change } = await api.admin.dryRunPolicy(updateOf(policy.saved, typed), options);
   if (!change) throw new Error('The server is of an earlier release, and cannot say what this would change.');

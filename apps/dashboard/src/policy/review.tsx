@@ -3,7 +3,7 @@ import { CheckedConfirm, Outdated } from '../ui/checked-confirm';
 import { count } from '../ui/format';
 import { Fact, Figure } from '../ui/layout';
 import { Notice } from '../ui/states';
-import { effectsOf } from './effects';
+import { doesMore, effectsOf } from './effects';
 import { changedSettings, formValuesOf, updateOf, type FormValues } from './form-values';
 import { fetchPlan, othersChanges, type Plan } from './plan';
 import { captionOf } from './settings';
@@ -18,11 +18,8 @@ interface ReviewProps {
 
 const isInForce = ({ saved, typed }: Plan) => changedSettings(saved, typed).length === 0;
 
-/** Counts move with the clock in a busy tenant, so only an effect of a kind that was not shown stops the change. */
 function planChanges(before: Plan, now: Plan): string[] {
-  const shown = new Set(effectsOf(before).map(({ kind }) => kind));
-  const added = effectsOf(now).filter(({ kind }) => !shown.has(kind));
-  return [...othersChanges(before.saved, now.saved), ...(added.length > 0 ? ['Your change now does more.'] : [])];
+  return [...othersChanges(before.saved, now.saved), ...(doesMore(before, now) ? ['Your change now does more.'] : [])];
 }
 
 export function Review({ seen, edits, onDone, onClose }: ReviewProps) {
@@ -67,10 +64,13 @@ function PlanView({ plan, seen }: { plan: Plan; seen: FormValues }) {
           </Fact>
         ))}
       </dl>
-      <dl className="figures">
-        <Figure label="Sessions affected" value={count(change.sessions)} />
-        <Figure label="Events affected" value={count(change.events)} />
-      </dl>
+      {/* These count only what is lost, so their zeros would belie any other effect. */}
+      {(change.sessions > 0 || effects.length === 0) && (
+        <dl className="figures">
+          <Figure label="Sessions affected" value={count(change.sessions)} />
+          <Figure label="Events affected" value={count(change.events)} />
+        </dl>
+      )}
       {effects.map(({ kind, tone, text }) => (
         <Notice key={kind} tone={tone}>
           {text}

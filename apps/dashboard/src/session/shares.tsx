@@ -1,5 +1,6 @@
 import { isSessionlogError, type SessionlogClient, type SessionView } from '#client';
 import { useQuery } from '@tanstack/react-query';
+import { useRef } from 'react';
 import { useApi } from '../shell/api';
 import { AskButton, Confirm } from '../ui/confirm';
 import { count } from '../ui/format';
@@ -28,15 +29,17 @@ export function Shares({ view }: { view: SessionView }) {
     queryKey: ['session', principal, ref, 'shares'],
     queryFn: ({ signal }) => fetchShares(api, view, signal),
   });
+  const lookAgain = useRef<HTMLButtonElement>(null);
   const end = async (id: string) => {
     // One that is not found has ended: by now, or by this very call before its reply was lost.
     await api.deleteShare(ref, id, { principal }).catch((error: unknown) => {
       if (!isSessionlogError(error, 'NOT_FOUND')) throw error;
     });
-    void query.refetch();
+    // The share's own button goes with its row.
+    void query.refetch().then(() => lookAgain.current?.focus());
   };
   const refresh = (
-    <button type="button" className="quiet" onClick={() => void query.refetch()}>
+    <button ref={lookAgain} type="button" className="quiet" onClick={() => void query.refetch()}>
       Look again
     </button>
   );

@@ -26,7 +26,7 @@ export interface CheckedProps<Facts> {
   obstacle?: (facts: Facts) => string | false;
   /** It sends the facts as its preconditions. */
   action: (facts: Facts, form: FormData, signal: AbortSignal) => Promise<unknown>;
-  /** Tells after a lost reply whether the action took place. */
+  /** Tells after a failure whether the action has taken place all the same. */
   happened?: (before: Facts, now: Facts, form: FormData) => boolean;
   onDone?: (facts: Facts) => unknown;
   onClose: () => void;
@@ -47,6 +47,9 @@ export function CheckedConfirm<Facts>(props: CheckedProps<Facts>) {
   const latest = query.data;
   const [read, setRead] = useState(latest);
   if (latest && !read) setRead(latest);
+  // A call can arrive late. And a browser sends one again if its connection breaks, to be refused for its own effect.
+  const [failed, setFailed] = useState<{ facts: Facts; form: FormData } | null>(null);
+  const hasHappened = failed && latest && happened?.(failed.facts, latest.facts, failed.form);
 
   /** Returns only if the action has taken place after all. */
   const explain = async (error: Error, before: Facts, form: FormData, signal: AbortSignal) => {
@@ -56,6 +59,7 @@ export function CheckedConfirm<Facts>(props: CheckedProps<Facts>) {
     );
     if (now && isUnsure(error) && happened?.(before, now.facts, form)) return;
     if (now) cache.setQueryData(['facts', id], now);
+    setFailed({ facts: before, form });
     if (isOutdated(error))
       throw now && changes(before, now.facts).length > 0
         ? new Error('Nothing was done, since this had changed.')
@@ -68,6 +72,7 @@ export function CheckedConfirm<Facts>(props: CheckedProps<Facts>) {
   };
   const act = async (form: FormData, signal: AbortSignal) => {
     if (!latest) return;
+    setFailed(null);
     try {
       await props.action(latest.facts, form, signal);
     } catch (error) {
@@ -75,6 +80,16 @@ export function CheckedConfirm<Facts>(props: CheckedProps<Facts>) {
       await explain(error, latest.facts, form, signal);
     }
     await props.onDone?.(latest.facts);
+  };
+
+  const outcome = hasHappened && (
+    <Notice tone="info">
+      This has happened by now, through your try or otherwise. {props.obstacle?.(latest.facts)}
+    </Notice>
+  );
+  const close = () => {
+    if (hasHappened) props.onDone?.(failed.facts);
+    props.onClose();
   };
 
   const findObstacle = () => {
@@ -101,7 +116,13 @@ export function CheckedConfirm<Facts>(props: CheckedProps<Facts>) {
   };
 
   return (
-    <Confirm {...props.question(latest?.facts)} obstacle={findObstacle()} action={act} onClose={props.onClose}>
+    <Confirm
+      {...props.question(latest?.facts)}
+      obstacle={findObstacle()}
+      outcome={outcome}
+      action={act}
+      onClose={close}
+    >
       {latest && props.children(latest.facts)}
     </Confirm>
   );

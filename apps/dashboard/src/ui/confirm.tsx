@@ -1,6 +1,6 @@
 import { useMutation } from '@tanstack/react-query';
 import { LoaderCircle, type LucideIcon } from 'lucide-react';
-import { useId, useLayoutEffect, useRef, useState, type FormEvent, type ReactNode } from 'react';
+import { useEffect, useId, useLayoutEffect, useRef, useState, type FormEvent, type ReactNode } from 'react';
 import { TextField } from './controls';
 import { Notice } from './states';
 
@@ -18,6 +18,8 @@ export interface Question {
 interface ConfirmProps extends Question {
   /** Says why it cannot go ahead. */
   obstacle?: ReactNode;
+  /** Takes the place of a question that needs no answer any more. */
+  outcome?: ReactNode;
   action: (form: FormData, signal: AbortSignal) => Promise<unknown>;
   onClose: () => void;
   children: ReactNode;
@@ -25,7 +27,7 @@ interface ConfirmProps extends Question {
 
 /** A modal question. It stays open until its action has succeeded, so that a refusal is seen. */
 export function Confirm(props: ConfirmProps) {
-  const { title, verb, danger, phrase, cancellable, obstacle, action, onClose, children } = props;
+  const { title, verb, danger, phrase, cancellable, obstacle, outcome, action, onClose, children } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   const [typed, setTyped] = useState('');
@@ -41,6 +43,11 @@ export function Confirm(props: ConfirmProps) {
     dialog.current?.showModal();
     return () => closed.abort();
   }, [closed]);
+  // New facts can remove or disable the control that has the focus. It goes to no button, which a stray Enter would press.
+  useEffect(() => {
+    const [element, focused] = [dialog.current, document.activeElement];
+    if (element?.open && (!element.contains(focused) || focused?.matches(':disabled'))) element.focus();
+  });
 
   const submit = (event: FormEvent<HTMLFormElement>) => {
     event.preventDefault();
@@ -59,40 +66,53 @@ export function Confirm(props: ConfirmProps) {
     <dialog
       ref={dialog}
       aria-labelledby={titleId}
+      tabIndex={-1}
       onCancel={(event) => isCommitted() && event.preventDefault()}
       // Browsers close a dialog at the second Escape, whatever the page says.
       onClose={() => (isCommitted() ? dialog.current?.showModal() : onClose())}
       onKeyDown={(event) => event.repeat && event.key === 'Enter' && event.preventDefault()}
     >
-      <form className="stack" onSubmit={submit}>
-        <h2 id={titleId}>{title}</h2>
-        {children}
-        {!isPending && obstacle}
-        {phrase && !obstacle && (
-          <TextField
-            label={`Type “${phrase}” to confirm`}
-            value={typed}
-            onChange={(event) => setTyped(event.target.value)}
-            autoFocus
-          />
-        )}
-        {error && <Notice tone="danger">{error.message}</Notice>}
-        <footer className="row">
-          <button type="button" className="button" disabled={isPending && !cancellable} onClick={close}>
-            Cancel
-          </button>
-          <button
-            className={danger ? 'button solid danger' : 'button solid'}
-            disabled={Boolean(obstacle) || untyped}
-            title={untyped && !obstacle ? `Type “${phrase}” first.` : undefined}
-            // The rest of a double click, whose start opened this dialog or was refused.
-            onClick={(event) => event.detail > 1 && event.preventDefault()}
-          >
-            {isPending && <LoaderCircle className="spin" />}
-            {verb}
-          </button>
-        </footer>
-      </form>
+      {outcome ? (
+        <div className="stack">
+          <h2 id={titleId}>{title}</h2>
+          {outcome}
+          <footer className="row">
+            <button type="button" className="button" onClick={close}>
+              Close
+            </button>
+          </footer>
+        </div>
+      ) : (
+        <form className="stack" onSubmit={submit}>
+          <h2 id={titleId}>{title}</h2>
+          {children}
+          {!isPending && obstacle}
+          {phrase && !obstacle && (
+            <TextField
+              label={`Type “${phrase}” to confirm`}
+              value={typed}
+              onChange={(event) => setTyped(event.target.value)}
+              autoFocus
+            />
+          )}
+          {error && <Notice tone="danger">{error.message}</Notice>}
+          <footer className="row">
+            <button type="button" className="button" disabled={isPending && !cancellable} onClick={close}>
+              Cancel
+            </button>
+            <button
+              className={danger ? 'button solid danger' : 'button solid'}
+              disabled={Boolean(obstacle) || untyped}
+              title={untyped && !obstacle ? `Type “${phrase}” first.` : undefined}
+              // The rest of a double click, whose start opened this dialog or was refused.
+              onClick={(event) => event.detail > 1 && event.preventDefault()}
+            >
+              {isPending && <LoaderCircle className="spin" />}
+              {verb}
+            </button>
+          </footer>
+        </form>
+      )}
     </dialog>
   );
 }

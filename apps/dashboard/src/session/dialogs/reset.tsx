@@ -10,7 +10,9 @@ export function ResetDialog(props: SessionDialogProps) {
       question={{ title: 'Reset this session?', verb: 'Reset session' }}
       dependsOn={['generation', 'run']}
       action={(target, form, { ref }) => api.reset(ref, { ...target, keep_bindings: form.has('keep') })}
-      happened={(before, now) => now !== null && now.generation > before.generation}
+      happened={(before, now) =>
+        now !== null && now.generation > before.generation && now.erased_through_seq === before.erased_through_seq
+      }
     >
       {(view) => (
         <>
