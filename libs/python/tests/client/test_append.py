@@ -75,6 +75,8 @@ def test_a_ref_stays_text(log, ref):
         (lambda log: log.append("main", message(math.nan)), r"events\[0\].data cannot be written as JSON"),
         (lambda log: log.append("main", [message(1), message(b"x")]), r"events\[1\].data cannot be"),
         (lambda log: log.append("main", ["text"]), "must be a dict"),
+        (lambda log: log.append("main", None), "must be a dict"),
+        (lambda log: log.read("main", type=(name for name in ["a"])), "type cannot be a generator"),
         (lambda log: log.append("main", {"type": "t", "raw": '1,"system":true'}), "one JSON value"),
         (lambda log: log.append("main", {"type": "t", "raw": "NaN"}), "one JSON value"),
         (lambda log: log.append("main", {"type": "t", "raw": '"\ud800"'}), "lone surrogate"),

@@ -208,3 +208,28 @@ async def test_the_token_function_sees_the_callers_context_and_loop(log, tenant)
         "bob",
         "eve",
     ]
+
+
+@pytest.mark.parametrize(
+    ("call", "item"),
+    [
+        (lambda log, run, items: log.append("copy", items), message(1)),
+        (lambda log, run, items: run.append(items), message(1)),
+        (lambda log, run, items: log.redact("main", items), 1),
+        (lambda log, run, items: log.write_draft("main", items, lease=run.grant.lease, first_index=0), "a"),
+        (lambda log, run, items: log.upload_blob("main", items), b"a"),
+    ],
+)
+def test_a_lazy_argument_is_read_in_the_callers_thread_and_may_use_the_client(log, call, item):
+    threads = []
+
+    class Lazy:
+        def __iter__(self):
+            threads.append(threading.current_thread())
+            assert threads == [threading.main_thread()]
+            return (item for page in log.pages("main") for _ in page.events)
+
+    log.append("main", message(1))
+    with log.lease("main", holder="a") as run:
+        call(log, run, Lazy())
+    assert threads == [threading.main_thread()]

@@ -17,7 +17,7 @@ async def append(
     caller: Caller, ref: str, events: NewEvent | Iterable[NewEvent], **fields: Unpack[EventsAppendFields]
 ) -> AppendReceipt:
     """Stores the events whole or not at all, and once, however often it has to ask. Data may have up to 64 MiB."""
-    return await send_events(caller, ref, encode_events(events), fields)
+    return await send_events(caller, ref, await encode_events(events), fields)
 
 
 async def send_events(caller: Caller, ref: str, events: Sequence[EncodedEvent], fields: Fields) -> AppendReceipt:

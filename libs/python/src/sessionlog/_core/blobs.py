@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable
 from contextlib import aclosing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from ..api import BlobInfo
@@ -106,7 +107,8 @@ def _open(source: BlobSource) -> tuple[Callable[[], Pieces], int | None]:
     if isinstance(source, AsyncIterable):
         return partial(_pulled, partial(anext, aiter(source), None), None), None
     if isinstance(source, Iterable):
-        return partial(_pulled, partial(next, iter(source), None), None), None
+        # `chain` leaves the call of `__iter__` to the caller's thread too.
+        return partial(_pulled, partial(next, chain(source), None), None), None
     raise InvalidRequest(f"A blob cannot be made of a {type(source).__name__}")
 
 

@@ -1,7 +1,7 @@
 """Runs the caller's own functions where the caller is, and never on the client's thread."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -35,6 +35,11 @@ async def call_back(function: Callable[..., Any], *arguments: object) -> Any:
     if error:
         raise error
     return result
+
+
+async def listed(items: Iterable[T]) -> Sequence[T]:
+    """A lazy iterable is the caller's code: it may block, belong to its thread, or use the client itself."""
+    return items if isinstance(items, list | tuple) else await call_back(list, items)
 
 
 async def on_callers_loop(awaitable: Awaitable[T]) -> T:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from ..errors import InvalidRequest
 from ..types import NewEvent
+from .callbacks import listed
 from .json_text import check_raw, dump, with_member
 from .limits import EVENTS_PER_REQUEST, MIB
 
@@ -32,8 +34,9 @@ def encode_event(event: NewEvent, field: str = "event") -> EncodedEvent:
     return EncodedEvent(fields, dump(event["data"], f"{field}.data") if "data" in event else None)
 
 
-def encode_events(events: NewEvent | Iterable[NewEvent]) -> list[EncodedEvent]:
-    batch: Iterable[NewEvent] = [events] if isinstance(events, Mapping) else events  # type: ignore[list-item]
+async def encode_events(events: NewEvent | Iterable[NewEvent]) -> list[EncodedEvent]:
+    several = isinstance(events, Iterable) and not isinstance(events, Mapping)
+    batch = await listed(cast(Iterable[NewEvent], events if several else [events]))
     return [encode_event(event, f"events[{index}]") for index, event in enumerate(batch)]
 
 

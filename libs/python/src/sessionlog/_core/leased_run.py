@@ -36,7 +36,7 @@ class LeasedRun:
             raise self._refusal
 
     async def append(self, events: NewEvent | Iterable[NewEvent], fields: Fields) -> AppendReceipt:
-        return await self.send(encode_events(events), fields)
+        return await self.send(await encode_events(events), fields)
 
     async def send(self, events: Sequence[EncodedEvent], fields: Fields) -> AppendReceipt:
         # A stop ends the wait, because its grace is for the message.

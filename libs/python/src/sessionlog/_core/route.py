@@ -1,7 +1,7 @@
 """Puts an operation's fields into the path, the query, the headers and the body."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
@@ -81,7 +81,8 @@ def _segment(name: str, value: object) -> str:
 def _parameters(name: str, value: object) -> list[str]:
     if value is None:
         return []
-    values = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+    # An iterator would be used up by the first try.
+    values = list(value) if isinstance(value, Collection) and not isinstance(value, str | bytes) else [value]
     # An empty list would disappear, and a filter that allows nothing would allow everything.
     if not values:
         raise InvalidRequest(f"{name} must not be an empty list")

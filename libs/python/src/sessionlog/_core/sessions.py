@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing_extensions import Unpack
 
 from .. import api
+from .callbacks import listed
 from .caller import Caller
 from .decoding import decode_chunks
 from .json_text import dump
@@ -59,7 +60,7 @@ async def redact(
     caller: Caller, ref: str, seqs: Iterable[int], **fields: Unpack[api.SessionRedactFields]
 ) -> api.Redaction:
     """Removes the data and the blobs of these events, for good. They keep their places."""
-    return await caller.call(api.Redaction, "session.redact", {**fields, "ref": ref, "seqs": list(seqs)})
+    return await caller.call(api.Redaction, "session.redact", {**fields, "ref": ref, "seqs": await listed(seqs)})
 
 
 async def search(caller: Caller, q: str, **fields: Unpack[api.SearchFields]) -> api.SearchPage:
@@ -117,7 +118,7 @@ async def write_draft(
     caller: Caller, ref: str, chunks: Iterable[object], **fields: Unpack[api.DraftWriteFields]
 ) -> api.DraftReceipt:
     """For a lease that is kept by hand. Under `lease`, use `run.draft`."""
-    items = Items([dump(chunk, "A chunk") for chunk in chunks])
+    items = Items([dump(chunk, "A chunk") for chunk in await listed(chunks)])
     return await caller.call(api.DraftReceipt, "draft.write", {**fields, "ref": ref, "chunks": items})
 
 
