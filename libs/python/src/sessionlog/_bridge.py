@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import os
 import queue
+import sys
 import threading
 import weakref
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
@@ -30,6 +31,8 @@ class Bridge:
         self._start()
 
     def block(self, work: Callable[[], Awaitable[T]]) -> T:
+        if not self._can_block():
+            raise RuntimeError("A blocking call cannot be made on the client's own thread, or once Python is exiting")
         inbox: queue.SimpleQueue[Callback | None] = queue.SimpleQueue()
         job = self._running().submit(work, Origin(inbox.put, None))
         try:
@@ -42,6 +45,13 @@ class Bridge:
             job.outcome.exception()
             raise
         return job.outcome.result()
+
+    def leave(self, work: Callable[[], Awaitable[object]]) -> None:
+        """Ends a `with` block. One inside a generator may be ended by the garbage collector, at any point."""
+        if self._can_block():
+            self.block(work)
+        else:
+            self._send_off(work)
 
     async def wait(self, work: Callable[[], Awaitable[T]]) -> T:
         loop = asyncio.get_running_loop()
@@ -72,19 +82,20 @@ class Bridge:
             while (item := self.block(lambda: anext(items, _END))) is not _END:
                 yield item
         finally:
-            self._discard(items)
+            self._send_off(items.aclose)
 
     async def iterate_async(self, items: AsyncGenerator[T, None]) -> AsyncGenerator[T, None]:
         try:
             while (item := await self.wait(lambda: anext(items, _END))) is not _END:
                 yield item
         finally:
-            self._discard(items)
+            self._send_off(items.aclose)
 
     def close(self) -> None:
         thread = self._running()
         thread.close()
-        thread.thread.join()
+        if self._can_block():
+            thread.thread.join()
 
     async def aclose(self) -> None:
         thread = self._running()
@@ -93,11 +104,15 @@ class Bridge:
             await asyncio.wrap_future(thread.ended)
         thread.thread.join()
 
-    def _discard(self, items: AsyncGenerator[T, None]) -> None:
+    def _can_block(self) -> bool:
+        """The client's thread cannot wait for itself, and runs no more once Python is exiting."""
+        return not sys.is_finalizing() and threading.current_thread() is not self._thread.thread
+
+    def _send_off(self, work: Callable[[], Awaitable[object]]) -> None:
         """It does not wait, because the garbage collector may call it on the client's own thread."""
         if self._thread.pid == os.getpid():
             with suppress(ClientClosed):
-                self._thread.submit(items.aclose, _NOBODY)
+                self._thread.submit(work, _NOBODY)
 
     def _start(self) -> None:
         self._thread = LoopThread(self._transport)

@@ -14,7 +14,7 @@ from ._core.batch_writer import BatchWriter
 from ._core.leased_run import LeasedRun
 from ._core.route import Fields
 from ._styles import Facade
-from ._writers import AsyncDraftWriter, AsyncWriter, DraftWriter, Writer
+from ._writers import INTERRUPTIONS, AsyncDraftWriter, AsyncWriter, DraftWriter, Writer
 from .api import AppendReceipt, EventsAppendFields, LeaseGrant
 from .errors import ClientClosed, SessionlogError
 from .types import NewEvent
@@ -48,15 +48,15 @@ class _Run(Facade[LeasedRun]):
         return writer
 
     async def _leave(self, error: BaseException | None) -> None:
-        """A cancellation or Ctrl-C does not wait to flush, and a failure to flush does not hide the block's own."""
+        """A failure to flush does not hide the block's own."""
         if error is None:
             if loss := await self._core.finish():
                 raise loss
-        elif isinstance(error, Exception):
+        elif isinstance(error, INTERRUPTIONS):
+            await self._core.abandon()
+        else:
             with suppress(Exception):
                 await self._core.finish()
-        else:
-            await self._core.abandon()
 
 
 class Run(_Run):
@@ -89,7 +89,7 @@ class Run(_Run):
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         with suppress(*([ClientClosed] if error else [])):
-            self._bridge.block(lambda: self._leave(error))
+            self._bridge.leave(lambda: self._leave(error))
 
 
 class AsyncRun(_Run):

@@ -1,5 +1,6 @@
 """The writers of events and of drafts, in both styles."""
 
+import asyncio
 from contextlib import suppress
 
 from typing_extensions import Self
@@ -7,15 +8,19 @@ from typing_extensions import Self
 from ._core import draft_writer
 from ._core.batch_writer import BatchWriter
 from ._styles import Facade, awaited, blocking
+from .errors import ClientClosed
 from .types import NewEvent
+
+INTERRUPTIONS = (asyncio.CancelledError, KeyboardInterrupt)
+"""These leave a block without waiting to flush. `sys.exit` and the closing of a generator do flush."""
 
 
 async def _leave(writer: BatchWriter, error: BaseException | None) -> None:
-    """A cancellation or Ctrl-C does not wait for the server, and a failure to flush does not hide the block's own."""
+    """A failure to flush does not hide the block's own."""
     try:
         if error is None:
             await writer.flush()
-        elif isinstance(error, Exception):
+        elif not isinstance(error, INTERRUPTIONS):
             with suppress(Exception):
                 await writer.flush()
     finally:
@@ -39,7 +44,8 @@ class Writer(_Writer):
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._bridge.block(lambda: _leave(self._core, error))
+        with suppress(*([ClientClosed] if error else [])):
+            self._bridge.leave(lambda: _leave(self._core, error))
 
 
 class AsyncWriter(_Writer):
@@ -52,7 +58,8 @@ class AsyncWriter(_Writer):
         return self
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        await self._bridge.wait(lambda: _leave(self._core, error))
+        with suppress(*([ClientClosed] if error else [])):
+            await self._bridge.wait(lambda: _leave(self._core, error))
 
 
 class _DraftWriter(Facade[draft_writer.DraftWriter]):

@@ -6,12 +6,14 @@ import gc
 import os
 import random
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from support import eventually, hang, message, then_forward
+from support import ROOT, eventually, hang, message, then_forward
 
 import sessionlog
 
@@ -233,3 +235,47 @@ def test_a_lazy_argument_is_read_in_the_callers_thread_and_may_use_the_client(lo
     with log.lease("main", holder="a") as run:
         call(log, run, Lazy())
     assert threads == [threading.main_thread()]
+
+
+def test_a_block_that_is_collected_on_the_clients_thread_flushes_and_releases(log, tenant):
+    async def collect(_):
+        gc.collect()
+
+    def answer():
+        with client.lease("main", holder="a") as run, run.writer() as writer:
+            writer.write(message(1))
+            yield
+
+    client = tenant.client(http_options={"event_hooks": {"response": [collect]}})
+    cycle = [answer()]
+    cycle.append(cycle)
+    next(cycle[0])
+    del cycle
+    client.get_policy()
+
+    eventually(lambda: log.get_session("main").lease is None)
+    assert log.get_session("main").last_seq == 1
+
+
+def test_a_block_that_is_still_open_does_not_keep_python_from_exiting(tenant):
+    program = """
+import sys, sessionlog
+
+def answer():
+    with sessionlog.Client(sys.argv[1], token=sys.argv[2]) as log, log.lease("main", holder="a"), log.writer("main"):
+        yield
+
+next(unfinished := answer())
+"""
+    command = [sys.executable, "-c", program, tenant.stack.url, tenant.token()]
+    ended = subprocess.run(command, cwd=ROOT / "libs/python/src", capture_output=True, text=True, timeout=60)
+
+    assert (ended.returncode, ended.stderr) == (0, "")
+
+
+def test_a_blocking_call_on_the_clients_own_thread_raises(log):
+    async def get_token():
+        return log.create_read_token("main").token
+
+    with pytest.raises(RuntimeError, match="client's own thread"):
+        log.with_options(token=get_token).read("main")

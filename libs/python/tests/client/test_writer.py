@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 from support import drop_answer, message
 
@@ -40,3 +42,25 @@ def test_a_late_failure_comes_out_of_the_block(log):
         writer.write(message(1))
     with pytest.raises(sessionlog.SeqConflict), log.lease("main", holder="a") as run:
         run.writer(expected_seq=5).write(message(1))
+
+
+@pytest.mark.parametrize("ending", [SystemExit, GeneratorExit])
+def test_an_exit_and_a_closed_generator_flush(log, ending):
+    with suppress(ending), log.writer("main") as writer:
+        writer.write(message(1))
+        raise ending
+    with suppress(ending), log.lease("main", holder="a") as run:
+        run.writer().write(message(2))
+        raise ending
+
+    assert [event.data for event in log.history("main").messages] == [1, 2]
+
+
+def test_a_closed_client_does_not_hide_the_blocks_own_error(log):
+    def fail():
+        with log.writer("main"):
+            log.close()
+            raise KeyError("mine")
+
+    with pytest.raises(KeyError, match="mine"):
+        fail()
