@@ -19,8 +19,8 @@ from ._core.transport import Transport
 from ._runs import AsyncRun, Run
 from ._styles import Facade, async_iterated, awaited, blocking, iterated
 from ._writers import AsyncWriter, Writer
-from .api import EventsAppendFields, LeaseAcquireFields
-from .types import GetToken, Retry
+from .api import EventsAppendFields
+from .types import GetToken, LeaseOptions, Retry
 
 
 class _Paged(Protocol):
@@ -136,8 +136,8 @@ class Client(_Client):
         """The same client, in the other style."""
         return self._as(AsyncClient, self._core)
 
-    def lease(self, ref: str, **fields: Unpack[LeaseAcquireFields]) -> Run:
-        """`with log.lease(ref, holder=...) as run` acquires the lease, renews it meanwhile, and releases it."""
+    def lease(self, ref: str, **fields: Unpack[LeaseOptions]) -> Run:
+        """`with log.lease(ref) as run` acquires the lease, renews it meanwhile, and releases it."""
         return Run(self._bridge, LeasedRun(self._core, ref, fields))
 
     def writer(self, ref: str, **fields: Unpack[EventsAppendFields]) -> Writer:
@@ -210,8 +210,8 @@ class AsyncClient(_Client):
         """The same client, in the other style."""
         return self._as(Client, self._core)
 
-    def lease(self, ref: str, *, cancel_on_loss: bool = True, **fields: Unpack[LeaseAcquireFields]) -> AsyncRun:
-        """`async with log.lease(ref, holder=...) as run` acquires the lease, renews it meanwhile, and releases it."""
+    def lease(self, ref: str, *, cancel_on_loss: bool = True, **fields: Unpack[LeaseOptions]) -> AsyncRun:
+        """`async with log.lease(ref) as run` acquires the lease, renews it meanwhile, and releases it."""
         return AsyncRun(self._bridge, LeasedRun(self._core, ref, fields), cancel_on_loss)
 
     def writer(self, ref: str, **fields: Unpack[EventsAppendFields]) -> AsyncWriter:

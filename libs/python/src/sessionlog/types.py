@@ -7,7 +7,7 @@ from typing import IO, Any, Literal, TypeAlias
 
 from typing_extensions import Required, TypedDict
 
-from .api import Event, Lease, Retention, SeqRange, Session
+from .api import Event, Lease, Retention, SeqRange, Session, Settings
 
 GetToken: TypeAlias = Callable[[], str | Awaitable[str]]
 
@@ -38,6 +38,18 @@ class NewEvent(TypedDict, total=False):
     system: bool | None
     time: str | None
     blobs: Sequence[str] | None
+
+
+class LeaseOptions(TypedDict, total=False):
+    """`api.LeaseAcquireFields`, except that `holder` may be left out."""
+
+    principal: str | None
+    holder: str | None
+    """Who is writing. Other writers and readers see it. By default, `python-` and a random id."""
+    ttl_seconds: int | None
+    force: bool | None
+    exclusive: bool | None
+    create: Settings | None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

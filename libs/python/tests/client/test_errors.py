@@ -101,3 +101,9 @@ def test_an_error_can_cross_to_another_process(log):
 def test_a_client_that_could_not_work_is_refused(url, token, complaint):
     with pytest.raises(ValueError, match=complaint):
         sessionlog.Client(url, token=token)
+
+
+@pytest.mark.parametrize("timeout", [None, 0, "30"])
+def test_a_timeout_must_be_a_number_of_seconds(tenant, timeout):
+    with pytest.raises(ValueError, match="timeout must be"):
+        tenant.client(timeout=timeout)

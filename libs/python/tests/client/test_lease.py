@@ -4,6 +4,7 @@ from datetime import datetime, timezone
 
 import pytest
 from support import answer, eventually, hang, message
+from typing_extensions import get_type_hints
 
 import sessionlog
 
@@ -29,6 +30,20 @@ def test_holds_the_session_and_releases_it(log):
     assert endings(log) == ["released"]
     with pytest.raises(sessionlog.LeaseExpired):
         run.append(message("Late", "assistant"))
+
+
+def test_each_run_without_a_holder_gets_a_name_of_its_own(log):
+    with log.lease("main"), log.lease("other"):
+        first, second = (log.get_session(ref).lease.holder for ref in ("main", "other"))
+
+    assert first.startswith("python-")
+    assert first != second
+
+
+def test_takes_all_the_fields_of_the_api():
+    ours, apis = map(get_type_hints, (sessionlog.LeaseOptions, sessionlog.api.LeaseAcquireFields))
+
+    assert ours == {**apis, "holder": str | None}
 
 
 def test_flushes_and_releases_after_an_error(log):

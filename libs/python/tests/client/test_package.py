@@ -19,6 +19,7 @@ async def use(log: sessionlog.Client) -> None:
     reveal_type((await log.aio.history("main")).messages[0].role)
     log.read("main", limt=1)
     log.lease("main")
+    log.acquire_lease("main")
 """
 
 

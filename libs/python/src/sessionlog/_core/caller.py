@@ -35,6 +35,10 @@ class Caller:
     timeout: float
     retry: Retry
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.timeout, int | float) or not self.timeout > 0:
+            raise ValueError(f"timeout must be a number of seconds above 0, not {self.timeout!r}")
+
     def for_background(self) -> "Caller":
         return replace(self, tokens=self.tokens.remembering())
 

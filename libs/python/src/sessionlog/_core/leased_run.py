@@ -1,10 +1,11 @@
 from collections.abc import Callable, Iterable, Sequence
+from uuid import uuid4
 
 import anyio
 
-from ..api import AppendReceipt, LeaseAcquireFields
+from ..api import AppendReceipt
 from ..errors import LeaseExpired, SessionlogError
-from ..types import NewEvent
+from ..types import LeaseOptions, NewEvent
 from .batch_writer import BatchWriter
 from .caller import Caller
 from .draft_writer import DraftWriter
@@ -18,8 +19,10 @@ from .tenure import RELEASE_TIMEOUT_SECONDS
 class LeasedRun:
     """A lease with its draft and its writers. One task holds it, so that closing the client releases it too."""
 
-    def __init__(self, caller: Caller, ref: str, request: LeaseAcquireFields) -> None:
-        self.keeper = LeaseKeeper(caller, ref, request)
+    def __init__(self, caller: Caller, ref: str, options: LeaseOptions) -> None:
+        # Not the host's name, since the session's readers see it.
+        holder = options.get("holder") or f"python-{uuid4().hex[:12]}"
+        self.keeper = LeaseKeeper(caller, ref, {**options, "holder": holder})
         self.draft = DraftWriter(self.keeper)
         self.writers: list[BatchWriter] = []
         self.on_loss: Callable[[], object] = lambda: None
