@@ -131,3 +131,24 @@ def test_a_kind_of_a_newer_server_is_passed_over(worker, proxy):
     proxy.fail("GET", answer(200, {"changes": [{"kind": "new"}], "next_cursor": "c", "has_more": False}))
 
     assert worker.feed() == sessionlog.api.FeedPage(changes=[], next_cursor="c", has_more=False)
+
+
+def test_a_token_that_ran_out_during_an_outage_does_not_end_it(log, tenant, worker, proxy):
+    log.append("main", message(1))
+    proxy.fail("GET .*/feed", answer(503))
+    proxy.fail("GET .*/feed", answer(401))
+    seen = []
+
+    def handle(change, turn):
+        seen.append(change.event.data)
+        turn.stop()
+
+    worker.with_options(token=lambda: tenant.token(scope="feed")).consume("billing", handle, kind="event")
+    assert seen == [1]
+
+
+def test_new_tokens_that_are_refused_do_end_it(tenant, worker, proxy):
+    proxy.fail("GET .*/feed", answer(401), times=1000)
+
+    with pytest.raises(sessionlog.Unauthenticated):
+        worker.with_options(token=lambda: tenant.token(scope="feed")).consume("billing", print)

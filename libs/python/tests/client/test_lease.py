@@ -233,3 +233,12 @@ def test_a_draft_in_trouble_does_not_cost_the_message(proxied, proxy, fault, err
         assert run.append(message("Done", "assistant")).last_seq == 1
         assert not run.draft.flush()
         assert (run.draft.error and run.draft.error.code) == error
+
+
+def test_a_token_that_ran_out_during_an_outage_does_not_end_the_run(tenant, proxy):
+    client = tenant.client(url=proxy.url, token=tenant.token)
+    with client.lease("main", holder="a") as run:
+        proxy.fail("POST .*/events", answer(503))
+        proxy.fail("POST .*/events", answer(401))
+
+        assert run.append(message("Hi", "assistant")).last_seq == 1

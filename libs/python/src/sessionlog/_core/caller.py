@@ -93,12 +93,16 @@ class Caller:
         if fields.get("principal") is None and not operation.startswith(_OF_THE_TENANT):
             fields = {**fields, "principal": self.principal}
         request = ROUTES[operation].locate(fields)
+        remembered = self.tokens.remembers
         headers = {**headers, "authorization": f"Bearer {header_value('token', await self.tokens.get())}"}
         try:
             async with self.transport.send(request, headers, silence, content) as response:
                 yield response
-        except Unauthenticated:
+        except Unauthenticated as error:
             self.tokens.forget()
+            # It may have run out at any try, as during an outage. Only the refusal of a new token is final.
+            if remembered:
+                raise Unavailable("The token has run out, and the next try asks for a new one") from error
             raise
 
     async def lines(self, operation: str, fields: Fields, accept: str) -> AsyncGenerator[str, None]:

@@ -19,6 +19,10 @@ class Tokens:
         """Asks again only after a refusal. A renewal cannot wait for an event loop that the caller is blocking."""
         return Tokens(self._source, remember=True)
 
+    @property
+    def remembers(self) -> bool:
+        return self._remembered is not None
+
     def forget(self) -> None:
         self._remembered = None
 
