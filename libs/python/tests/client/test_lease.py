@@ -4,6 +4,7 @@ from datetime import datetime, timezone
 
 import pytest
 from support import answer, eventually, hang, message
+from typing_extensions import get_type_hints
 
 import sessionlog
 
@@ -29,6 +30,20 @@ def test_holds_the_session_and_releases_it(log):
     assert endings(log) == ["released"]
     with pytest.raises(sessionlog.LeaseExpired):
         run.append(message("Late", "assistant"))
+
+
+def test_each_run_without_a_holder_gets_a_name_of_its_own(log):
+    with log.lease("main"), log.lease("other"):
+        first, second = (log.get_session(ref).lease.holder for ref in ("main", "other"))
+
+    assert first.startswith("python-")
+    assert first != second
+
+
+def test_takes_all_the_fields_of_the_api():
+    ours, apis = map(get_type_hints, (sessionlog.LeaseOptions, sessionlog.api.LeaseAcquireFields))
+
+    assert ours == {**apis, "holder": str | None}
 
 
 def test_flushes_and_releases_after_an_error(log):
@@ -218,3 +233,12 @@ def test_a_draft_in_trouble_does_not_cost_the_message(proxied, proxy, fault, err
         assert run.append(message("Done", "assistant")).last_seq == 1
         assert not run.draft.flush()
         assert (run.draft.error and run.draft.error.code) == error
+
+
+def test_a_token_that_ran_out_during_an_outage_does_not_end_the_run(tenant, proxy):
+    client = tenant.client(url=proxy.url, token=tenant.token)
+    with client.lease("main", holder="a") as run:
+        proxy.fail("POST .*/events", answer(503))
+        proxy.fail("POST .*/events", answer(401))
+
+        assert run.append(message("Hi", "assistant")).last_seq == 1
