@@ -30,7 +30,7 @@ export interface CliProcess {
 }
 
 /** A developer's own settings must not point a test at a real deployment. Those that find programs still apply. */
-function inheritedEnv() {
+export function inheritedEnv() {
   const applies = (name: string) => !name.startsWith('SESSIONLOG_') || /_(CACHE_DIR|SERVER_PATH)$/.test(name);
   // Node would parse all its certificates at every start, for processes that talk only to the tests' own servers.
   const { NODE_EXTRA_CA_CERTS, ...env } = process.env;

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { appendFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { identify } from '../../apps/cli/src/data-dir/process-identity';
-import { CLI, startedProcessesFile } from './cli';
+import { CLI, inheritedEnv, startedProcessesFile } from './cli';
 import { codeCache } from './code-cache';
 import { newTenant, tempDir } from './scratch';
 import { sharedStack } from './stack';
@@ -50,7 +50,7 @@ export function follow(page: string, { dataDir, replace, env }: Setting) {
     const script = `${prelude}\n${code}\nexport -p > variables`;
     const shell = spawn('bash', ['-c', script], {
       cwd,
-      env: { PATH: process.env.PATH, HOME: process.env.HOME, ...programSettings(), ...env },
+      env: { ...inheritedEnv(), ...env },
       stdio: ['ignore', 'pipe', 'pipe'],
       detached: true,
     });
@@ -101,9 +101,6 @@ export async function followInNewTenant(page: string) {
   const replace = { [DEFAULT_URL]: url, '--tenant local': `--tenant ${tenant}` };
   return { ...follow(page, { dataDir, replace, env }), tenant, url, token: env.SESSIONLOG_TOKEN };
 }
-
-const programSettings = () =>
-  Object.fromEntries(Object.entries(process.env).filter(([name]) => /^SESSIONLOG_(CACHE_DIR|SERVER_PATH)$/.test(name)));
 
 const terminals: { interrupt(): Promise<void> }[] = [];
 

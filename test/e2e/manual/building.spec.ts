@@ -40,7 +40,9 @@ it('"An agent runner"', async () => {
   const guide = await followInNewTenant('docs/guides/agent-runner.md');
   const log = new SessionlogClient({ url: guide.url, token: guide.token });
   const counting = (epoch) =>
-    eventually(async () => expect(await log.readDraft('agent')).toMatchObject({ epoch, chunks: expect.arrayContaining(['1 ']) }));
+    eventually(async () =>
+      expect(await log.readDraft('agent')).toMatchObject({ epoch, chunks: expect.arrayContaining(['1 ']) }),
+    );
   const lastMessage = async () => (await log.history('agent')).messages.at(-1);
 
   await guide.next();

@@ -38,7 +38,8 @@ it('"Going to production"', async () => {
 it('"A bad day"', async () => {
   let stack = await startStack();
   const guide = follow('docs/guides/bad-day.md', { dataDir: stack.dataDir, replace: { [DEFAULT_URL]: stack.url } });
-  const history = (token = stack.connection.token) => new SessionlogClient({ url: stack.url, token }).history('support');
+  const history = (token = stack.connection.token) =>
+    new SessionlogClient({ url: stack.url, token }).history('support');
   const becomes = (availability) => eventually(async () => expect(await history()).toMatchObject({ availability }));
 
   try {
