@@ -44,7 +44,7 @@ export function follow(page: string, { dataDir, replace, env }: Setting) {
 
   const prelude = `set -aeo pipefail; source variables
     npx() { shift; node ${codeCache().flags.join(' ')} "${CLI}" "$@"; }
-    curl() { command curl --fail-with-body "$@" && echo; }`;
+    curl() { command curl --fail --show-error "$@" && echo; }`;
 
   function start(code: string) {
     const script = `${prelude}\n${code}\nexport -p > variables`;

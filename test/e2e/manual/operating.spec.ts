@@ -6,6 +6,8 @@ import { eventually, freePort, startStack } from '../../support';
 import { closeTerminals, DEFAULT_URL, follow } from '../../support/manual';
 import { newDataDir, withServers } from '../../support/servers';
 
+afterEach(closeTerminals);
+
 // These guides act on a whole deployment, so each has its own.
 
 it('"Going to production"', async () => {
@@ -39,7 +41,7 @@ it('"A bad day"', async () => {
   let stack = await startStack();
   const guide = follow('docs/guides/bad-day.md', { dataDir: stack.dataDir, replace: { [DEFAULT_URL]: stack.url } });
   const history = (token = stack.connection.token) =>
-    new SessionlogClient({ url: stack.url, token }).history('support');
+    new SessionlogClient({ url: stack.url, token }).history('helpdesk');
   const becomes = (availability) => eventually(async () => expect(await history()).toMatchObject({ availability }));
 
   try {
@@ -64,7 +66,6 @@ it('"A bad day"', async () => {
     stack = await startStack({ dataDir: join(guide.cwd, 'restored') });
     expect((await history(leaked)).messages[0].data.content).toBe('My password is hunter2');
   } finally {
-    await closeTerminals();
     await stack.stop();
   }
 }, 180_000);
