@@ -67,7 +67,7 @@ export function follow(page: string, { dataDir, replace, env }: Setting) {
       },
       /** Like Ctrl-C, it reaches the whole process group. */
       async interrupt() {
-        if (shell.exitCode === null && shell.signalCode === null) process.kill(-shell.pid, 'SIGTERM');
+        if (shell.exitCode === null && shell.signalCode === null) process.kill(-shell.pid, 'SIGINT');
         await closed;
       },
       again: () => start(code),
