@@ -6,7 +6,7 @@ import {
   extendDraft,
   isRefusal,
   isStopping,
-  noSuchSession,
+  neverGranted,
   orThrow,
   Outage,
   Refused,
@@ -60,7 +60,7 @@ export class DraftWriter {
     for (let attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
       const known = await this.current(key);
       const stored = visible(known.head.session);
-      if (!stored) throw new Refused(noSuchSession);
+      if (!stored) throw new Refused(neverGranted);
       const session = asOf(stored, Date.now());
       const draft = draftOf(key, session, orThrow(currentLease(session, request.lease)).epoch);
       const answer = (next_index: number) => ({ next_index, stop_requested: isStopping(session) });

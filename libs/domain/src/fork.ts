@@ -55,7 +55,9 @@ export function beginFork(command: BeginFork): Decision {
   const { title, labels, reset, startKnown, incarnation } = source.attributes;
   // A beginning that the source never had is not in the fork either.
   const start_known = (create.start_known ?? true) && (startKnown || excerpt.generation > 1);
-  const opened = open(null, { ...command, nowMs: command.firstAtMs }, { title, labels, reset, ...create, start_known });
+  const settings = { title, labels, reset, ...create, start_known };
+  // The tenant may have tightened its limits since the source got its overrides.
+  const opened = open(null, { ...command, nowMs: command.firstAtMs }, settings, create.reset ? 'create.reset' : null);
   if (isRefusal(opened)) return opened;
 
   const origin = {

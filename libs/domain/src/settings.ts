@@ -35,17 +35,20 @@ export interface SettingsPatch {
   readonly reset?: { readonly [Member in keyof ResetOverrides]?: ResetOverrides[Member] | null } | null;
 }
 
-/** Begins a commit on the session, or creates it with `settings`. */
+/**
+ * Begins a commit on the session, or creates it with `settings`. `path` is where the request has their reset overrides, or null
+ * if they are not the caller's, and so not to be refused.
+ */
 export function open(
   session: Session | null,
   command: Moment & Origin,
   settings: RequestedSettings = {},
-  path = 'create.reset',
+  path: string | null = 'create.reset',
 ): Decision {
   if (session) return begin(session, command.nowMs);
 
   const { title = null, labels = {}, reset = {}, start_known: startKnown = true } = settings;
-  const refusal = checkResetOverrides(command.resetPolicy, reset, path);
+  const refusal = path === null ? null : checkResetOverrides(command.resetPolicy, reset, path);
   if (refusal) return refusal;
   const parent = settings.parent === undefined ? null : asParent(command.parent ?? null);
   if (parent && isRefusal(parent)) return parent;

@@ -95,6 +95,7 @@ describe.each(['HTTP', 'NATS'])('over %s', (transport) => {
     expect(await client.append('main', events, { idempotency_key: 'once' })).toEqual({ ...receipt, replayed: true });
     await expect(client.readBlob('main', idOf(raw))).rejects.toMatchObject({ code: 'NOT_FOUND' });
     expect((await client.history('main')).messages[1]).toMatchObject({ data: null, redacted: true });
+    expect((await client.read('main', { largeData: false })).events[1]).not.toHaveProperty('data_blob');
     await eventually(async () => (await sql(stack, 'SELECT FROM blobs WHERE id = $1', [idOf(raw)])).length === 0);
   });
 

@@ -114,7 +114,10 @@ describe('its end', () => {
     });
   });
 
-  it.each([{}, { forget: true }])('goes at once with an erasure %j', async (query) => {
+  it.each([
+    [{}, 'SESSION_TAKEN_OVER'],
+    [{ forget: true }, 'PERMISSION_DENIED'],
+  ])('goes at once with an erasure %j', async (query, code) => {
     const { alice } = await tenant();
     const before = await storedParts();
     const run = await startRun(alice);
@@ -122,7 +125,7 @@ describe('its end', () => {
     await ok(alice.erase('main', query));
     expect(await storedParts()).toBe(before);
     expect((await alice.get(DRAFT)).text).not.toContain('private');
-    await refusal(run.write(1, ['more']));
+    expect((await refusal(run.write(1, ['more']))).code).toBe(code);
   });
 
   it('is asked for again when the broker has lost it', async () => {

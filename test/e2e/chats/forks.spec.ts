@@ -50,6 +50,22 @@ it('copies title, labels and reset overrides unless they are given, and no lease
   expect((await ok(alice.view('copy'))).generation).toBe(1);
 });
 
+it("copies overrides that the tenant's policy has since come to cut short, and no binding", async () => {
+  const { alice, admin, name } = await tenant();
+  const reset = { max_age_seconds: 7200 };
+  await ok(alice.append('main', ['one'], { create: { reset } }));
+  const binder = await new Tenant(timed.stack, name).user('alice', 'bindings', 30 * 86_400);
+  const bound = async (ref) => (await binder.nats('binding.resolve', { ref, provider: 'cli', current: {} })).data;
+  await binder.nats('binding.put', { ref: 'main', provider: 'cli', binding: { provider_session_id: 'p1' } });
+  await ok(admin.put('/v1/admin/policy', { reset: { max_age_seconds: 3600 } }));
+  timed.advance(60_000);
+
+  expect(await codeOf(fork(alice, { create: { reset } }))).toBe('INVALID_REQUEST');
+  expect((await ok(fork(alice))).reset).toEqual(reset);
+  expect(JSON.stringify(await bound('main'))).toContain('p1');
+  expect(JSON.stringify(await bound('copy'))).not.toContain('p1');
+});
+
 it('answers the same request again, from either copy at once, and refuses any other', async () => {
   const { alice, elsewhere } = await tenant();
   for (const number of numbers(0, 30)) await ok(alice.append('main', [`${number}`]));

@@ -54,6 +54,25 @@ it('gives the three views their documented columns, without what is removed', as
   ]);
 });
 
+it('shows a parent, a hold, and a run that has run out', async () => {
+  const own = new Tenant();
+  const [alice, admin] = [await own.user('alice'), await own.admin()];
+  await ok(alice.append('main', ['one']));
+  await ok(alice.append('child', ['one'], { create: { parent: 'main' } }));
+  await ok(admin.put('/v1/admin/sessions/child/hold', { reason: 'Case 7' }, { principal: 'alice' }));
+  await startRun(alice, { ttl_seconds: 1 });
+  const query = await login(await add('auditor', '--tenant', own.name));
+  await eventually(async () => {
+    expect(await query("SELECT parent, hold FROM sessions WHERE ref = 'child'")).toEqual([
+      { parent: 'main', hold: true },
+    ]);
+    expect(await query('SELECT reason, ended_at FROM runs')).toEqual([
+      { reason: 'expired', ended_at: expect.any(Date) },
+    ]);
+  });
+  await sqlUsers('remove', 'auditor');
+});
+
 it('answers the queries of the manual', async () => {
   const manual = readFileSync(join(__dirname, '../../../docs/sql.md'), 'utf8');
   const query = await login();
