@@ -39,7 +39,7 @@ const saboteurs = {
     if (memory.headers !== init.headers) return fetch(url, { ...init, headers: memory.headers });
   },
 
-  placesNoHold: (url, init) => acknowledge(init.method === 'PUT' && url.includes('/hold')),
+  placesNoHold: (url, init) => acknowledge(init.method === 'PUT' && url.includes('/hold'), { hold: true }),
   setsNoPolicy: (url, init) => acknowledge(init.method === 'PUT' && /max_sessions_per_principal/.test(init.body)),
   revokesNothing: (url) => acknowledge(url.endsWith('/tokens/revoke')),
   erasesNothing: (url, init) =>
