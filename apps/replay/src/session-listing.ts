@@ -48,11 +48,12 @@ export class SessionListing {
       request.include && { last_message: previewOf(listed, session, policy, nowMs) };
     const views = found.map((listed) => ({
       listed,
-      view: {
-        ...sessionView(listed.session, policy, nowMs, caller.scopes.has('admin')),
-        ...(!listed.intact && { availability: 'unknown' as const }),
-        ...preview(listed, listed.session),
-      },
+      // Spreading the view into another object would copy each of its members, slowly.
+      view: Object.assign(
+        sessionView(listed.session, policy, nowMs, caller.scopes.has('admin')),
+        listed.intact ? null : { availability: 'unknown' as const },
+        preview(listed, listed.session),
+      ),
     }));
     const { items, ...paging } = cursors.page(
       views,
@@ -63,7 +64,8 @@ export class SessionListing {
     // One at a time: each check fetches a commit, which can be megabytes.
     for (const { listed, view } of items) {
       const current = !stale && listed.intact ? listed.session : await this.currentOf(listed, missed);
-      if (current !== 'erased') sessions.push({ ...view, ...preview(listed, current) });
+      if (current === listed.session) sessions.push(view);
+      else if (current !== 'erased') sessions.push({ ...view, ...preview(listed, current) });
     }
     return { sessions, ...paging, stale };
   }

@@ -38,7 +38,10 @@ export function lastMessageColumns(message: LastMessage | undefined, { removed }
   return { last_message_seq: message.seq, last_message: lastMessageText(message) } satisfies Partial<SessionRow>;
 }
 
-export function lastMessageOf({ last_message_seq: seq, last_message }: SessionRow): LastMessage | null {
+export function lastMessageOf({
+  last_message_seq: seq,
+  last_message,
+}: Pick<SessionRow, 'last_message_seq' | 'last_message'>): LastMessage | null {
   const stored = last_message && storedMessage.safeParse(parseJson(last_message)).data;
   return stored && seq !== null ? { seq, ...stored } : null;
 }
