@@ -34,8 +34,7 @@ export const writeChunks: Step = async (world, copy, subject) => {
   const [length = 0, state] = [subject.drafts[name], world.view(subject)];
   const first_index = Math.max(0, length + world.random.int(-2, 1));
   const refusal =
-    (!subject.model && { code: 'NOT_FOUND' }) ||
-    (token.incarnation !== subject.incarnation && { code: 'PERMISSION_DENIED' }) ||
+    ((!subject.model || token.incarnation !== subject.incarnation) && { code: 'PERMISSION_DENIED' }) ||
     [model.renew(state, token.epoch)].find(({ code }) => code) ||
     (first_index > length && { code: 'DRAFT_GAP', next_index: length });
   const receipt = { next_index: Math.max(length, first_index + 2), stop_requested: Boolean(state.lease?.stopByMs) };

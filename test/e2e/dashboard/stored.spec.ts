@@ -57,6 +57,10 @@ describeInBrowser("the dashboard's conversation", () => {
     await agent.erase('main');
     const page = await visit(link(sessionPath('agent', 'main')));
     await expectBadges(page, 'Erased');
+    // The view is read once more when the stream has caught up, and that must not be what shows the change.
+    await live(page);
+    const viewsRead = async () => (await admin.admin.audit({ action: 'session.get' })).entries.length;
+    await eventually(async () => (await viewsRead()) >= 2);
 
     await agent.append('main', [say('user', 'Four'), say('user', 'Five')]);
     await expectBadges(page, 'Partial', 'Start erased');

@@ -11,7 +11,15 @@ import { Details } from './details';
 import { SessionActions } from './session-actions';
 import { Shares } from './shares';
 import { Timeline } from './timeline';
-import { useWindowLoader, useGenerations, useLeases, useReload, useView, type SessionName } from './use-session';
+import {
+  useWindowLoader,
+  useGenerations,
+  useLeases,
+  useReload,
+  useRevival,
+  useView,
+  type SessionName,
+} from './use-session';
 
 const NONE: never[] = [];
 
@@ -49,6 +57,7 @@ function Session({ view }: { view: SessionView }) {
   const leases = useLeases(name, state.target ? shownFromMs(state.window) : Infinity);
   const reload = useReload(name);
   const lastSeq = Math.max(view.last_seq, state.window.lastSeq);
+  useRevival(view, lastSeq);
 
   const goTo = (seq?: number) => {
     changeQuery({ seq, find: null }, { replace: true });

@@ -68,6 +68,16 @@ export function useReload(name: SessionName) {
   return () => cache.invalidateQueries({ queryKey: keyOf(name) });
 }
 
+/** Appends bring no `changed` frame, but the first to a session of which nothing was left changes what its view says. */
+export function useRevival({ principal, ref, ...view }: SessionView, lastSeq: number) {
+  const cache = useQueryClient();
+  const wasGone = view.availability === 'aged_out' || view.erased_through_seq === view.last_seq;
+  const revived = wasGone && lastSeq > view.last_seq;
+  useEffect(() => {
+    if (revived) void cache.invalidateQueries({ queryKey: keyOf({ principal, ref }, 'view') });
+  }, [cache, principal, ref, revived]);
+}
+
 /** Follows the session. Its stream also says when the view and the timeline are out of date, so they need no polling. */
 export function useWindowLoader(name: SessionName, seq: number | undefined) {
   const api = useApi();
