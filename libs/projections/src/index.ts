@@ -14,6 +14,7 @@ export * from './pairing';
 export * from './projection-lag';
 export * from './projections.module';
 export * from './projector/batch';
+export * from './projector/in-groups';
 export * from './projector/projector';
 export * from './projector/projector-progress';
 export * from './projector/projectors';

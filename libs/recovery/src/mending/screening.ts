@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import type { ClientBase } from 'pg';
 import { addressOfSubject, Bus, readAll, Shards, type StoredMessage } from '#broker';
 import { Commit, RemovalWatermarks } from '#log';
-import { Database, Projectors } from '#projections';
+import { Database, groupsOf, Projectors } from '#projections';
 import { place, type Placed, type StoredSession } from './copies';
 import { diagnose } from './diagnosis';
 import { SharedQueries } from './shared-queries';
@@ -11,7 +11,6 @@ import { readStored } from './stored-session';
 import type { Sift, Surveyed } from './survey';
 
 const GROUP_SESSIONS = 50;
-const GROUP_BYTES = 4 * 1024 * 1024;
 
 const TABLE = 'CREATE TEMPORARY TABLE prints (session_hash text COLLATE "C" PRIMARY KEY, print bigint)';
 const ADD = `
@@ -92,7 +91,7 @@ export class Screening {
       return surveyed ? { ...surveyed, print: BigInt(print), bytes } : [];
     });
 
-    for (const group of groupsOf(candidates)) {
+    for await (const group of groupsOf(candidates, GROUP_SESSIONS, ({ bytes }) => bytes)) {
       const [queries, watermark] = [new SharedQueries(client), await this.watermarks.recent(shard)];
       await client.query('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY');
       const clear = async (candidate: Candidate) => {
@@ -104,15 +103,4 @@ export class Screening {
     }
     return [...left.values()];
   }
-}
-
-function* groupsOf(candidates: readonly Candidate[]): Generator<Candidate[]> {
-  let [group, bytes]: [Candidate[], number] = [[], 0];
-  for (const candidate of candidates) {
-    bytes += candidate.bytes;
-    if (group.push(candidate) < GROUP_SESSIONS && bytes < GROUP_BYTES) continue;
-    yield group;
-    [group, bytes] = [[], 0];
-  }
-  if (group.length > 0) yield group;
 }
