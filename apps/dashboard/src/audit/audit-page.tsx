@@ -2,14 +2,13 @@ import type { AuditEntry } from '#client';
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { ScrollText } from 'lucide-react';
 import { Link } from 'wouter';
-import { NearNames } from '../people/near-names';
-import { changeQuery, link, personLink, sessionLink, useQueryString } from '../shell/address';
+import { Unmatched } from '../sessions/unmatched';
+import { link, personLink, sessionLink, useQueryString } from '../shell/address';
 import { useApi } from '../shell/api';
 import { Refresh, SelectField, TextField } from '../ui/controls';
 import { Filters } from '../ui/filters';
 import { count } from '../ui/format';
 import { Page } from '../ui/layout';
-import { NoMatch, tidy } from '../ui/names';
 import { PAGE_SIZE, Pager } from '../ui/pager';
 import { Empty, Loaded } from '../ui/states';
 import { Time } from '../ui/time';
@@ -84,7 +83,7 @@ export function AuditPage() {
         <SelectField label="Action" name="action" options={actions} />
         <TextField label="Since" name="since" type="datetime-local" />
       </Filters>
-      {trail.data?.entries.length === 0 && !trail.isPlaceholderData && <StrayNames names={{ principal, ref, actor }} />}
+      {trail.data?.entries.length === 0 && !trail.isPlaceholderData && <Unmatched />}
       <Loaded query={trail}>
         {(page) => (
           <div className="card" aria-busy={trail.isFetching}>
@@ -103,24 +102,6 @@ export function AuditPage() {
         )}
       </Loaded>
     </Page>
-  );
-}
-
-function StrayNames({ names: { principal, ...others } }: { names: Partial<Record<string, string>> }) {
-  const pick = (field: string) => (name: string) => changeQuery({ [field]: name, after: null });
-  return (
-    <>
-      {principal && <NearNames name={principal} onPick={pick('principal')} />}
-      {Object.entries(others).map(
-        ([field, name]) =>
-          name &&
-          tidy(name) !== name && (
-            <NoMatch key={field} name={name} onPick={pick(field)}>
-              No entry here has the {field}
-            </NoMatch>
-          ),
-      )}
-    </>
   );
 }
 

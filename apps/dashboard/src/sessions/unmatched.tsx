@@ -2,7 +2,8 @@ import { NearNames } from '../people/near-names';
 import { changeQuery, useQueryList, useQueryString } from '../shell/address';
 import { NoMatch, tidy } from '../ui/names';
 
-const REF_FILTERS = ['ref', 'prefix', 'parent', 'forked_from'];
+/** What each of these filters takes. */
+const NOUNS = { ref: 'ref', prefix: 'ref', parent: 'ref', forked_from: 'ref', actor: 'actor' };
 
 /** Also on either side of the colon, as in a line that was copied from JSON. */
 const tidyLabel = (label: string) =>
@@ -13,17 +14,17 @@ export function Unmatched() {
   const query = useQueryString();
   const labels = useQueryList('label');
   const pick = (name: string, value: string | string[]) => changeQuery({ [name]: value, after: null });
-  const strayRefs = REF_FILTERS.flatMap((field) => {
+  const strays = Object.entries(NOUNS).flatMap(([field, noun]) => {
     const name = query[field];
-    return name && tidy(name) !== name ? [{ field, name }] : [];
+    return name && tidy(name) !== name ? [{ field, noun, name }] : [];
   });
 
   return (
     <>
       {query.principal && <NearNames name={query.principal} onPick={(near) => pick('principal', near)} />}
-      {strayRefs.map(({ field, name }) => (
+      {strays.map(({ field, noun, name }) => (
         <NoMatch key={field} name={name} onPick={(near) => pick(field, near)}>
-          Nothing was found with the ref
+          Nothing was found with the {noun}
         </NoMatch>
       ))}
       {labels.map(
