@@ -75,5 +75,5 @@ export class Services {
 }
 
 function envelopeOf({ operation, fields, token, requestId }: HttpCall): string {
-  return gatewayEnvelope(operation, { ...fields, token, request_id: requestId });
+  return gatewayEnvelope(operation, { token, request_id: requestId, ...fields });
 }

@@ -1,7 +1,7 @@
 import type { EventFilter } from '#contracts';
 import { type EventRange, limits, type Order } from '#domain';
 import { Diverged } from '#log';
-import type { History } from '#projections';
+import type { CommitQuery, History } from '#projections';
 import { matches, type RenderedEvent, rendererOf } from '#wire';
 
 export interface Wanted {
@@ -22,28 +22,39 @@ export interface Collected {
 const MOST_SCANNED_EVENTS = 200_000;
 const MOST_SCANNED_BYTES = 32 * 1024 * 1024;
 
+const scanOf = ({ filter, limit }: Wanted) => (filter ? MOST_SCANNED_EVENTS : limit);
+
+/** Each further query of a page takes twice as much. A filter needs one event more, to tell whether there are more. */
+function queryOf({ fromSeq, toSeq }: EventRange, { order, filter, limit, mostBytes }: Wanted, times = 1): CommitQuery {
+  const [commits, events] = filter ? [limit + 1, 2 * limit] : [limit, limit + limits.eventsPerRequest];
+  const bounded = (count: number) => Math.min(times * count, MOST_SCANNED_EVENTS);
+  return { fromSeq, toSeq, order, filter, commits: bounded(commits), events: bounded(events), bytes: mostBytes };
+}
+
+/** What `collectEvents` will ask first, unless a reset or a removal has moved the start. Null is the session's own end. */
+export function likelyQuery(nextSeq: number | null, wanted: Wanted): CommitQuery {
+  const further = scanOf(wanted) - 1;
+  if (wanted.order === 'asc') return queryOf({ fromSeq: nextSeq ?? 1, toSeq: (nextSeq ?? 1) + further }, wanted);
+  if (nextSeq !== null) return queryOf({ fromSeq: nextSeq - further, toSeq: nextSeq }, wanted);
+  const query = queryOf({ fromSeq: 1, toSeq: Number.MAX_SAFE_INTEGER }, wanted);
+  return wanted.filter ? query : { ...query, events: wanted.limit };
+}
+
 /** Takes one page's events from the front of the range, or from its back. */
 export async function collectEvents(history: History, range: EventRange, wanted: Wanted): Promise<Collected> {
   const { order, filter, limit, mostBytes } = wanted;
   const [step, first, last] = order === 'asc' ? [1, range.fromSeq, range.toSeq] : [-1, range.toSeq, range.fromSeq];
   const length = range.toSeq - range.fromSeq + 1;
-  const end = first + step * (Math.min(length, filter ? MOST_SCANNED_EVENTS : limit) - 1);
+  const end = first + step * (Math.min(length, scanOf(wanted)) - 1);
   const events: RenderedEvent[] = [];
   let next = first;
   let [pageBytes, scannedBytes] = [0, 0];
   const done = () => ({ events, passedSeq: next === first ? null : next - step, hasMore: (last - next) * step >= 0 });
 
-  for (let fetch = filter ? 2 * limit : limit + limits.eventsPerRequest; (end - next) * step >= 0; fetch *= 2) {
+  for (let times = 1; (end - next) * step >= 0; times *= 2) {
     if (scannedBytes >= MOST_SCANNED_BYTES) break;
-    const [fromSeq, toSeq] = [Math.min(next, end), Math.max(next, end)];
-    const commits = await history.commits({
-      fromSeq,
-      toSeq,
-      order,
-      filter,
-      events: Math.min(fetch, MOST_SCANNED_EVENTS),
-      bytes: mostBytes,
-    });
+    const rest = { fromSeq: Math.min(next, end), toSeq: Math.max(next, end) };
+    const commits = await history.commits(queryOf(rest, wanted, times));
     if (commits.length === 0) {
       if (!filter) throw new Diverged();
       next = end + step;

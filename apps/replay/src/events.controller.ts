@@ -39,7 +39,7 @@ export class EventsController {
   }
 
   @GatewayOperation(internal.follow, 'events.read', followFraming)
-  follow(@Payload() { grant, request, audit, arrival }: StreamCall) {
+  follow(@Payload() { grant, request, arrival }: StreamCall) {
     const { fromGeneration, announced, redactedThrough } = arrival.stream;
     if (request.order === 'desc') throw new Refused(invalid('order must be "asc" on a live stream.'));
 
@@ -51,7 +51,7 @@ export class EventsController {
       ...(pinned && { generations: { from: fromGeneration } }),
     } as const;
     return this.pages.read(
-      { grant, audit, request: { ...request, limit: limits.pageItems } },
+      { grant, request: { ...request, limit: limits.pageItems } },
       reading,
       async (page, history, chain) => {
         const { more, ...redactions } = await redactionsSince(redactedThrough, page, history);

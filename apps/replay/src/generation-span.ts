@@ -29,15 +29,20 @@ export async function spanOf(history: History, generations: Generations): Promis
   if (firstGeneration > counters.generation) {
     throw new Refused({ code: 'NOT_FOUND', detail: `The session is in generation ${counters.generation}.` });
   }
-  const common = { firstGeneration, includesFirstGeneration: firstGeneration === 1 };
+  const span = (fromSeq: number, toSeq: number) => ({
+    firstGeneration,
+    includesFirstGeneration: firstGeneration === 1,
+    fromSeq,
+    toSeq,
+  });
   if (typeof asked !== 'number' || asked === counters.generation) {
-    return { ...common, fromSeq: (await history.firstSeqOf(firstGeneration)) ?? 1, toSeq: counters.lastSeq };
+    return span((await history.firstSeqOf(firstGeneration)) ?? 1, counters.lastSeq);
   }
 
   const [ended] = await history.generations(asked - 1, 1);
-  if (ended?.generation === asked) return { ...common, fromSeq: ended.firstSeq, toSeq: ended.lastSeq };
+  if (ended?.generation === asked) return span(ended.firstSeq, ended.lastSeq);
   // Its bounds went with its events. All that is known is that it lay before the earliest generation that is.
-  return { ...common, fromSeq: 1, toSeq: (ended?.firstSeq ?? attributes.generationStart.firstSeq) - 1 };
+  return span(1, (ended?.firstSeq ?? attributes.generationStart.firstSeq) - 1);
 }
 
 /** The events of these generations that a read gives. */

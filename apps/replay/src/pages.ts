@@ -23,10 +23,11 @@ import type { Chain } from '#log';
 import { Histories, type History } from '#projections';
 import type { Call } from '#runtime';
 import type { RenderedEvent } from '#wire';
-import { collectEvents } from './collect-events';
+import { collectEvents, likelyQuery, type Wanted } from './collect-events';
 import { ALL_GENERATIONS, confine, type Generations, sessionFor, spanOf } from './generation-span';
 
 type ReadCall = Call<'events.read'>;
+type PageRequest = Omit<ReadCall['request'], 'ref'>;
 
 /** How the routes that share the page differ. */
 export interface Reading {
@@ -69,29 +70,34 @@ export class Pages {
       const confined = confine(call.grant.caller.readGrant, history?.session, call.request.generation);
       if (history) {
         const generations = confined ?? reading.generations ?? generationsOf(call.request, reading);
-        return use(await readPage(history, policy, call.request, cursor, { ...reading, generations }), history, chain);
+        return use(
+          await readPage(history, policy, call.request, cursor, Object.assign({}, reading, { generations })),
+          history,
+          chain,
+        );
       }
       if (cursor) throw new Refused(historyLost);
       const head = pageHead(key.ref, null, policy, Date.now());
       const span = { fromSeq: 1, toSeq: 0, firstGeneration: 1 };
       return use({ head, events: [], tail: { next_cursor: null, has_more: false }, span }, null, chain);
     };
-    const answer = this.histories.read(key, work, cursor?.seq);
-    if (call.audit) await answer.then(() => call.audit?.finish(null));
-    return answer;
+    return this.histories.read(key, work, {
+      nonceSeq: cursor?.seq,
+      commits: likelyQuery(nextSeqOf(call.request, cursor), wantedBy(call.request, reading)),
+    });
   }
 }
 
 export async function readPage(
   history: History,
   policy: Policy,
-  request: Omit<ReadCall['request'], 'ref'>,
+  request: PageRequest,
   cursor: Cursor | null,
   reading: Reading & { readonly generations: Generations },
 ): Promise<Page> {
   const { key, nowMs } = history;
   const session = sessionFor(history, reading.generations);
-  const { order = 'asc', limit = limits.defaultPageItems, from_seq } = request;
+  const { order = 'asc', from_seq } = request;
   const cursorOf = async (seq: number, offset = 0) =>
     cursorAt(key.sessionHash, session.attributes.incarnation, {
       seq: seq + offset,
@@ -104,7 +110,7 @@ export async function readPage(
 
   const span = await spanOf(history, reading.generations);
   const goneThroughSeq = Math.min(await history.goneThroughSeq(policy.retention), session.counters.lastSeq);
-  const nextSeq = cursor ? cursor.seq + (order === 'asc' ? 1 : cursor.beyond ? 0 : -1) : (from_seq ?? null);
+  const nextSeq = nextSeqOf(request, cursor);
   const { range, gap } = resume(span, goneThroughSeq, order, nextSeq);
   if (gap && reading.purpose === 'resume') {
     const { missing, resumeSeq } = gap;
@@ -112,9 +118,7 @@ export async function readPage(
     throw new Refused({ code: 'DATA_LOSS', detail, missing, resume_cursor: await cursorOf(resumeSeq) });
   }
 
-  const mostBytes = reading.mostBytes ?? limits.pageBytes - PAGE_HEAD_BYTES;
-  const filter = narrow(filterOf(request), reading.onlyType);
-  const { events, passedSeq, hasMore } = await collectEvents(history, range, { order, filter, limit, mostBytes });
+  const { events, passedSeq, hasMore } = await collectEvents(history, range, wantedBy(request, reading));
 
   // With nothing passed, the reader stands just before the range. Going backwards, no event may be there yet.
   const { lastSeq } = session.counters;
@@ -133,6 +137,16 @@ export async function readPage(
     tail: { next_cursor, has_more: hasMore },
     span,
   };
+}
+
+/** The event that the reader asks for first, if it names one. */
+function nextSeqOf({ order = 'asc', from_seq }: PageRequest, cursor: Cursor | null): number | null {
+  return cursor ? cursor.seq + (order === 'asc' ? 1 : cursor.beyond ? 0 : -1) : (from_seq ?? null);
+}
+
+function wantedBy(request: PageRequest, { onlyType, mostBytes = limits.pageBytes - PAGE_HEAD_BYTES }: Reading): Wanted {
+  const { order = 'asc', limit = limits.defaultPageItems } = request;
+  return { order, limit, filter: narrow(filterOf(request), onlyType), mostBytes };
 }
 
 /** Looks nothing up, so the answer is the same whoever owns the cursor's session, and whether or not it exists. */

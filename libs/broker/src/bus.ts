@@ -7,6 +7,7 @@ import type { Membership, Subscription } from './connection/subscriptions';
 import { type Dial, Uplink } from './connection/uplink';
 import type { Logger, NatsLogin } from './host';
 import { InFlight } from './in-flight';
+import { asBuffer, type Message } from './message';
 
 interface RequestOptions {
   readonly headers?: MsgHdrs;
@@ -20,7 +21,7 @@ interface RequestOptions {
 
 interface Callbacks {
   /** Returns true once no further reply is expected. */
-  readonly onReply: (reply: Msg) => boolean;
+  readonly onReply: (reply: Message) => boolean;
   readonly onFailure: (outage: Outage) => void;
 }
 
@@ -52,10 +53,6 @@ const LARGE_REPLY_BYTES = 128 * 1024;
 /** A large message gets the time that it takes on a link of 1 MB a second, and so does what it causes. */
 const SLOW_LINK_BYTES_PER_MS = 1000;
 
-export function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-}
-
 /**
  * A process's one connection to NATS, which reconnects for ever. Requests are not left to the client, whose own wait out
  * their time limit across a lost connection, and cannot tell a confirmation from an answer.
@@ -70,6 +67,7 @@ export class Bus {
   readonly uplink: Uplink;
   private inbox: string;
   private readonly pending = new InFlight<number, Pending>();
+  private readonly served = new Map<string, (request: Message) => void>();
   private readonly listeners = new Set<() => void>();
   private readonly timer = setInterval(() => this.expire(), TIMEOUT_CHECK_MS).unref();
   private readonly link = new Shares({
@@ -106,8 +104,8 @@ export class Bus {
   }
 
   request(subject: string, data: Uint8Array | string, { headers, timeoutMs, tenant }: RequestOptions = {}) {
-    return new Promise<Msg>((resolve, onFailure) => {
-      const onReply = (reply: Msg) => {
+    return new Promise<Message>((resolve, onFailure) => {
+      const onReply = (reply: Message) => {
         resolve(reply);
         return true;
       };
@@ -131,7 +129,7 @@ export class Bus {
   }
 
   /** Tells the sender of a large request that it has arrived, so that it can send the next. */
-  confirm({ reply, data }: Msg): void {
+  confirm({ reply, data }: Message): void {
     if (reply && data.length >= LARGE_REQUEST_BYTES) this.publish(reply, '');
   }
 
@@ -172,9 +170,17 @@ export class Bus {
     return this.uplink.subscribe(subject, undefined, (message) => onMessage(asBuffer(message.data), message));
   }
 
-  /** Subscribes as a member of a queue. That misses no request while the process moves to another node. */
-  serve(subject: string, queue: string, onRequest: (message: Msg) => void): Membership {
-    return this.uplink.subscribe(subject, queue, onRequest);
+  /**
+   * Subscribes as a member of a queue. That misses no request while the process moves to another node. What the process
+   * itself sends to this very subject stays within it.
+   */
+  serve(subject: string, queue: string, onRequest: (request: Message) => void): Membership {
+    const membership = this.uplink.subscribe(subject, queue, onRequest);
+    this.served.set(subject, onRequest);
+    return {
+      unsubscribe: () => (this.served.delete(subject), membership.unsubscribe()),
+      drain: () => (this.served.delete(subject), membership.drain()),
+    };
   }
 
   onConnectionChange(listener: () => void): Subscription {
@@ -214,14 +220,24 @@ export class Bus {
   private flush(): void {
     const { outbox } = this;
     this.outbox = [];
-    try {
-      for (const [subject, data, options] of outbox) this.connection.publish(subject, data, options);
-    } catch (err) {
-      this.logger.warn({ err }, 'Messages could not be sent');
+    for (const [subject, data, options] of outbox) {
+      try {
+        this.deliver(subject, data, options);
+      } catch (err) {
+        this.logger.warn({ err }, 'A message could not be sent');
+      }
     }
   }
 
-  private route(reply: Msg): void {
+  /** In `up`, the gateway's requests and their answers are its own. Through NATS, a page takes XX% more CPU. */
+  private deliver(subject: string, data: Uint8Array | string, options?: PublishOptions): void {
+    const receive = subject.startsWith(this.inbox) ? (reply: Message) => this.route(reply) : this.served.get(subject);
+    if (!receive) return this.connection.publish(subject, data, options);
+    const bytes = typeof data === 'string' ? Buffer.from(data) : data;
+    receive({ subject, data: bytes, reply: options?.reply, headers: options?.headers });
+  }
+
+  private route(reply: Message): void {
     const id = Number(reply.subject.slice(this.inbox.length));
     const request = this.pending.get(id);
     if (reply.reply) this.publish(reply.reply, '');

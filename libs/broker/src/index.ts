@@ -6,6 +6,7 @@ export type { Membership, Subscription } from './connection/subscriptions';
 export * from './host';
 export * from './in-flight';
 export * from './layout';
+export * from './message';
 export * from './object-store';
 export * from './ordered-reader';
 export * from './provisioning/provision';

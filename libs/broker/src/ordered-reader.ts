@@ -1,6 +1,7 @@
 import { createInbox, DeliverPolicy, type Msg, nanos } from 'nats';
-import { asBuffer, type Bus } from './bus';
+import type { Bus } from './bus';
 import type { Subscription } from './connection/subscriptions';
+import { asBuffer } from './message';
 import { type StoredMessage, type Stream, TEMPORARY_CONSUMER } from './stream';
 
 const PULL_MESSAGES = 4000;

@@ -5,6 +5,7 @@ import type { JetStreamAccountStats } from 'nats';
 import { MINUTE_MS, Outage } from '#domain';
 import { Bus } from './bus';
 import { BrokerSettings } from './host';
+import { jsonIn } from './message';
 import { shardSizeOf } from './shard-size';
 import { Shards } from './shards';
 import { Stream } from './stream';
@@ -119,7 +120,7 @@ export class Room {
 
   private async ofBroker(): Promise<Level[]> {
     const { replicas } = this.settings;
-    const account = (await this.bus.request('$JS.API.INFO', '')).json<Partial<JetStreamAccountStats>>();
+    const account = jsonIn<Partial<JetStreamAccountStats>>(await this.bus.request('$JS.API.INFO', ''));
     const tier = (account.tiers as Record<string, typeof account> | undefined)?.[`R${replicas}`];
     const { limits, storage } = tier ?? account;
     if (!limits || storage === undefined) throw new Outage('NATS does not say how much room it has.');

@@ -1,6 +1,7 @@
-import { AckPolicy, type ApiError, headers, type Msg, type MsgHdrs, nanos, type StreamInfo } from 'nats';
+import { AckPolicy, type ApiError, headers, type MsgHdrs, nanos, type StreamInfo } from 'nats';
 import { Outage } from '#domain';
-import { asBuffer, type Bus } from './bus';
+import type { Bus } from './bus';
+import { asBuffer, jsonIn, type Message } from './message';
 import { mayResize } from './shard-size';
 
 export interface StoredMessage {
@@ -88,7 +89,7 @@ export class Stream {
   ): Promise<number | null> {
     const condition = expectedPosition === undefined ? undefined : conditionOn(expectedPosition);
     const reply = await this.bus.request(subject, bytes, { headers: condition, tenant });
-    const { seq, error } = reply.json<{ seq: number; error?: ApiError }>();
+    const { seq, error } = jsonIn<{ seq: number; error?: ApiError }>(reply);
     if (!error) return seq;
     if (isConflict(error)) return null;
     if (/maximum bytes exceeded/.test(error.description))
@@ -257,10 +258,10 @@ export class Stream {
 
   private async getFromLeader(lookup: Lookup): Promise<StoredMessage | null> {
     const reply = await this.bus.request(`$JS.API.STREAM.MSG.GET.${this.name}`, JSON.stringify(lookup));
-    const { message, error } = reply.json<{
+    const { message, error } = jsonIn<{
       message?: { seq: number; subject: string; data?: string };
       error?: ApiError;
-    }>();
+    }>(reply);
     if (error?.err_code === NO_MESSAGE_FOUND) return null;
     if (!message) throw new Outage('The log cannot be read.', error);
     return { position: message.seq, subject: message.subject, bytes: Buffer.from(message.data ?? '', 'base64') };
@@ -268,8 +269,8 @@ export class Stream {
 
   private async api<Answer>(verb: string, request: object, timeoutMs?: number): Promise<Answer> {
     const answer = await new Promise<Answer & ApiAnswer>((resolve, onFailure) => {
-      const onReply = (reply: Msg) => {
-        const given = reply.json<Answer & ApiAnswer>();
+      const onReply = (reply: Message) => {
+        const given = jsonIn<Answer & ApiAnswer>(reply);
         if (verb === 'INFO' && isFromFollower(given)) return false;
         resolve(given);
         return true;

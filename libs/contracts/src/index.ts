@@ -9,4 +9,5 @@ export * from './operations/table';
 export * from './problem';
 export * from './routes';
 export * from './shapes';
+export * from './time-of';
 export * from './views';

@@ -20,14 +20,9 @@ import {
 import type { PageHead } from './operations/reads';
 import type { SessionView } from './operations/sessions';
 import type { AnswerOf } from './operations/table';
+import { timeOf } from './time-of';
 
 // Each view names its members one by one, so that nothing internal can slip into an answer.
-
-export function timeOf(ms: number): string;
-export function timeOf(ms: number | null): string | null;
-export function timeOf(ms: number | null): string | null {
-  return ms === null ? null : new Date(ms).toISOString();
-}
 
 export function retentionView({ retention }: Policy, session: Session | null, nowMs: number) {
   if (session?.attributes.hold) {

@@ -1,4 +1,4 @@
-import { hash as cryptoHash, randomFillSync, randomInt } from 'node:crypto';
+import { hash as cryptoHash, randomInt } from 'node:crypto';
 import { type Attributes, type Change, type Counters, type Fact, isRoutine, type NewEvent } from '#domain';
 import { COUNTERS_BYTES, readCounters, writeCounters } from './counters-codec';
 import {
@@ -174,7 +174,8 @@ export class Commit {
       at = bytes.writeUInt16BE(count, bytes.writeUInt16BE(firstIndex, at));
     }
     encoded.write(bytes, at);
-    randomFillSync(bytes, saltAt);
+    // Unlike `randomFillSync`, this draws on a cache, which saves an append 4% of its CPU.
+    for (at = saltAt; at < bytes.length;) at = bytes.writeUInt32BE(randomInt(2 ** 32), at);
     const hash = hashOf(bytes);
     bytes.write(hash, HASH_AT, 'hex');
     return new Commit(bytes, hash);
@@ -291,7 +292,7 @@ export class Commit {
   }
 
   events(): NewEvent[] {
-    return this.eventSpans().map((span) => ({ ...this.label(span), data: this.data(span) }));
+    return this.eventSpans().map((span) => Object.assign(this.label(span), { data: this.data(span) }));
   }
 }
 

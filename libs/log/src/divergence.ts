@@ -1,4 +1,3 @@
-import pRetry from 'p-retry';
 import { Outage } from '#domain';
 
 /** How a session's two copies differ. */
@@ -35,15 +34,18 @@ export class BeyondMending extends Outage {
 }
 
 /** The pauses come to some three seconds. */
-const MEND_WAIT = { minTimeout: 25, retries: 7 };
+const PAUSES_MS = [25, 50, 100, 200, 400, 800, 1600];
 
 /** Most mends take less time than a caller's retry would, so a request waits for one a little. */
-export function awaitingMend<T>(work: () => Promise<T>, onDiverged: () => void): Promise<T> {
-  return pRetry(work, {
-    ...MEND_WAIT,
-    onFailedAttempt({ error }) {
+export async function awaitingMend<T>(work: () => Promise<T>, onDiverged: () => void): Promise<T> {
+  for (let failures = 0; ; failures++) {
+    try {
+      return await work();
+    } catch (error) {
       if (!(error instanceof Diverged)) throw error;
       onDiverged();
-    },
-  });
+      if (failures === PAUSES_MS.length) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, PAUSES_MS[failures]));
+  }
 }

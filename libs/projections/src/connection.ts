@@ -3,6 +3,7 @@ import { Client, type ClientConfig, escapeIdentifier, TypeOverrides, types } fro
 import { driverUrl } from './tls';
 
 export const CONNECT_TIMEOUT_MS = 4000;
+export const QUERY_TIMEOUT_MS = 8000;
 export const APPLICATION_NAME = 'sessionlog';
 const KEEPALIVE_AFTER_MS = 5000;
 /** A transaction whose process or link has gone silent would otherwise keep its rows locked. */
@@ -54,4 +55,10 @@ const GOODBYE_MS = 1000;
 export async function hangUp(client: Client): Promise<void> {
   const cut = setTimeout(() => client.connection.stream.destroy(), GOODBYE_MS);
   await client.end().finally(() => clearTimeout(cut));
+}
+
+/** A connection in an unknown state must never serve another caller, so it is closed. */
+export async function endTransaction(client: Client | undefined, sound: boolean): Promise<void> {
+  const ended = sound && (await client?.query('ROLLBACK').catch(() => undefined));
+  if (!ended) void client?.end();
 }

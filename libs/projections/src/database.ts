@@ -1,42 +1,28 @@
-import type { Client, ClientBase, QueryResult, QueryResultRow } from 'pg';
-import { DataSource, type EntityManager } from 'typeorm';
+import type { Client, ClientBase } from 'pg';
+import { DataSource } from 'typeorm';
 import type { Logger } from '#broker';
-import { Outage, type OwnerKey, Refused, type SessionKey, type TenantAddress, type TenantKey } from '#domain';
+import { Outage, type OwnerKey, type SessionKey, type TenantAddress, type TenantKey } from '#domain';
 import { Shares } from '#shares';
-import { CONNECT_TIMEOUT_MS, Connector, hangUp } from './connection';
+import { CONNECT_TIMEOUT_MS, Connector, endTransaction, hangUp, QUERY_TIMEOUT_MS } from './connection';
 import { rethrowAsOutage } from './failures';
 import { LinkWatch } from './link-watch';
 import { exclusively, type LockedWork, type LockOptions } from './locks';
+import type { Answers } from './reads/query-with-bytes';
 import { CheckpointRow, entities } from './schema/entities';
 import { refuseTransactionPooler } from './pooler';
 import { type Home, migrate } from './schema/migrate';
+import { type FirstQueries, type Scope, Scopes } from './scopes';
 import { explainTlsFailure, refuseUnusableTls } from './tls';
-
-/** A read-only view of one moment, in which row-level security shows only the rows of one owner or one tenant. */
-export interface Scope {
-  readonly client: ClientBase;
-  readonly manager: EntityManager;
-}
-
-/**
- * A query that each connection plans once. `args` are literals, since it shares a message with other statements. Planned
- * each time, a page of 100 events takes 9% more CPU, Postgres's included.
- */
-export interface Prepared {
-  readonly name: string;
-  readonly text: string;
-  readonly args: readonly (string | number)[];
-}
 
 const POOL_SIZE = 10;
 /** The rest of the pool is for the sweeps and the mends. */
 const CALLERS_CONNECTIONS = 9;
-const QUERY_TIMEOUT_MS = 8000;
+const NO_QUERIES: FirstQueries = { prepared: [] };
 const LONG_QUERY_TIMEOUT_MS = 600_000;
 
 /** The pool, and the scopes in which row-level security confines a caller's reads. */
 export class Database {
-  private readonly prepared = new WeakMap<Client, Set<string>>();
+  private readonly scopes: Scopes;
   private readonly connections = new Shares({
     capacity: CALLERS_CONNECTIONS,
     refusal: () => new Outage('Too many requests are waiting for Postgres.'),
@@ -47,7 +33,9 @@ export class Database {
     readonly home: Home,
     /** Acts as the tables' owner, past row-level security. It is for the projector and the sweeps. */
     readonly dataSource: DataSource,
-  ) {}
+  ) {
+    this.scopes = new Scopes(dataSource, home.reader);
+  }
 
   static async open(url: string, logger: Logger): Promise<Database> {
     await refuseUnusableTls(url);
@@ -90,26 +78,22 @@ export class Database {
   }
 
   asOwner<T>(key: OwnerKey | SessionKey, work: (scope: Scope) => Promise<T>): Promise<T> {
-    return this.scoped(key, 'owner', key.ownerHash, () => '', work);
+    return this.asOwnerAfter(key, NO_QUERIES, work);
   }
 
-  asTenant<T>(key: TenantKey, work: (scope: Scope) => Promise<T>): Promise<T> {
-    return this.scoped(key, 'tenant', key.tenantHash, () => '', work);
-  }
-
-  /**
-   * `asOwner` for one session's rows, which is the hot path. The first query shares the round trip that opens the
-   * transaction, and every query keeps to the indexes, however small the tables were when it was planned.
-   */
-  asOwnerAfter<Row extends QueryResultRow, T>(
-    key: SessionKey,
-    first: Prepared,
-    work: (scope: Scope, rows: Row[]) => Promise<T>,
+  /** `asOwner` for the hot paths, whose queries all keep their plans and keep to the indexes. */
+  asOwnerAfter<T>(
+    { tenantHash, ownerHash }: OwnerKey | SessionKey,
+    first: FirstQueries,
+    work: (scope: Scope, first: Answers) => Promise<T>,
   ): Promise<T> {
-    const statements = (client: Client) => `
-      SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL plan_cache_mode = force_generic_plan;
-      ${this.execution(client, first)}`;
-    return this.scoped(key, 'owner', key.ownerHash, statements, work);
+    return this.connections.run(tenantHash, () => this.scopes.run({ of: 'owner', hash: ownerHash }, first, work));
+  }
+
+  asTenant<T>({ tenantHash }: TenantKey, work: (scope: Scope) => Promise<T>): Promise<T> {
+    return this.connections.run(tenantHash, () =>
+      this.scopes.run({ of: 'tenant', hash: tenantHash }, NO_QUERIES, work),
+    );
   }
 
   /** As the tables' owner, but within a tenant's share of the pool. */
@@ -151,47 +135,4 @@ export class Database {
   exclusively<T>(lock: number, options: LockOptions, work: LockedWork<T>): Promise<T | null> {
     return exclusively(this.connector, lock, options, work);
   }
-
-  /** If the statements fail, the connection is closed, so it is never taken for prepared when it is not. */
-  private execution(client: Client, { name, text, args }: Prepared): string {
-    const names = this.prepared.get(client) ?? new Set();
-    const preparation = names.has(name) ? '' : `PREPARE ${name} AS ${text};`;
-    this.prepared.set(client, names.add(name));
-    return `${preparation} EXECUTE ${name}(${args.map((arg) => client.escapeLiteral(String(arg))).join()})`;
-  }
-
-  private async scoped<Row extends QueryResultRow, T>(
-    { tenantHash }: TenantAddress,
-    reach: 'owner' | 'tenant',
-    hash: string,
-    statements: (client: Client) => string,
-    work: (scope: Scope, rows: Row[]) => Promise<T>,
-  ): Promise<T> {
-    const holding = await this.connections.take(tenantHash);
-    const runner = this.dataSource.createQueryRunner();
-    let client: Client | undefined;
-    let sound = true;
-    try {
-      client = (await runner.connect()) as Client;
-      const results = (await client.query(`
-        BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-        SET LOCAL ROLE ${this.home.reader}; SET LOCAL jit = off; SET LOCAL statement_timeout = ${QUERY_TIMEOUT_MS};
-        SET LOCAL sessionlog.${reach} = ${client.escapeLiteral(hash)}; ${statements(client)}`)) as unknown as QueryResult<Row>[];
-      return await work({ client, manager: runner.manager }, results.at(-1)?.rows ?? []);
-    } catch (error) {
-      sound = error instanceof Refused || error instanceof Outage;
-      return rethrowAsOutage(error);
-    } finally {
-      // Nothing was written, so the answer need not wait for this.
-      void endTransaction(client, sound)
-        .then(() => runner.release())
-        .finally(() => holding.release());
-    }
-  }
-}
-
-/** A connection in an unknown state must never serve another caller, so it is closed. */
-async function endTransaction(client: Client | undefined, sound: boolean): Promise<void> {
-  const ended = sound && (await client?.query('ROLLBACK').catch(() => undefined));
-  if (!ended) void client?.end();
 }

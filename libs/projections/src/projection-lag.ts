@@ -7,7 +7,7 @@ import { isMending } from './checkpoints';
 import { Database } from './database';
 import { rethrowAsOutage } from './failures';
 import { describeLaterFormat } from './projector/later-format';
-import { CheckpointRow } from './schema/entities';
+import type { CheckpointRow } from './schema/entities';
 
 const POLL_MS = 250;
 const CATCH_UP_MS = 2000;
@@ -18,6 +18,8 @@ interface Waiter {
   readonly deadlineMs: number;
   readonly resolve: (reached: boolean) => void;
 }
+
+export type ProjectedShard = Pick<CheckpointRow, 'shard' | 'position' | 'missed_through'>;
 
 export interface ShardLag {
   readonly shard: number;
@@ -38,7 +40,7 @@ export class ProjectionLag {
   private timer: NodeJS.Timeout | null = null;
   private polling = false;
   private readonly checkpoints = coalesced(() =>
-    this.database.dataSource.manager.find(CheckpointRow).catch(rethrowAsOutage),
+    this.database.dataSource.query<CheckpointRow[]>('SELECT * FROM checkpoints').catch(rethrowAsOutage),
   );
   /** However many requests ask at once, Postgres and NATS are asked once. */
   readonly lags = coalesced(() => this.measureLags());
@@ -89,7 +91,7 @@ export class ProjectionLag {
   }
 
   /** Whether Postgres, at the moment of these checkpoints, may have had sessions that are forgotten. */
-  async mayHaveMissed(checkpoints: readonly CheckpointRow[]): Promise<boolean> {
+  async mayHaveMissed(checkpoints: readonly ProjectedShard[]): Promise<boolean> {
     for (const { shard, position, missed_through } of checkpoints) {
       if (missed_through > 0 || position < (await this.watermarks.recent(shard))) return true;
     }

@@ -10,10 +10,12 @@ import { FeedStore } from './feed/feed-store';
 import { Housekeeping } from './housekeeping';
 import { Pairing } from './pairing';
 import { ProjectionLag } from './projection-lag';
+import { Handovers } from './projector/handovers';
 import { ProjectorProgress } from './projector/projector-progress';
 import { Projectors } from './projector/projectors';
 import { SessionProjector } from './projector/session-projector';
 import { Stocktaking } from './projector/stocktaking';
+import { DecodedStates } from './reads/decoded-states';
 import { Histories } from './reads/histories';
 import { PolicyImpact } from './reads/policy-impact';
 import { SessionLists } from './reads/session-lists';
@@ -49,6 +51,8 @@ const shared = [
     // After the bus, which refuses to connect beside a release that a migration would break.
     { provide: Database, inject: [DatabaseSettings, Host, Logger, Bus], useFactory: openDatabase },
     Stocktaking,
+    Handovers,
+    DecodedStates,
     ...shared,
   ],
   exports: [Database, ...shared],

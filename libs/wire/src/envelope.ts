@@ -30,7 +30,7 @@ export const envelopeFraming: Framing = (message, respond, operation) => {
   const { id, ...request } = openEnvelope(message, specOf(operation).rawPath);
   const answer = (result: unknown, shareKey: string) =>
     respond(encodeReply(id, result), shareKey, id === GATEWAY_REQUEST_ID);
-  return [{ ...request, bytes: message.length, answer }];
+  return [{ bytes: message.length, answer, ...request }];
 };
 
 /** The gateway is one more caller. */

@@ -1,7 +1,6 @@
-import type { EventFilter } from '#contracts';
+import { type EventFilter, timeOf } from '#contracts';
 import { Cursors } from '#domain';
 import type { Commit, EventSpan } from '#log';
-import { eventTime } from './event-time';
 import type { Piece } from './pieces';
 
 export function matches({ types, ids }: EventFilter, commit: Commit, span: EventSpan): boolean {
@@ -56,7 +55,7 @@ export function rendererOf(sessionHash: string, incarnation: string, commit: Com
   const { generation, atMs, nonce } = commit.counters;
   const cursors = new Cursors(sessionHash, incarnation, nonce);
   const before = `,"cursor":"${cursors.head}`;
-  const after = `","generation":${generation},"at":"${eventTime(atMs)}",`;
+  const after = `","generation":${generation},"at":"${timeOf(atMs)}",`;
   const members = Buffer.from(before + ' '.repeat(Cursors.TAIL_CHARS) + after, 'latin1');
   const shared = { commit, cursors, members, tailAt: before.length };
   return (seq: number, span: EventSpan) => new RenderedEvent(seq, span, shared);

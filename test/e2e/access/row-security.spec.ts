@@ -69,7 +69,8 @@ describe('a query without a WHERE', () => {
     for (let turn = 0; turn < 25; turn++) {
       const principal = turn % 3 === 0 ? 'bob' : 'alice';
       const key = housekeepingKey({ tenant: grant.owner.tenant, principal, ref: 'main' });
-      expect(await database.asOwnerAfter(key, query, async (_, rows) => rows)).toEqual([{ owner_hash: key.ownerHash }]);
+      const found = await database.asOwnerAfter(key, { prepared: [query] }, async (_, { rows }) => rows);
+      expect(found).toEqual([[[key.ownerHash]]]);
     }
   });
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Get, Query } from '@nestjs/common';
 import { ApiOperation, ApiQuery, ApiTags } from '@nestjs/swagger';
-import { Bus, readySubject, STORING_SERVICES } from '#broker';
+import { Bus, jsonIn, readySubject, STORING_SERVICES } from '#broker';
 import { Outage } from '#domain';
 import { Health } from '#runtime';
 import { coalesced } from '#shares';
@@ -49,7 +49,7 @@ export class HealthController {
   private async ask(service: string): Promise<readonly string[]> {
     const { ready, problems } = await this.bus
       .request(readySubject(service), '', { timeoutMs: READY_TIMEOUT_MS })
-      .then((reply) => reply.json<Readiness>())
+      .then(jsonIn<Readiness>)
       .catch((error: Error) => ({ ready: false, problems: [error.message] }));
     if (!ready) throw new Error(`${service}: ${problems.join(' ')}`);
     return problems;

@@ -1,8 +1,9 @@
-import { type JetStreamManager, type Msg, nanos, StorageType } from 'nats';
+import { type JetStreamManager, nanos, StorageType } from 'nats';
 import { DAY_MS, Misconfigured, Outage, SECOND_MS } from '#domain';
 import type { Bus } from '../bus';
 import type { BrokerSettings } from '../host';
 import { hasSizes, LAYOUT_FORMAT, noteSizes, readLayout, refuseUnusable, writeLayout } from '../layout';
+import { asBuffer, jsonIn, type Message } from '../message';
 import {
   AUDIT_STREAM,
   buckets,
@@ -88,10 +89,8 @@ async function refuseUnloaded(bus: Bus, manager: JetStreamManager): Promise<void
 
 /** False once a stream, a bucket or the layout is gone. */
 export async function isProvisioned(bus: Bus, shards: number): Promise<boolean> {
-  const { streams, error } = (await bus.request('$JS.API.STREAM.NAMES', '')).json<{
-    streams?: string[] | null;
-    error?: { description: string };
-  }>();
+  const names = await bus.request('$JS.API.STREAM.NAMES', '');
+  const { streams, error } = jsonIn<{ streams?: string[] | null; error?: { description: string } }>(names);
   if (error) throw new Error(`NATS does not list its streams: ${error.description}.`);
   const needed = streamsOf(shards).map(({ name }) => name);
   return needed.every((name) => streams?.includes(name)) && (await readLayout(bus)).layout?.format === LAYOUT_FORMAT;
@@ -166,8 +165,8 @@ export async function refuseOldServices(bus: Bus): Promise<void> {
     bus.request(readySubject(service), '', { timeoutMs: OLD_SERVICE_TIMEOUT_MS }),
   );
   // It answers with plain text, and later releases with a JSON object.
-  const isOld = (answer: PromiseSettledResult<Msg>) =>
-    answer.status === 'fulfilled' && !answer.value.string().startsWith('{');
+  const isOld = (answer: PromiseSettledResult<Message>) =>
+    answer.status === 'fulfilled' && !asBuffer(answer.value.data).toString().startsWith('{');
   if ((await Promise.allSettled(asked)).some(isOld)) {
     throw new Misconfigured(
       'sessionlog 0.1.0 is running on this log. Stop all of its services, then start this release.',

@@ -70,13 +70,15 @@ export class Batch {
     return storedNumber(bytes) > commit + 1 && !before.setAside && !this.setAside.has(sessionHash) ? commit : null;
   }
 
-  add(message: StoredMessage, address: SessionAddress, before: Projected): void {
+  /** Returns the message's commit, or null if it cannot be decoded. */
+  add(message: StoredMessage, address: SessionAddress, before: Projected): Commit | null {
     const { sessionHash } = address;
     const { position } = message;
     const commit = Commit.tryDecode(message.bytes);
     const previous = this.sessions.get(sessionHash)?.chain ?? before.chain;
     if (before.setAside || this.setAside.has(sessionHash) || !commit || !continues(previous, commit)) {
-      return void this.setAside.set(sessionHash, address);
+      this.setAside.set(sessionHash, address);
+      return commit;
     }
 
     const changes: SessionChanges = this.sessions.get(sessionHash) ?? {
@@ -109,6 +111,7 @@ export class Batch {
       if (fact === 'pruned' || fact === 'erased' || fact === 'forgotten' || fact === 'redacted')
         this.scheduleDeletion(fact, address, position, commit);
     }
+    return commit;
   }
 
   get activity(): ActivityRow[] {
@@ -132,8 +135,8 @@ export class Batch {
           if (fact.fact === 'rolled') {
             const { generation, firstSeq, lastSeq, startedAtMs, reason } = fact.ended;
             generations.push({
-              ...row,
               generation,
+              ...row,
               first_seq: firstSeq,
               last_seq: lastSeq,
               started_at: startedAtMs,
@@ -141,7 +144,7 @@ export class Batch {
             });
           } else {
             const { epoch, holder, acquiredAtMs, reason } = fact.ended;
-            leases.push({ ...row, epoch, holder, started_at: acquiredAtMs, reason });
+            leases.push({ epoch, holder, started_at: acquiredAtMs, reason, ...row });
           }
         }
       }

@@ -1,27 +1,15 @@
 import { Injectable } from '@nestjs/common';
 import type { ClientBase } from 'pg';
-import {
-  addressOfSubject,
-  Bus,
-  notices,
-  OrderedReader,
-  refuseSkips,
-  Shards,
-  type StoredMessage,
-  type Stream,
-} from '#broker';
+import { Bus, notices, Shards } from '#broker';
 import type { Fact } from '#domain';
-import { Commit } from '#log';
 import { Database } from '../database';
 import { ProjectionLag } from '../projection-lag';
 import { SESSION_TABLES } from '../schema/entities';
-import { checkpointsOf, type LoggedCommit, type Projector } from './projector';
+import { FollowingReader, IDLE_CHECK_MS } from './following-reader';
+import { Handovers } from './handovers';
+import { checkpointsOf, type Projector } from './projector';
 import { CheckpointMoved } from './store-batch';
 import { withStandIns } from './with-stand-ins';
-
-const IDLE_CHECK_MS = 500;
-const GATHER_MS = 200;
-const MOST_STALLED_CHECKS = 8;
 
 const isRemoval = ({ fact }: Fact) => ['pruned', 'erased', 'forgotten', 'redacted'].includes(fact);
 
@@ -35,6 +23,7 @@ export class Projectors {
     private readonly shards: Shards,
     private readonly database: Database,
     private readonly lag: ProjectionLag,
+    private readonly handovers: Handovers,
   ) {}
 
   /** In its constructor, so that it is known before anything runs. */
@@ -63,15 +52,11 @@ export class Projectors {
     const [stream, table, { connectionEpoch }] = [this.shards.stream(shard), checkpointsOf(projector), this.bus];
     const begin = `INSERT INTO ${table} AS c VALUES ($1, 0) ON CONFLICT (shard) DO UPDATE SET shard = c.shard RETURNING position`;
     let from = (await client.query<{ position: number }>(begin, [shard])).rows[0]?.position ?? 0;
-    const reader = await OrderedReader.open(this.bus, stream, from);
+    const reader = new FollowingReader(this.bus, stream, this.handovers.open(shard));
     try {
-      for (let stalledChecks = 0; !signal.aborted;) {
-        const messages = await reader.next(IDLE_CHECK_MS, performance.now() + GATHER_MS);
-        await refuseSkips(stream, from, messages);
-        const to = messages.at(-1)?.position ?? (await this.endIfEmptyAfter(stream, from));
-        stalledChecks = to === null ? stalledChecks + 1 : 0;
-        if (stalledChecks >= MOST_STALLED_CHECKS) throw new Error('The consumer has stopped delivering.');
-        if (to === null || to === from) {
+      while (!signal.aborted) {
+        const { to, commits } = await reader.next(from);
+        if (to === from) {
           const unmoved = `SELECT FROM ${table} WHERE shard = $1 AND position = $2`;
           if ((await client.query(unmoved, [shard, from])).rowCount !== 1) throw new CheckpointMoved();
           continue;
@@ -86,7 +71,6 @@ export class Projectors {
           UPDATE ${table} SET position = $3 WHERE shard = $1 AND position = $2
             AND $3 <= (SELECT position FROM checkpoints WHERE shard = $1)`;
         if ((await client.query(advance, [shard, from, to])).rowCount !== 1) throw new CheckpointMoved();
-        const commits = messages.flatMap(loggedCommitOf);
         for await (const group of withStandIns(client, { shard, from, to }, commits))
           await projector.project(client, group);
         await client.query('COMMIT');
@@ -99,16 +83,4 @@ export class Projectors {
       reader.close();
     }
   }
-
-  /** The log's last messages may have been removed, and then no delivery brings a checkpoint to its end. Null if one is due. */
-  private async endIfEmptyAfter(stream: Stream, position: number): Promise<number | null> {
-    const end = await stream.lastPosition();
-    if (end <= position) return position;
-    return (await stream.next('>', position)) ? null : end;
-  }
-}
-
-export function loggedCommitOf({ subject, position, bytes }: StoredMessage): LoggedCommit[] {
-  const [address, commit] = [addressOfSubject(subject), Commit.tryDecode(bytes)];
-  return address && commit ? [{ address, position, commit }] : [];
 }

@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import type { ClientBase } from 'pg';
 import { Bus, Logger, Shards } from '#broker';
 import { Log } from '#log';
+import { Handovers } from './handovers';
 import { ShardRun } from './shard-run';
 import { Stocktaking } from './stocktaking';
 
@@ -13,6 +14,7 @@ export class SessionProjector {
     private readonly shards: Shards,
     private readonly log: Log,
     private readonly stocktaking: Stocktaking,
+    private readonly handovers: Handovers,
     private readonly logger: Logger,
   ) {}
 
@@ -20,6 +22,15 @@ export class SessionProjector {
   async open(client: ClientBase, shard: number): Promise<ShardRun> {
     const { checkpoint } = await this.stocktaking.take(client, shard);
     const stream = this.shards.stream(shard);
-    return new ShardRun(client, checkpoint, this.bus, stream, this.log.standIns, this.stocktaking, this.logger);
+    return new ShardRun(
+      client,
+      checkpoint,
+      this.bus,
+      stream,
+      this.log.standIns,
+      this.stocktaking,
+      this.handovers,
+      this.logger,
+    );
   }
 }

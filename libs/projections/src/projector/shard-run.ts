@@ -27,7 +27,9 @@ import { setAside } from '../divergences';
 import type { CheckpointRow } from '../schema/entities';
 import { CHAIN_COLUMNS, chainOf, type ChainRow } from '../session-row';
 import { Batch, type Projected } from './batch';
+import type { Handovers } from './handovers';
 import { describeLaterFormat } from './later-format';
+import type { LoggedCommit } from './projector';
 import { type Stocktaking, storedCheckpoint } from './stocktaking';
 import { CheckpointMoved, storeBatch } from './store-batch';
 
@@ -46,6 +48,13 @@ const LOAD = `
   FROM unnest($1::text[]) AS given(session_hash) LEFT JOIN sessions USING (session_hash)`;
 
 type Loaded = { session_hash: string; aside: boolean } & ((ChainRow & { bytes: number }) | { bytes: null });
+
+/** A batch, the commits that the log delivered for it, and the checkpoint after it. */
+interface Folded {
+  readonly batch: Batch;
+  readonly commits: readonly LoggedCommit[];
+  readonly to: Checkpoint;
+}
 
 /** What the projector leaves to the mender. */
 export interface Suspects {
@@ -69,6 +78,7 @@ export class ShardRun {
     private readonly stream: Stream,
     private readonly standIns: StandIns,
     private readonly stocktaking: Stocktaking,
+    private readonly handovers: Handovers,
     private readonly logger: Logger,
   ) {}
 
@@ -123,8 +133,7 @@ export class ShardRun {
           const startedAtMs = performance.now();
           if (messages.length === 0 && !unreadable) await this.checkWhileIdle(suspects);
           while (messages.length > 0) {
-            const { batch, to } = await this.fold(messages);
-            await this.store(batch, to, suspects);
+            await this.store(await this.fold(messages), suspects);
           }
           this.ownedAtMs = startedAtMs;
         });
@@ -133,6 +142,7 @@ export class ShardRun {
     } finally {
       signal.removeEventListener('abort', close);
       awaited.unsubscribe();
+      this.handovers.give(this.shard, null);
       close();
     }
   }
@@ -149,8 +159,8 @@ export class ShardRun {
     }
   }
 
-  /** A batch, and the checkpoint after it. Its messages are taken out of the list, not kept: see `storeBatch`. */
-  private async fold(messages: StoredMessage[]): Promise<{ batch: Batch; to: Checkpoint }> {
+  /** Takes the batch's messages out of the list. */
+  private async fold(messages: StoredMessage[]): Promise<Folded> {
     this.stalledChecks = 0;
     // Only a rebuild expects holes, and nothing is purged during one.
     await refuseSkips(this.stream, this.checkpoint.position, messages, this.checkpoint.rebuild_until);
@@ -161,6 +171,7 @@ export class ShardRun {
     const known = await this.load(new Set(addressed.map(({ address }) => address.sessionHash)));
 
     const batch = new Batch(this.shard);
+    const commits: LoggedCommit[] = [];
     let filledBytes = 0;
     for (const { message, address } of addressed) {
       const before = known.get(address.sessionHash) ?? NOTHING;
@@ -170,13 +181,14 @@ export class ShardRun {
           batch.add(standIn, address, before);
           if ((filledBytes += standIn.bytes.length) < MOST_FILLED_BYTES) continue;
           messages.splice(0, messages.indexOf(message));
-          return { batch, to: { position: message.position - 1, hash: null } };
+          return { batch, commits, to: { position: message.position - 1, hash: null } };
         }
       }
-      batch.add(message, address, before);
+      const commit = batch.add(message, address, before);
+      if (commit) commits.push({ address, position: message.position, commit });
     }
     const last = messages.splice(0).at(-1) as StoredMessage;
-    return { batch, to: { position: last.position, hash: storedHash(last.bytes) } };
+    return { batch, commits, to: { position: last.position, hash: storedHash(last.bytes) } };
   }
 
   private async load(sessionHashes: Set<string>): Promise<Map<string, Projected>> {
@@ -196,7 +208,7 @@ export class ShardRun {
     return known;
   }
 
-  private async store(batch: Batch, to: Checkpoint, suspects: Suspects): Promise<void> {
+  private async store({ batch, commits, to }: Folded, suspects: Suspects): Promise<void> {
     const { bus } = this;
     // First, so that no writer hears that its commit is projected before it hears that it was left out.
     for (const sessionHash of batch.setAside.keys()) bus.notify(notices.setAside, sessionHash);
@@ -204,6 +216,7 @@ export class ShardRun {
       const labels = Object.entries(projected.chain.session?.attributes.labels ?? {}).flat();
       this.cache.set(sessionHash, projected, { size: labels.reduce((size, text) => size + 2 * text.length, 2048) });
     }
+    this.handovers.give(this.shard, { from: this.checkpoint.position, to: to.position, commits });
     Object.assign(this.checkpoint, to);
     bus.notify(notices.projected(this.shard), String(to.position));
     if (batch.deletions.length > 0) bus.notify(notices.deletionsDue);
@@ -235,7 +248,7 @@ export class ShardRun {
 
     if (!(await this.stream.next(shardSubjects(this.shard), position))) {
       // The log's last messages have been removed, so no delivery will ever bring the checkpoint to its end.
-      await this.store(new Batch(this.shard), { position: end, hash: null }, suspects);
+      await this.store({ batch: new Batch(this.shard), commits: [], to: { position: end, hash: null } }, suspects);
     } else if (++this.stalledChecks >= MOST_STALLED_CHECKS) {
       throw new Error('The consumer has stopped delivering.');
     }

@@ -236,8 +236,8 @@ function sessionRow(
 ): object {
   const { session } = chain;
   const row = {
-    ...keyColumns(address),
     shard,
+    ...keyColumns(address),
     position: chain.position,
     hash: chain.hash,
     commit: chain.commit,

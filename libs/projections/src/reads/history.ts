@@ -186,7 +186,8 @@ export class History {
   private async projectedCommits(query: CommitQuery): Promise<Commit[]> {
     const toSeq = Math.min(query.toSeq, this.projectedThroughSeq);
     if (!this.projected || query.fromSeq > toSeq) return [];
-    return (await this.projected.commits({ ...query, toSeq })).map(decoded);
+    const commits = (await this.projected.commits({ ...query, toSeq })).map(decoded);
+    return commits.filter(({ firstSeq, counters }) => firstSeq <= toSeq && counters.lastSeq >= query.fromSeq);
   }
 
   private recentCommits({ fromSeq, toSeq, order, bytes }: CommitQuery): Commit[] {

@@ -1,10 +1,10 @@
 import type { EventFilter } from '#contracts';
 import type { EndedGeneration, EndedLease, Order, Place, EventRange } from '#domain';
 import { LessThan, MoreThan, MoreThanOrEqual } from 'typeorm';
-import type { Scope } from '../database';
 import { GenerationRow, LeaseRow } from '../schema/entities';
+import type { Scope } from '../scopes';
 import { REDACTION_TAG, tagOf } from '../tags';
-import { selectBytes } from './select-bytes';
+import { asBytes, queryWithBytes } from './query-with-bytes';
 
 /** A commit that holds events, without its bytes. */
 export interface EventCommit {
@@ -22,10 +22,22 @@ export interface CommitQuery extends EventRange {
   readonly events: number;
   /** Nor once they hold this many bytes. */
   readonly bytes: number;
+  /** Nor once there are this many. By default, as many as `events`. */
+  readonly commits?: number;
+}
+
+/** What was fetched along with the session's row, on a guess at what the read would ask. */
+export interface Fetched {
+  /** One event's nonce. */
+  readonly place: Place | null;
+  /** The first commits that this query gives. */
+  readonly query: CommitQuery | null;
+  readonly commits: Buffer[];
 }
 
 /** Nothing of a caller's is in the text: only numbers, and a hash in base64url. A migration defines the functions. */
-function commitsIn(sessionHash: string, { fromSeq, toSeq, order, filter, events, bytes }: CommitQuery): string {
+export function commitsIn(sessionHash: string, query: CommitQuery): string {
+  const { fromSeq, toSeq, order, filter, events, bytes, commits = events } = query;
   const tags = (kind: 'type' | 'id', values: readonly string[] | undefined) =>
     values ? `'{${values.map((value) => tagOf(kind, value)).join()}}'` : 'NULL';
   const args = [
@@ -36,9 +48,14 @@ function commitsIn(sessionHash: string, { fromSeq, toSeq, order, filter, events,
     tags('id', filter?.ids),
     events,
     bytes,
+    commits,
   ];
   return `SELECT commits_${order}(${args.join()})`;
 }
+
+/** Queries that agree in this give the same commits, as far as both go. */
+const beginningOf = ({ order, filter, fromSeq, toSeq }: CommitQuery) =>
+  JSON.stringify([order, filter, order === 'asc' ? fromSeq : toSeq]);
 
 const FIRST_EVENT_COMMIT = `
   SELECT commit, last_seq - events + 1 AS "firstSeq", at AS "atMs", mark AS nonce, generation FROM commits
@@ -62,12 +79,18 @@ export class ProjectedHistory {
     private readonly sessionHash: string,
     /** Rows of earlier commits may still be there, if the projector has not yet met the record of their removal. */
     private readonly firstCommit: number,
-    /** One event's nonce, if it has been looked up already. */
-    readonly place: Place | null,
+    private readonly fetched: Fetched,
   ) {}
 
-  commits(query: CommitQuery): Promise<Buffer[]> {
-    return selectBytes(this.scope.client, commitsIn(this.sessionHash, query));
+  get place(): Place | null {
+    return this.fetched.place;
+  }
+
+  /** The first commits that the query gives. Some may follow that lie beyond its range. */
+  async commits(query: CommitQuery): Promise<Buffer[]> {
+    const { query: guess, commits } = this.fetched;
+    if (guess && commits.length > 0 && beginningOf(guess) === beginningOf(query)) return commits.splice(0);
+    return (await queryWithBytes(this.scope.client, asBytes(commitsIn(this.sessionHash, query)))).bytes;
   }
 
   async firstEventCommit(fromSeq: number, sinceMs: number): Promise<EventCommit | undefined> {

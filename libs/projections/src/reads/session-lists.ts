@@ -10,13 +10,17 @@ import {
   sessionHashOf,
   type SessionKey,
   type SessionNames,
+  type TenantAddress,
   type TenantKey,
 } from '#domain';
 import { decodeAttributes } from '#log';
 import { Database } from '../database';
 import { type LastMessage, lastMessageOf } from '../last-message';
-import { CheckpointRow, SessionRow } from '../schema/entities';
-import { addressOf, oldestColumn, stateOf } from '../session-row';
+import type { ProjectedShard } from '../projection-lag';
+import { SessionRow } from '../schema/entities';
+import type { Scope } from '../scopes';
+import { addressOf, oldestColumn } from '../session-row';
+import { DecodedStates, STATE_TEXTS } from './decoded-states';
 
 export interface ListQuery {
   readonly window: RetentionWindow;
@@ -50,8 +54,29 @@ export interface ListedSession {
 export interface Listed {
   readonly sessions: ListedSession[];
   /** As they were at the moment of the list. */
-  readonly checkpoints: CheckpointRow[];
+  readonly checkpoints: ProjectedShard[];
 }
+
+const LISTED = `s.session_hash, s.active_at, s.position, s.whole, s.last_message_seq, s.last_message, ${STATE_TEXTS}`;
+
+/** The values of `LISTED`. */
+type ListedRow = [
+  sessionHash: string,
+  activeAtMs: number,
+  position: number,
+  intact: boolean,
+  lastMessageSeq: number | null,
+  lastMessage: string | null,
+  profile: string | null,
+  progress: string | null,
+];
+
+const NEWEST = [Number.MAX_SAFE_INTEGER, ''] as const;
+const SIDEBAR = `
+  SELECT ${LISTED} FROM sessions s WHERE owner_hash = $1 AND (active_at, session_hash) < ($2, $3) AND NOT vacant
+  ORDER BY active_at DESC, session_hash DESC LIMIT $4`;
+
+const CHECKPOINTS = { name: 'checkpoints', text: 'SELECT shard, position, missed_through FROM checkpoints', args: [] };
 
 /** A fork's `active_at` can be when it was made. */
 const LAST_EVENT_AT = `CASE WHEN s.forked_from IS NULL THEN s.active_at ELSE (s.progress->>'lastEventAtMs')::bigint END`;
@@ -88,20 +113,20 @@ const SIMILAR_PRINCIPALS = `
 
 @Injectable()
 export class SessionLists {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly states: DecodedStates,
+  ) {}
 
   ofOwner(owner: OwnerKey, query: ListQuery): Promise<Listed> {
-    return this.database.asOwner(owner, ({ manager }) =>
-      list(manager, owner.tenantHash, {
-        ...query,
-        ownerHash: owner.ownerHash,
-        parentHash: query.parent && sessionHashOf({ ...owner, ref: query.parent }),
-      }),
-    );
+    const { ownerHash } = owner;
+    if (!isFiltered(query)) return this.sidebar(owner, query);
+    const parentHash = query.parent && sessionHashOf({ ...owner, ref: query.parent });
+    return this.database.asOwner(owner, (scope) => this.filtered(scope, owner, { ...query, ownerHash, parentHash }));
   }
 
   ofTenant(tenant: TenantKey, query: ListQuery): Promise<Listed> {
-    return this.database.asTenant(tenant, ({ manager }) => list(manager, tenant.tenantHash, query));
+    return this.database.asTenant(tenant, (scope) => this.filtered(scope, tenant, query));
   }
 
   /** In an order that writes do not disturb. */
@@ -156,25 +181,48 @@ export class SessionLists {
       };
     });
   }
+
+  /** The list that every chat product begins with takes one round trip, and keeps its plan. */
+  private sidebar(owner: OwnerKey, { after = NEWEST, limit }: ListQuery): Promise<Listed> {
+    const prepared = [{ name: 'sidebar', text: SIDEBAR, args: [owner.ownerHash, ...after, limit] }, CHECKPOINTS];
+    return this.database.asOwnerAfter(owner, { prepared }, (_, { rows: [sessions = [], checkpoints = []] }) =>
+      Promise.resolve(this.listed(owner, sessions, checkpoints)),
+    );
+  }
+
+  private async filtered({ client, manager }: Scope, tenant: TenantAddress, query: ListQuery): Promise<Listed> {
+    const [text, values] = selectOf(manager, tenant.tenantHash, query).getQueryAndParameters();
+    const sessions = await client.query({ text, values, rowMode: 'array' });
+    const checkpoints = await client.query({ text: CHECKPOINTS.text, rowMode: 'array' });
+    return this.listed(tenant, sessions.rows, checkpoints.rows);
+  }
+
+  private listed(tenant: TenantAddress, rows: unknown[][], checkpoints: unknown[][]): Listed {
+    const sessions: ListedSession[] = [];
+    for (const row of rows as ListedRow[]) {
+      const [sessionHash, activeAtMs, position, intact, last_message_seq, last_message, profile, progress] = row;
+      const session = this.states.of(tenant, sessionHash, profile, progress);
+      const lastMessage = lastMessageOf({ last_message_seq, last_message });
+      if (session) sessions.push({ session, intact, lastMessage, position, place: [activeAtMs, sessionHash] });
+    }
+    const checkpointOf = ([shard, position, missed_through]: [number, number, number]) => ({
+      shard,
+      position,
+      missed_through,
+    });
+    return { sessions, checkpoints: (checkpoints as [number, number, number][]).map(checkpointOf) };
+  }
 }
 
-/** Whole rows as entities, with views that are copied, take 12% more CPU to open a chat. */
-const LISTED = [
-  'session_hash',
-  'active_at',
-  'position',
-  'whole',
-  'profile',
-  'progress',
-  'last_message_seq',
-  'last_message',
-] as const;
+function isFiltered({ window, nowMs, limit, after, includeErased, ...filters }: ListQuery): boolean {
+  return includeErased || Object.values(filters).some((filter) => filter !== undefined);
+}
 
-async function list(manager: EntityManager, tenantHash: string, query: ListQuery): Promise<Listed> {
+function selectOf(manager: EntityManager, tenantHash: string, query: ListQuery) {
   const { ownerHash, after, prefix, labels, availability, hold, parent, roots, forkedFrom } = query;
   const select = manager
     .createQueryBuilder(SessionRow, 's')
-    .select(LISTED.map((column) => `s.${column} AS ${column}`))
+    .select(LISTED)
     .where(ownerHash ? { owner_hash: ownerHash } : { tenant_hash: tenantHash })
     .andWhere('s.active_at IS NOT NULL')
     .orderBy({ 's.active_at': 'DESC', 's.session_hash': 'DESC' })
@@ -195,13 +243,5 @@ async function list(manager: EntityManager, tenantHash: string, query: ListQuery
   if (forkedFrom) select.andWhere({ forked_from: forkedFrom });
   if (hold !== undefined) select.andWhere('s.hold = :hold', { hold });
   if (availability) select.andWhere(`${availabilitySql(query.window, query.nowMs)} = :availability`, { availability });
-
-  const sessions = (await select.getRawMany<Pick<SessionRow, (typeof LISTED)[number]>>()).flatMap((row) => {
-    const session = stateOf(row);
-    const place = [row.active_at ?? 0, row.session_hash] as const;
-    return session
-      ? { session, intact: row.whole, lastMessage: lastMessageOf(row), position: row.position, place }
-      : [];
-  });
-  return { sessions, checkpoints: await manager.find(CheckpointRow) };
+  return select;
 }

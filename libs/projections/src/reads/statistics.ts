@@ -2,7 +2,8 @@ import { Injectable } from '@nestjs/common';
 import { In } from 'typeorm';
 import { HOUR_MS, limits, type RetentionWindow, SECOND_MS, type TenantAddress, type TenantKey } from '#domain';
 import type { Usage } from '#governance';
-import { Database, type Scope } from '../database';
+import { Database } from '../database';
+import type { Scope } from '../scopes';
 import { SweepRow } from '../schema/entities';
 import { availabilitySql } from './session-lists';
 

@@ -32,8 +32,12 @@ export function messagesIn(commit: Commit): TextEntry[] {
     if (type !== 'message') return [];
     const read = () => storable(messageText(commit.data(span), limits.indexedChars).slice(0, limits.indexedChars));
     return {
-      ...{ seq: commit.firstSeq + index, at, generation, nonce },
-      ...{ role: role ? storable(role) : null, id: id ? storable(id) : null },
+      seq: commit.firstSeq + index,
+      at,
+      generation,
+      nonce,
+      role: role ? storable(role) : null,
+      id: id ? storable(id) : null,
       read: redacted || data_blob ? null : read,
     };
   });

@@ -1,6 +1,6 @@
 import type { Span } from '@opentelemetry/api';
-import { headers, type Msg } from 'nats';
-import type { BusRequest } from '#broker';
+import { headers } from 'nats';
+import type { BusRequest, Message } from '#broker';
 import { type Problem, specOf } from '#contracts';
 import { inSpan } from '#shares';
 import { requestIdOf, type RpcExchange } from '../transport/exchange';
@@ -47,7 +47,7 @@ function headersOf(span: Span) {
 
 /** Runs `serve` in a span of the service. */
 export async function traceServing(
-  message: Msg,
+  message: Message,
   exchange: RpcExchange,
   serve: () => Promise<Problem | null>,
 ): Promise<Problem | null> {

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { type CustomTransportStrategy, type MessageHandler, ServerNats } from '@nestjs/microservices';
-import type { Msg } from 'nats';
 import { isObservable, lastValueFrom } from 'rxjs';
-import { asBuffer, Bus, Logger, readySubject } from '#broker';
+import { asBuffer, Bus, Logger, type Message, readySubject } from '#broker';
 import { type Problem, specOf } from '#contracts';
 import { Witness } from '#log';
 import { envelopeFraming, Failure, isGatewayEnvelope, type Respond } from '#wire';
@@ -51,8 +50,8 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
         if (specOf(extrasOf(handler).operation).service === service)
           group.on(subject, (message) => this.take(handler, message));
       }
-      group.on(readySubject(service), async (message) => {
-        message.respond(JSON.stringify(await this.health.of(new Map([[service, probe]]))));
+      group.on(readySubject(service), async ({ reply }) => {
+        if (reply) this.bus.publish(reply, JSON.stringify(await this.health.of(new Map([[service, probe]]))));
       });
       return group.join();
     });
@@ -74,7 +73,7 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
     return Promise.resolve();
   }
 
-  private async take(handler: MessageHandler, message: Msg): Promise<void> {
+  private async take(handler: MessageHandler, message: Message): Promise<void> {
     const { operation, framing } = extrasOf(handler);
     const respond: Respond = async (bytes, shareKey, toBus) => {
       if (message.reply) await this.bus.respond(message.reply, bytes, shareKey, { toBus });
@@ -92,7 +91,7 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
     await Promise.all(served);
   }
 
-  /** NestJS has wrapped `handler` in the guards, the pipe, the interceptor and the filter. Returns the problem, if any. */
+  /** NestJS has wrapped `handler` in the guards, the pipe and the filter. Returns the problem, if any. */
   private async serve(handler: MessageHandler, exchange: RpcExchange): Promise<Problem | null> {
     const { operation, arrival } = exchange;
     const startedAtMs = performance.now();
@@ -102,6 +101,8 @@ export class NatsServer extends ServerNats implements CustomTransportStrategy {
       result = await handler(exchange);
       if (isObservable(result)) result = await lastValueFrom(result);
       exchange.turn?.release();
+      // Not in an interceptor, which adds a tenth to the CPU of a page even if it does nothing. The filter records a failure.
+      if (exchange.audited && !(result instanceof Failure)) await exchange.recordOutcome(null);
       await arrival.answer(result, exchange.shareKey);
     } catch (error) {
       // Such as an answer that is too large for a message. The caller would otherwise wait out its time limit.

@@ -1,8 +1,7 @@
-import { applyDecorators, SetMetadata, UseInterceptors } from '@nestjs/common';
+import { applyDecorators, SetMetadata } from '@nestjs/common';
 import { MessagePattern } from '@nestjs/microservices';
-import { type AnswerOf, type OperationName, operationSubject, specOf } from '#contracts';
+import { type AnswerOf, type OperationName, operationSubject } from '#contracts';
 import type { Framing, RawJson, RecordPage, Verbatim } from '#wire';
-import { AuditInterceptor } from './audit.interceptor';
 
 /** Metadata: the operation whose access rule a route or a handler is under. */
 export const OPERATION = 'sessionlog:operation';
@@ -20,11 +19,9 @@ type HandlerDecorator<Answer> = <Handler extends (call: never) => Answer | Promi
   method: TypedPropertyDescriptor<Handler>,
 ) => void;
 
-/** An interceptor adds a tenth to the CPU of a page, even if it does nothing. So `Pages` completes their audit entries. */
-const PAGE_READS = ['events.read', 'messages.read'] as const;
-
-/** An answer that holds events or chunks is put together from their stored bytes. */
-type AsBytes<Name> = Name extends (typeof PAGE_READS)[number] | 'draft.read' | 'feed.read'
+/** An answer that holds events or chunks is put together from their stored bytes, and a list from the texts that it has measured. */
+type AsBytes<Name> = Name extends
+  'events.read' | 'messages.read' | 'draft.read' | 'feed.read' | 'sessions.list' | 'admin.sessions.list'
   ? RawJson
   : Name extends 'admin.principal.export'
     ? RecordPage
@@ -45,12 +42,5 @@ export function GatewayOperation<Name extends OperationName>(
 }
 
 function handler(subject: string, extras: HandlerExtras): MethodDecorator {
-  const { access, auditsItself } = specOf(extras.operation);
-  const mayBeAudited = access.scope === 'admin' || access.orAdmin || auditsItself;
-  const isPageRead = PAGE_READS.some((name) => name === extras.operation);
-  return applyDecorators(
-    MessagePattern(subject, extras),
-    SetMetadata(OPERATION, extras.operation),
-    ...(mayBeAudited && !isPageRead ? [UseInterceptors(new AuditInterceptor())] : []),
-  );
+  return applyDecorators(MessagePattern(subject, extras), SetMetadata(OPERATION, extras.operation));
 }

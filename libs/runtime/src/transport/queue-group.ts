@@ -1,5 +1,4 @@
-import type { Msg } from 'nats';
-import type { Bus, Logger, Membership, Subscription } from '#broker';
+import type { Bus, Logger, Membership, Message, Subscription } from '#broker';
 import type { Witness } from '#log';
 
 const ASK_EVERY_MS = 1000;
@@ -9,7 +8,7 @@ const ASK_EVERY_MS = 1000;
  * one of them is not. When none reaches Postgres, all stay, since appends can go on without it.
  */
 export class QueueGroup {
-  private readonly handlers = new Map<string, (message: Msg) => Promise<void>>();
+  private readonly handlers = new Map<string, (message: Message) => Promise<void>>();
   private readonly listening: Membership[] = [];
   private readonly standInSubject: string;
   private readonly offers: Subscription;
@@ -29,13 +28,13 @@ export class QueueGroup {
     );
   }
 
-  on(subject: string, handle: (message: Msg) => Promise<void>): void {
+  on(subject: string, handle: (message: Message) => Promise<void>): void {
     this.handlers.set(subject, handle);
   }
 
   join(): this {
     for (const [subject, handle] of this.handlers) {
-      const take = (message: Msg) =>
+      const take = (message: Message) =>
         void handle(message).catch((err: unknown) => this.logger.error({ subject, err }, 'A message was not answered'));
       this.listening.push(this.bus.serve(subject, this.service, take));
     }

@@ -8,6 +8,7 @@ import { CreateCommitFunctions1798100000000 } from './create-commit-functions';
 import { CreateMendingTables1798200000000 } from './create-mending-tables';
 import { CreateProjections1798000000000 } from './create-projections';
 import { IndexStandIns1798500000000 } from './index-stand-ins';
+import { OpenCommitRanges1798700000000 } from './open-commit-ranges';
 
 /** The `migrations` table lists those that have run, and so is the tables' format version. */
 export const migrations = [
@@ -21,4 +22,5 @@ export const migrations = [
   AddFeed1798600000000,
   AddSearch1798600100000,
   AddSqlViews1798600200000,
+  OpenCommitRanges1798700000000,
 ];
