@@ -198,7 +198,16 @@ it('sweeps only the tenant whose admin asks', async () => {
 
 it('asks the services a few times for a flood of probes', async () => {
   const probe = async () => expect((await new User(stack).get('/readyz')).status).toBe(200);
-  expect(await counting('sessionlog.internal.ready.replay', () => Promise.all(times(200, probe)))).toBeLessThan(40);
+  // Each of the four services looks at the log when it is asked.
+  const looks = await counting('$JS.API.STREAM.INFO.SESSIONLOG_LOG_0', () => Promise.all(times(200, probe)));
+  expect(looks).toBeGreaterThanOrEqual(4);
+  expect(looks).toBeLessThan(4 * 40);
+});
+
+it("keeps the gateway's requests off the link to NATS when their service is in the same process", async () => {
+  const subject = 'sessionlog.v1.policy.get';
+  expect(await counting(subject, () => ok(alice.get('/v1/policy')))).toBe(0);
+  expect(await counting(subject, () => alice.nats('policy.get'))).toBe(1);
 });
 
 it("keeps what it knows of one tenant's tokens when another revokes", async () => {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createInbox, type Msg, type MsgHdrs, type NatsConnection, type PublishOptions } from 'nats';
 import { Outage } from '#domain';
-import { type Holding, Shares } from '#shares';
+import { type Holding, Shares, untraced } from '#shares';
 import { dialerOf } from './connection/connect';
 import type { Membership, Subscription } from './connection/subscriptions';
 import { type Dial, Uplink } from './connection/uplink';
@@ -163,7 +163,7 @@ export class Bus {
   publish(subject: string, data: Uint8Array | string, options?: PublishOptions): void {
     if (!this.connected) return;
     this.checkSize(data);
-    if (this.outbox.push([subject, data, options]) === 1) setImmediate(() => this.flush());
+    if (this.outbox.push([subject, data, options]) === 1) setImmediate(() => untraced(() => this.flush()));
   }
 
   subscribe(subject: string, onMessage: (data: Buffer, message: Msg) => void): Subscription {

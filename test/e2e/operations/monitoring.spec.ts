@@ -55,6 +55,7 @@ async function allSpansSoFar() {
 
 const APPEND = 'POST /v1/sessions/:ref/events > send sessionlog.internal.append > events.append';
 const READ = 'GET /v1/sessions/:ref/events > send sessionlog.v1.events.read > events.read';
+const OPENING = '(ROLLBACK )?BEGIN .*EXECUTE';
 
 describe('a trace', () => {
   it("runs from the caller's traceparent through the gateway, NATS and the service to both stores", async () => {
@@ -68,11 +69,28 @@ describe('a trace', () => {
         `${APPEND} > send sessionlog.log`,
       ]),
     );
-    expect(await pathsOf(read)).toContainEqual(expect.stringMatching(`^${READ} > BEGIN .*EXECUTE$`));
+    expect(await pathsOf(read)).toContainEqual(expect.stringMatching(`^${READ} > ${OPENING}`));
     expect(spansOf(read).find(({ name }) => name === 'events.read')).toMatchObject({
       traceState: 'vendor=1',
       attributes: { 'service.name': 'sessionlog', 'sessionlog.service': 'replay', 'sessionlog.code': 'OK' },
     });
+  });
+
+  it('shows one round trip to Postgres for a page, wherever it starts, and for a sidebar', async () => {
+    for (let n = 0; n < 3; n++) await ok(alice.append('paged', ['a', 'b', 'c'], { durability: 'projected' }));
+    const { next_cursor: after } = await ok(alice.read('paged', { limit: 4 }));
+    const pages = ['/events', '/messages'].flatMap((rest) =>
+      [{}, { after }, { from_seq: 5 }].flatMap((start) =>
+        ['asc', 'desc'].map((order) => [sessionPath('paged', rest), { order, limit: 2, ...start }] as const),
+      ),
+    );
+    for (const [path, query] of [...pages, ['/v1/sessions', { include: 'last_message' }] as const]) {
+      const trace = newTrace();
+      await ok(alice.get(path, query, trace.headers));
+      await pathsOf(trace);
+      const trips = spansOf(trace).filter(({ attributes }) => attributes['db.system.name']).length;
+      expect({ path, query, trips }).toEqual({ path, query, trips: 1 });
+    }
   });
 
   it('may begin with a caller over NATS', async () => {
@@ -145,7 +163,7 @@ describe('a trace', () => {
     const trace = newTrace();
     await ok(alice.get('/v1/sessions', {}, trace.headers));
     const paths = await pathsOf(trace);
-    expect(paths).toContainEqual(expect.stringMatching(/sessions.list > SELECT sessions/));
+    expect(paths).toContainEqual(expect.stringMatching(`sessions.list > ${OPENING}`));
     expect(paths).not.toContainEqual(expect.stringMatching(/STREAM.INFO.SESSIONLOG_LOG_0$/));
   });
 
