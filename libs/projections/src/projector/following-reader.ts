@@ -8,7 +8,7 @@ export const IDLE_CHECK_MS = 500;
 /** Under load, batches begin up to this far apart. */
 const GATHER_MS = 200;
 /** On a quiet shard, a caller who writes and then searches hardly waits. */
-const GATHER_MS_PER_COMMIT = 10;
+const GATHER_MS_PER_COMMIT = 40;
 const MOST_STALLED_CHECKS = 8;
 
 /** One shard for a plugged-in projector: as it is handed over where that is possible, and otherwise from the log. */
