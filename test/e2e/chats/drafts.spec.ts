@@ -128,6 +128,19 @@ describe('its end', () => {
     expect((await refusal(run.write(1, ['more']))).code).toBe(code);
   });
 
+  it('tells a run in full flow of its stop and of its end with the very next chunk', async () => {
+    const { alice, elsewhere } = await tenant();
+    for (const via of [alice, elsewhere, alice, elsewhere]) {
+      const run = await startRun(alice);
+      for (const index of numbers(0, 8)) expect((await ok(run.write(index, [index]))).stop_requested).toBe(false);
+      await ok(via.post('/v1/sessions/main/stop', { grace_seconds: 60 }));
+      for (const index of numbers(8, 16)) expect((await ok(run.write(index, [index]))).stop_requested).toBe(true);
+      await ok(run.release());
+      expect((await run.write(16, ['late'])).status).toBe(409);
+      expect(await ok(alice.get(DRAFT))).toMatchObject({ state: 'ended', chunks: numbers(0, 16) });
+    }
+  });
+
   it('is asked for again when the broker has lost it', async () => {
     const { alice, elsewhere } = await tenant();
     const run = await startRun(alice);
