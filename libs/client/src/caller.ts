@@ -74,6 +74,18 @@ export class Caller {
     return this.transport.stream !== undefined;
   }
 
+  async token(): Promise<string> {
+    const { getToken, token } = this.options;
+    if (!getToken) return token;
+    const scope = new Scope(undefined);
+    scope.setDeadline(this.timeoutMs, () => unavailable(`getToken gave no token in ${this.timeoutMs} ms`));
+    try {
+      return await abortable(Promise.resolve(getToken()), scope.signal);
+    } finally {
+      scope.detach();
+    }
+  }
+
   async json<Name extends Operation>(operation: Name, fields: Fields): Promise<Answers[Name]> {
     return decodeObject(await this.text(operation, fields)) as unknown as Answers[Name];
   }

@@ -247,6 +247,11 @@ export class SessionlogClient {
     return this.caller.confirmed('session.redact', { ...options, ref, seqs }, 'redaction');
   }
 
+  /** The token that a call would carry now. With `getToken`, that may depend on who is calling. */
+  currentToken(): Promise<string> {
+    return this.caller.token();
+  }
+
   /** Whom the server takes this client's token for. */
   getTokenHolder(options: CallOptions = {}): Promise<TokenHolder> {
     return this.caller.json('token.get', { ...options });

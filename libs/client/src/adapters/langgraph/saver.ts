@@ -16,9 +16,10 @@ import { requireName, type AdapterOptions } from '../shared/options';
 import { Reading } from '../shared/reading';
 import { retryOnRedaction, unlessRedacted } from '../shared/redaction';
 import { erase } from '../shared/removal';
-import { Serial } from '../shared/serial';
+import { Appender } from './appender';
 import { readLineage } from './lineage';
 import { defaultSerde } from './messages/forms';
+import { TailCache } from './tail';
 import { ThreadReader, type StoredCheckpoint } from './thread-reader';
 import { ThreadWriter } from './thread-writer';
 import { configOf, Tuples } from './tuples';
@@ -33,18 +34,22 @@ const VERSION_DIGITS = 9;
 /** A LangGraph checkpointer. Each thread is the session `langgraph/<thread_id>`. */
 export class SessionlogSaver extends BaseCheckpointSaver {
   private readonly prefix: string;
-  private readonly writes = new Serial();
+  private readonly appender: Appender;
 
   constructor(private readonly options: SessionlogSaverOptions) {
     super(options.serde ?? defaultSerde);
     this.prefix = options.prefix ?? 'langgraph/';
+    this.appender = new Appender(options, this.serde);
   }
 
   async getTuple(config: RunnableConfig): Promise<CheckpointTuple | undefined> {
     if (config.configurable?.thread_id === undefined) return undefined;
     return retryOnRedaction(async () => {
-      const tuples = this.open(threadOf(config));
-      const stored = await tuples.reader.checkpoint(namespaceOf(config) ?? '', getCheckpointId(config));
+      const [threadId, ns, id] = [threadOf(config), namespaceOf(config) ?? '', getCheckpointId(config)];
+      const tuples = this.open(threadId);
+      const recalled = await this.tailOf(threadId).keepIf((tail) => tuples.reader.recall(tail, ns, id));
+      if (recalled) return tuples.tuple(...recalled);
+      const stored = await tuples.reader.checkpoint(ns, id);
       return stored && tuples.tuple(stored);
     });
   }
@@ -94,7 +99,9 @@ export class SessionlogSaver extends BaseCheckpointSaver {
   }
 
   async deleteThread(threadId: string): Promise<void> {
-    await erase(this.options, this.prefix + threadOf({ configurable: { thread_id: threadId } }));
+    const name = threadOf({ configurable: { thread_id: threadId } });
+    this.tailOf(name).drop();
+    await erase(this.options, this.prefix + name);
   }
 
   /** The inherited walk would fetch every ancestor by itself, with the values of all its other channels. */
@@ -133,7 +140,11 @@ export class SessionlogSaver extends BaseCheckpointSaver {
   }
 
   private writer(threadId: string): ThreadWriter {
-    return new ThreadWriter(this.options, this.prefix + threadId, this.serde, this.writes);
+    return new ThreadWriter(this.prefix + threadId, this.serde, this.appender);
+  }
+
+  private tailOf(threadId: string): TailCache {
+    return new TailCache(this.options, this.prefix + threadId);
   }
 
   private async threadsOf(config: RunnableConfig): Promise<string[]> {

@@ -1,10 +1,11 @@
 import { compareWritesSortKeys, writesSortKey } from '@langchain/langgraph-checkpoint';
-import type { RawEvent } from '../../types/events';
+import type { PageInfo, RawEvent } from '../../types/events';
 import { HistoryError } from '../shared/history-error';
 import type { Reading } from '../shared/reading';
 import { needsRedacted, unlessRedacted } from '../shared/redaction';
 import { EVENT, headOf, idOf, recordOf, valueOf, writesOf } from './records';
 import type { CheckpointRecord, StoredValue, Write, WritesRecord } from './records';
+import { lastOf, type Tail, type TailEvent } from './tail';
 
 export type StoredCheckpoint = CheckpointRecord & { ns: string; seq: number; cursor: string; eventId: RawEvent['id'] };
 export type StoredWrite = Pick<WritesRecord, 'task' | 'path'> & { index: number; channel: string; value: StoredValue };
@@ -23,7 +24,33 @@ const CHECKPOINTS_PER_TURN = 4;
 
 /** Finds a thread's records by `type` and `id`, so that it downloads only those that are asked for. */
 export class ThreadReader {
+  /** A tail that `page` has shown to be the thread's end. */
+  private confirmed: { tail: Tail; page: PageInfo } | undefined;
+
   constructor(readonly reading: Reading) {}
+
+  /** The page that `recall` has read, while nothing from after it has been read. */
+  get end(): PageInfo | undefined {
+    const { tail, page } = this.confirmed ?? {};
+    return tail && this.reading.highestSeq <= tail.seq ? page : undefined;
+  }
+
+  /**
+   * `checkpoint` and its writes in one request, if the tail has that checkpoint and is still the thread's end. Writes may
+   * be older than any tail, so they have to be asked for, and their last page says where the thread ends.
+   */
+  async recall(tail: Tail, ns: string, id?: string): Promise<[StoredCheckpoint, Writes | undefined] | undefined> {
+    const head = id ? undefined : lastOf(tail.events, EVENT.head, await idOf.head(ns));
+    const wanted = head ? headOf(this.reading.ref, head).id : id;
+    const event = wanted && lastOf(tail.events, EVENT.checkpoint, await idOf.checkpoint(ns, wanted));
+    if (!event) return undefined;
+    const [writes] = await this.writes(ns, [wanted]);
+    const page = this.reading.last;
+    const isEnd = page?.next_cursor === tail.cursor && page.session_id === tail.sessionId;
+    if (!isEnd || page.redactions !== tail.redactions) return undefined;
+    this.confirmed = { tail, page };
+    return [this.stored(event), writes];
+  }
 
   /** Without an id, the namespace's latest. */
   async checkpoint(ns: string, id?: string): Promise<StoredCheckpoint | undefined> {
@@ -84,16 +111,20 @@ export class ThreadReader {
 
   async values(stored: StoredCheckpoint, filled = stored.filled): Promise<Map<string, StoredValue>> {
     const ids = await Promise.all(filled.map(([channel, version]) => idOf.value(stored.ns, channel, version)));
-    const found = new Map<unknown, RawEvent>();
-    for (const some of inGroups(ids)) {
-      const wanted = new Set<unknown>(some);
+    const found = new Map<unknown, TailEvent>();
+    const wanted = new Set<unknown>(ids);
+    const take = (event: TailEvent) => {
+      if (event.type !== EVENT.value || !wanted.has(event.id)) return;
+      found.set(event.id, event);
+      // Forks that count versions in whole numbers share them. A checkpoint's own is the last before it.
+      if (event.seq < stored.seq) wanted.delete(event.id);
+    };
+    [...(this.confirmed?.tail.events ?? [])].reverse().forEach(take);
+    for (const some of inGroups(ids.filter((id) => wanted.has(id)))) {
       const query = { type: EVENT.value, id: some, order: 'desc', limit: some.length } as const;
       for await (const event of this.reading.events(query)) {
-        if (!wanted.has(event.id)) continue;
-        found.set(event.id, event);
-        // Forks that count versions in whole numbers share them. A checkpoint's own is the last before it.
-        if (event.seq < stored.seq) wanted.delete(event.id);
-        if (wanted.size === 0) break;
+        take(event);
+        if (!some.some((id) => wanted.has(id))) break;
       }
     }
     // A caller may put a checkpoint without one of its values. But the value may also have gone with any ancestor.
@@ -148,7 +179,7 @@ export class ThreadReader {
     while (!(await ancestors.next()).done);
   }
 
-  private stored(event: RawEvent): StoredCheckpoint {
+  private stored(event: TailEvent): StoredCheckpoint {
     return {
       ns: '',
       ...recordOf<CheckpointRecord>(this.reading.ref, event),

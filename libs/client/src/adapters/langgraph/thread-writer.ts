@@ -8,19 +8,16 @@ import type {
 } from '@langchain/langgraph-checkpoint';
 import { limits } from '../../limits';
 import { randomKey } from '../../random-key';
-import { HistoryError } from '../shared/history-error';
-import type { AdapterOptions } from '../shared/options';
-import { Reading } from '../shared/reading';
-import type { Serial } from '../shared/serial';
-import { appendWhole, type RawNewEvent } from '../shared/writing';
-import { defaultSerde, formsOf, type Form } from './messages/forms';
+import type { RawNewEvent } from '../shared/writing';
+import type { Appender } from './appender';
+import type { Call } from './batch';
+import { defaultSerde, type Form } from './messages/forms';
 import { takeMessages } from './messages/holes';
-import { Pool } from './messages/pool';
-import { PoolWriter } from './messages/pool-writer';
+import { formsOf } from './messages/likeness';
+import type { PoolWriter } from './messages/pool-writer';
 import { pack, type Packed } from './packing';
 import { EVENT, eventOf, idOf } from './records';
 import type { CheckpointRecord, Run, StoredValue, Write, WritesRecord } from './records';
-import { ThreadReader } from './thread-reader';
 
 /** A value as it was when it was handed over. The run may change the original after the first wait. */
 interface Copy {
@@ -35,10 +32,9 @@ const MAX_EVENT_CHARS = limits.dataBlobBytes / 3;
 /** Stores each call whole or not at all: the record that makes it visible comes after all that it names. */
 export class ThreadWriter {
   constructor(
-    private readonly options: AdapterOptions,
     private readonly ref: string,
     private readonly serde: SerializerProtocol,
-    private readonly serial: Serial,
+    private readonly appender: Appender,
   ) {}
 
   async put(
@@ -56,7 +52,7 @@ export class ThreadWriter {
     }));
     const packed = Promise.all([pack(this.serde, rest), pack(this.serde, metadata)]);
 
-    const stored = this.inOrder(['put', ns], changed, async (pool) => {
+    const eventsOf: Call['eventsOf'] = async (pool, greatestId) => {
       if (pool?.isEmpty) {
         // In a thread of format 1, the conversation so far comes before its new message.
         const unchanged = filled.filter(([channel]) => !Object.hasOwn(newVersions, channel));
@@ -78,11 +74,11 @@ export class ThreadWriter {
         metadata: packedMetadata,
       };
       events.push(eventOf(EVENT.checkpoint, await idOf.checkpoint(ns, id), record));
-      const greatest = await this.greatestId(ns);
+      const greatest = await greatestId(ns);
       if (greatest === undefined || greatest < id) events.push(eventOf(EVENT.head, await idOf.head(ns), { id }));
       return events;
-    });
-    await Promise.all([packed, stored]);
+    };
+    await Promise.all([packed, this.store(changed, { eventsOf, startsAfresh: parent === undefined })]);
   }
 
   /** A task's later writes replace its earlier interrupts and resumes, so they must arrive in order. */
@@ -94,7 +90,7 @@ export class ThreadWriter {
     path: string,
   ): Promise<void> {
     const copies = pending.map(([channel, value]) => this.copy(channel, value));
-    return this.inOrder(['writes', task], copies, async (pool) => {
+    const eventsOf: Call['eventsOf'] = async (pool) => {
       const writes: Write[] = [];
       for (const [position, copy] of copies.entries()) {
         const { channel } = copy;
@@ -108,7 +104,8 @@ export class ThreadWriter {
       return writes.map((write) =>
         eventOf(EVENT.writes, id, { task, path, writes: [write], split } satisfies WritesRecord),
       );
-    });
+    };
+    return this.store(copies, { eventsOf });
   }
 
   private copy(channel: string, value: unknown): Copy {
@@ -117,36 +114,9 @@ export class ThreadWriter {
     return { channel, hasMessages: lists.length > 0, parts: Promise.all([pack(this.serde, rest), forms]) };
   }
 
-  /** Calls with messages also wait for each other, in the whole thread, so that each finds those of the one before. */
-  private async inOrder(
-    queue: readonly string[],
-    copies: readonly Copy[],
-    eventsOf: (pool: PoolWriter | undefined) => Promise<RawNewEvent[]>,
-  ): Promise<void> {
-    const { options, ref, serde, serial } = this;
+  private async store(copies: readonly Copy[], call: Omit<Call, 'hasMessages'>): Promise<void> {
     const hasMessages = copies.some((copy) => copy.hasMessages);
-    const store = async () => {
-      const pool = hasMessages ? await PoolWriter.open(await Pool.load(options, ref, serde)) : undefined;
-      const events = await eventsOf(pool);
-      await appendWhole(options, ref, [...(pool?.events ?? []), ...events]);
-    };
-    const stored = serial.run(JSON.stringify([ref, ...queue]), () =>
-      hasMessages ? serial.run(JSON.stringify([ref]), store) : store(),
-    );
-    await Promise.all([stored, ...copies.map(({ parts }) => parts)]);
-  }
-
-  /** Undefined too if a redaction has left no way to tell, so that the next checkpoint becomes the latest. */
-  private async greatestId(ns: string): Promise<string | undefined> {
-    const reader = new ThreadReader(new Reading(this.options, this.ref));
-    const head = await reader.reading.latestRetained({ type: EVENT.head, id: await idOf.head(ns) });
-    return (
-      head &&
-      reader.namedBy(head, ns).catch((error: unknown) => {
-        if (head.redacted && error instanceof HistoryError) return undefined;
-        throw error;
-      })
-    );
+    await Promise.all([this.appender.store(this.ref, { ...call, hasMessages }), ...copies.map(({ parts }) => parts)]);
   }
 }
 

@@ -8,11 +8,13 @@ import type {
   DeltaChannelHistory,
   SerializerProtocol,
 } from '@langchain/langgraph-checkpoint';
+import { goneThrough } from '../../position';
 import { HistoryError } from '../shared/history-error';
+import { mirrorAt } from '../shared/mirror';
 import type { AdapterOptions } from '../shared/options';
 import { needsRedacted, RedactedMeanwhile } from '../shared/redaction';
 import type { Step } from './lineage';
-import { Pool } from './messages/pool';
+import { Pool, POOL_TYPES } from './messages/pool';
 import { PoolReader, type Use } from './messages/pool-reader';
 import { withoutIdleRemovals } from './messages/removals';
 import { unpack } from './packing';
@@ -32,9 +34,13 @@ export class Tuples {
     private readonly serde: SerializerProtocol,
   ) {}
 
-  async tuple(stored: StoredCheckpoint): Promise<CheckpointTuple> {
+  /** It reads the checkpoint's writes unless they are `known`. */
+  async tuple(stored: StoredCheckpoint, known?: Writes): Promise<CheckpointTuple> {
     const { ns, id, parent } = stored;
-    const [values, [own]] = await Promise.all([this.values(stored, 'value'), this.reader.writes(ns, [id])]);
+    const [values, [own]] = await Promise.all([
+      this.values(stored, 'value'),
+      known ? [known] : this.reader.writes(ns, [id]),
+    ]);
     const checkpoint = { ...(await unpack<Checkpoint>(this.serde, stored.checkpoint)), id, channel_values: values };
     if (checkpoint.v < 4 && parent !== undefined) await this.adoptSends(checkpoint, ns, parent);
     // A task whose writes are redacted is as one that has not run.
@@ -82,11 +88,20 @@ export class Tuples {
   /** Read after the records that name its messages, and so never behind them. */
   private async pool(): Promise<PoolReader> {
     const { ref, sessionId, redactions } = this.reader.reading;
-    const pool = await Pool.load(this.options, ref, this.serde);
+    const pool = this.confirmedPool() ?? (await Pool.load(this.options, ref, this.serde));
     if (pool.page.session_id !== sessionId)
       throw new HistoryError(ref, 'changed', 'it was reset or deleted while it was being read');
     if (pool.page.redactions !== redactions) throw new RedactedMeanwhile(ref);
     return new PoolReader(pool);
+  }
+
+  /** The cached messages, if the server has just said that nothing was added to them, removed or brought back. */
+  private confirmedPool(): Pool | undefined {
+    const { end, reading } = this.reader;
+    const mirror = end && mirrorAt(this.options, reading.ref, POOL_TYPES, end.next_cursor);
+    if (!mirror || mirror.page.redactions !== end.redactions || goneThrough(mirror.page) !== goneThrough(end))
+      return undefined;
+    return new Pool(reading.ref, this.serde, mirror);
   }
 
   /** For state that is built from writes. To leave one out could bring back what it had removed. */

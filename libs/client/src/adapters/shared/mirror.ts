@@ -29,6 +29,9 @@ const cacheOf = cacheByClient<Mirror>(({ stored }) =>
   stored.reduce((sum, { raw }) => sum + raw.length + EVENT_OVERHEAD_CHARS, 0),
 );
 
+const keyOf = ({ principal }: AdapterOptions, ref: string, types?: readonly string[]) =>
+  JSON.stringify([principal, ref, types]);
+
 export async function wholeMirror(options: AdapterOptions, ref: string): Promise<Mirror> {
   const mirror = await retainedMirror(options, ref);
   assertWhole(mirror.page);
@@ -41,7 +44,7 @@ export async function wholeMirror(options: AdapterOptions, ref: string): Promise
  */
 export async function retainedMirror(options: AdapterOptions, ref: string, types?: readonly string[]): Promise<Mirror> {
   const cache = cacheOf(options.client);
-  const key = JSON.stringify([options.principal, ref, types]);
+  const key = keyOf(options, ref, types);
   const type = types && [...types, PART];
   const cached = cache.get(key);
   let mirror = cached && (await download(options, ref, type, cached).catch(unlessStale));
@@ -51,6 +54,35 @@ export async function retainedMirror(options: AdapterOptions, ref: string, types
   }
   if (mirror.page.next_cursor !== null) cache.set(key, mirror);
   return mirror;
+}
+
+/** The cached copy, if it ends at `cursor`. It may have been redacted since, and the session may have gone on. */
+export function mirrorAt(
+  options: AdapterOptions,
+  ref: string,
+  types: readonly string[],
+  cursor: string | null,
+): Mirror | undefined {
+  const mirror = cacheOf(options.client).get(keyOf(options, ref, types));
+  return mirror?.page.next_cursor === cursor ? mirror : undefined;
+}
+
+/** Spares the copy a download of one whole call, whose `events` are all that lies between the two cursors. */
+export function extendMirror(
+  options: AdapterOptions,
+  ref: string,
+  types: readonly string[],
+  [from, to]: [string, string],
+  events: readonly MirroredEvent[],
+): void {
+  const mirror = mirrorAt(options, ref, types, from);
+  if (!mirror) return;
+  const added = events.filter(({ type }) => types.includes(type));
+  cacheOf(options.client).set(keyOf(options, ref, types), {
+    events: mirror.events.concat(added),
+    stored: mirror.stored.concat(added),
+    page: { ...mirror.page, next_cursor: to },
+  });
 }
 
 /** Makes an append conditional on the session being as the mirror shows it. */

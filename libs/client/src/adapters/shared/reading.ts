@@ -1,6 +1,6 @@
 import { badResponse, isSessionlogError } from '../../errors';
 import { limits } from '../../limits';
-import type { EventPage, RawEvent, ReadQuery } from '../../types/events';
+import type { EventPage, PageInfo, RawEvent, ReadQuery } from '../../types/events';
 import { HistoryError } from './history-error';
 import type { AdapterOptions } from './options';
 import { RedactedMeanwhile } from './redaction';
@@ -10,6 +10,10 @@ export type Query = Pick<ReadQuery, 'after' | 'from_seq' | 'type' | 'id' | 'limi
 
 /** The reads of one operation. They all see the same generation of the session, the current one, or throw. */
 export class Reading {
+  /** Of all the events that it has read. */
+  highestSeq = 0;
+  /** The page that came last. */
+  last: PageInfo | undefined;
   private first: EventPage<RawEvent> | undefined;
 
   constructor(
@@ -71,6 +75,8 @@ export class Reading {
     if (page.session_id !== this.first.session_id) {
       throw new HistoryError(this.ref, 'changed', 'it was reset or deleted while it was being read');
     }
+    this.last = page;
+    for (const { seq } of page.events) this.highestSeq = Math.max(this.highestSeq, seq);
     return page;
   }
 

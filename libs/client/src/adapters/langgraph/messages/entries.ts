@@ -39,8 +39,8 @@ export function isRedacted({ event, origin }: Entry): boolean {
   return Boolean(event.redacted || origin?.event.redacted);
 }
 
-export function withPrint(form: Form): PrintedForm {
-  return { ...form, print: printOf(form) };
+export function withPrint(form: Form | PrintedForm): PrintedForm {
+  return 'print' in form ? form : { ...form, print: printOf(form) };
 }
 
 export async function messageEvent(serde: SerializerProtocol, id: string, form: Form): Promise<RawNewEvent> {

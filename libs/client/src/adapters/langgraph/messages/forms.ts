@@ -48,15 +48,14 @@ export function isMessage(value: unknown, allowsShorthand: boolean): boolean {
 }
 
 /** Copies the messages before the first wait. */
-export async function formsOf(messages: readonly unknown[]): Promise<Form[]> {
+export async function serialize(messages: readonly unknown[]): Promise<Form[]> {
   const json = await toJson(messages);
   // The serializer gives a sentence in place of an error.
   if (!Array.isArray(json)) throw new TypeError('A message holds a value that JSON cannot, such as a BigInt');
   return json.map(formOf);
 }
 
-/** New objects each time, since a graph may change them. */
-export function messagesOf(forms: readonly Form[]): Promise<unknown[]> {
+export function revive(forms: readonly Form[]): Promise<unknown[]> {
   return unpack(defaultSerde, { json: forms.map(jsonOf) });
 }
 

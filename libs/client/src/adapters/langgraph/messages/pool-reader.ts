@@ -2,8 +2,9 @@ import { needsRedacted } from '../../shared/redaction';
 import { unpack } from '../packing';
 import type { StoredValue } from '../records';
 import { isRedacted, KEY, type Entry } from './entries';
-import { messageIdOf, messagesOf, type Form } from './forms';
+import { messageIdOf, type Form } from './forms';
 import { fillHoles } from './holes';
+import { messagesOf } from './likeness';
 import type { Pool } from './pool';
 import { standIn, standInsFor, type Slot } from './stand-ins';
 

@@ -36,7 +36,7 @@ export class PoolWriter {
     return writer;
   }
 
-  private constructor(private readonly pool: Pool) {}
+  private constructor(readonly pool: Pool) {}
 
   get isEmpty(): boolean {
     return this.pool.entries.size === 0;

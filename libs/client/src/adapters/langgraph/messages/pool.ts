@@ -8,7 +8,7 @@ import { decodeForm, KEY, withPrint, type Entry, type PrintedForm } from './entr
 /** Entries in the order in which they were stored. No run goes across an `undefined`. */
 type Row = (Entry | undefined)[];
 
-const TYPES = [EVENT.message, EVENT.variant, EVENT.list];
+export const POOL_TYPES = [EVENT.message, EVENT.variant, EVENT.list];
 const KEY_CHARS = 8;
 /** A key, and for a variant or an edit the key of its message. */
 const EVENT_ID = /^([a-z]-[0-9a-z]{8})(?: (\S+))?$/;
@@ -32,10 +32,10 @@ export class Pool {
 
   /** Downloads only what this client has not seen. */
   static async load(options: AdapterOptions, ref: string, serde: SerializerProtocol): Promise<Pool> {
-    return new Pool(ref, serde, await retainedMirror(options, ref, TYPES));
+    return new Pool(ref, serde, await retainedMirror(options, ref, POOL_TYPES));
   }
 
-  private constructor(
+  constructor(
     readonly ref: string,
     readonly serde: SerializerProtocol,
     { events, page }: Mirror,
