@@ -71,7 +71,7 @@ const isData = (value: object) => Array.isArray(value) || isPlainObject(value);
 function copyOf<Value>(value: Value): Value {
   if (Array.isArray(value)) return value.map(copyOf) as Value;
   if (!isObject(value)) return value;
-  const copy: Record<string, unknown> = { ...value };
+  const copy = { ...value } as Record<string, unknown>;
   for (const name of Object.keys(copy)) copy[name] = copyOf(copy[name]);
   return copy as Value;
 }
