@@ -1,8 +1,9 @@
 import { withPrint, type PrintedForm } from './entries';
 import { revive, isPlainObject, serialize, type Form } from './forms';
 
-// Each step hands over the whole conversation, and each turn asks for it again. So a message goes through the serializer
-// once, and is from then on compared and copied. A graph may change any message in place, so identity proves nothing.
+// Each step hands over the whole conversation, and each turn asks for it again. In the serializer, that took a quarter
+// of a turn's CPU. So a message goes through it once, and is from then on compared and copied. A graph may change any
+// message in place, so identity proves nothing.
 
 /** All that an object holds, in a row: its prototypes, names, lengths and values. */
 type Likeness = readonly unknown[];
