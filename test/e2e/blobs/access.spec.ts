@@ -131,6 +131,16 @@ it.concurrent("has the blobs of a principal's retained events in the export, aft
   }
 });
 
+it('takes 64 MiB as the data of an event, and not a byte more', async () => {
+  const { alice } = await setUp();
+  async function appendData(bytes: number) {
+    const { id } = await ok(upload(alice, Buffer.alloc(bytes, ' ').fill('1', 0, 1)));
+    return alice.append('main', [{ type: 'result', data_blob: id }]);
+  }
+  expect(await refusal(appendData(64 * MIB + 1))).toMatchObject({ status: 413, code: 'TOO_LARGE', limit: 64 * MIB });
+  expect(await ok(appendData(64 * MIB))).toMatchObject({ first_seq: 1 });
+});
+
 it.concurrent('takes 100 blobs in an event, and names what is wrong with a request', async () => {
   const { alice } = await setUp();
   const [id, json] = [(await ok(upload(alice, 'pixels'))).id, (await ok(upload(alice, '{"a":1}'))).id];
