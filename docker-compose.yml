@@ -70,7 +70,7 @@ services:
     volumes: ['keys:/keys']
 
   nats:
-    image: nats:2.10.27-alpine
+    image: ${NATS_IMAGE:-nats:2.10.27-alpine}
     command: [nats-server, --config, /etc/sessionlog/nats.conf]
     restart: unless-stopped
     stop_grace_period: 30s

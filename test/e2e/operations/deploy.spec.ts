@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { connect } from 'nats';
 import { SessionlogClient } from '#client';
 import { eventually } from '../../support';
@@ -28,6 +28,13 @@ if (!compose) {
     expect(Object.values(services).flatMap(({ ports }) => ports ?? [])).toMatchObject([
       { host_ip: '127.0.0.1', target: 7400 },
     ]);
+  });
+
+  it('runs the NATS_IMAGE of .env on every node', () => {
+    const envFile = makeEnvFile();
+    appendFileSync(envFile, 'NATS_IMAGE=nats:2-alpine\n');
+    const images = Object.values(composeConfig(files, envFile)).map(({ image }) => image);
+    expect(images.filter((image) => image?.startsWith('nats:'))).toEqual(Array(replicas).fill('nats:2-alpine'));
   });
 
   it('serves HTTP and a NATS caller when run as plain processes', async () => {
