@@ -1,6 +1,5 @@
 import { Command } from 'commander';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { version } from 'sessionlog/package.json';
 import { parseFolder } from './arguments';
 import { addCheckTokenCommand } from './check-token';
 import { addClientCommands } from './client';
@@ -9,10 +8,9 @@ import { addDemoCommand } from './demo';
 import { printError } from './output';
 
 export function createProgram(): Command {
-  const manifest = readFileSync(join(__dirname, '../../../../package.json'), 'utf8');
   const program = new Command('sessionlog')
     .description('The session log for AI-agent platforms.')
-    .version((JSON.parse(manifest) as { version: string }).version)
+    .version(version)
     .option('--data-dir <dir>', 'where a local deployment keeps its data and secrets', parseFolder, '.sessionlog')
     .option('--json', 'print results as JSON', false)
     .configureHelp({ showGlobalOptions: true })

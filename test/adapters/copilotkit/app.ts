@@ -95,7 +95,7 @@ export async function newApp(servers, settings = {}) {
   }
   const [one, two] = await Promise.all(servers.map((server) => copyOn(server)));
   const log = connect({ principal: 'alice' });
-  return { one, two, copyOn, client, log, threadId, ref: `copilotkit/user/${threadId}` };
+  return { one, two, copyOn, client, connect, log, threadId, ref: `copilotkit/user/${threadId}` };
 }
 
 /** An assistant's message, in these pieces. `wait` is a step between two of them. */

@@ -1,5 +1,6 @@
 import type { INestApplication } from '@nestjs/common';
 import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
+import { version } from 'sessionlog/package.json';
 import { namedSchemas } from '#contracts';
 
 /** The document at /openapi.json, and its page at /docs. It is built when it is first asked for. */
@@ -10,7 +11,7 @@ export function serveOpenApi(app: INestApplication): void {
       .setDescription(
         "The session log for AI-agent platforms: append a session's events, then resume, follow and replay them.",
       )
-      .setVersion('1')
+      .setVersion(version)
       .addBearerAuth()
       .build();
     const document = SwaggerModule.createDocument(app, base);
