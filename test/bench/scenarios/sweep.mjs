@@ -50,6 +50,7 @@ export async function measureSweep({ sweptSessions: count, record }) {
       const purge = await fillBareStream(system, before, names, messageBytes);
       const purged = await whileAppending(system, client, writers, count, purge);
       record('bare_purges', purged.work);
+      record('append_during_bare_purges', purged.appends);
       await checkReadBack(system, client, writers, { ordered: false });
     }),
   );
