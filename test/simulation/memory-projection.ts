@@ -188,9 +188,18 @@ export class MemoryProjection implements MendedRows {
       ),
     positionOf: async (sessionHash: string, wanted) =>
       this.rowsOf(sessionHash).commits.find(({ commit }) => commit.counters.commit === wanted.commit)?.position,
-    reschedule: async (row: DeletionRow, change) => void Object.assign(row, change),
-    discard: async (row: DeletionRow) =>
-      void (this.tables.deletions = this.tables.deletions.filter((other) => other !== row)),
+    reschedule: async (rows: DeletionRow[], change) => rows.forEach((row) => Object.assign(row, change)),
+    discard: async (rows: DeletionRow[]) =>
+      void (this.tables.deletions = this.tables.deletions.filter((other) => !rows.includes(other))),
+    onlyToPurge: async (sessionHashes: string[]) => {
+      const found = new Map();
+      for (const hash of sessionHashes) {
+        const { hasPendingErasure, firstProjectedCommit } = this.housekeeping;
+        const [pending, first] = await Promise.all([hasPendingErasure(hash), firstProjectedCommit(hash)]);
+        if (!pending) found.set(hash, first);
+      }
+      return found;
+    },
     firstProjectedCommit: async (sessionHash: string) => {
       const [first] = this.rowsOf(sessionHash).commits;
       return first && { position: first.position, commit: first.commit.counters.commit };

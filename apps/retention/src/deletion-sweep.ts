@@ -8,6 +8,8 @@ import { SweepLocks } from './sweep-locks';
 
 /** Deletions also start at the projector's notice. This is for those that are retried, or whose notice was lost. */
 const PAUSE_MS = 1000;
+/** The lock is given up this often, so that a rebuild can get its turn. To take it again costs a new connection. */
+const LOCKED_MS = 1000;
 
 @Injectable()
 export class DeletionSweep implements OnApplicationBootstrap {
@@ -34,11 +36,13 @@ export class DeletionSweep implements OnApplicationBootstrap {
     this.bus.subscribe(notices.deletionsDue, () => sweeper.runNow());
   }
 
-  /** The lock is taken for each batch, so that a rebuild can get its turn. */
   private async sweep(signal: AbortSignal, leave: Leave): Promise<void> {
+    const deleteForAWhile = async (held: AbortSignal) => {
+      const endAtMs = performance.now() + LOCKED_MS;
+      while (await this.deletions.deleteDue(held, leave)) if (performance.now() > endAtMs) return;
+    };
     while (await this.deletions.anyDue()) {
-      if (!(await this.locks.exclusively(locks.deletion, signal, (held) => this.deletions.deleteDue(held, leave))))
-        return;
+      if (!(await this.locks.exclusively(locks.deletion, signal, deleteForAWhile))) return;
     }
   }
 }

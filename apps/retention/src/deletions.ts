@@ -1,22 +1,30 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
+import pMap from 'p-map';
 import { housekeepingKey } from '#auth';
 import { Bus } from '#broker';
 import { finishErasure, finishRedaction, isRedacted, type Session, type SessionAddress } from '#domain';
 import { BindingVault } from '#governance';
 import { DraftStore, Heads, Log, RemovalWatermarks, SessionWriter } from '#log';
-import { addressOf, type DeletionRow, FIRST_DUE_AT, Housekeeping, TOMBSTONE_STAYS_MS } from '#projections';
+import {
+  addressOf,
+  type DeletionRow,
+  FIRST_DUE_AT,
+  type FirstCommit,
+  Housekeeping,
+  TOMBSTONE_STAYS_MS,
+} from '#projections';
 import type { Leave } from '#runtime';
 import { BlobDestruction } from './blob-destruction';
+import { Pace } from './pace';
 import { Replacements } from './replacements';
 
 /** Overwriting takes up to 30 ms a message, so a long session takes turns with the others. */
 const TURN_MS = 200;
-/** What has become due meanwhile waits no longer than this for its place in the line. */
-const BATCH_MS = 500;
 /** More than a turn can erase. */
 const POSITIONS_PER_TURN = 500;
-const RETRY_MS = 2000;
+const PURGES_AT_ONCE = 16;
+/** Until the next turn of a deletion that is not finished. */
+const PAUSE_MS = { more: 0, later: 2000, waiting: TOMBSTONE_STAYS_MS };
 /** Longer than a broker takes to sync by default. Until it has, a crash can bring deleted messages back. */
 const RECHECK_MS = 3 * 60_000;
 
@@ -40,32 +48,72 @@ export class Deletions {
     return (await this.housekeeping.dueDeletions(Date.now())).length > 0;
   }
 
-  /** One batch, one deletion at a time: each stalls the stream's appends while it runs. */
-  async deleteDue(signal: AbortSignal, leave: Leave): Promise<void> {
-    let busyMs = 0;
+  /** One batch. False if nothing was due. Somebody is waiting for an erasure or a redaction, so those go first. */
+  async deleteDue(signal: AbortSignal, leave: Leave): Promise<boolean> {
     const due = await this.housekeeping.dueDeletions(Date.now());
-    const endAtMs = performance.now() + BATCH_MS;
-    const served = new Set<string>();
-    for (const deletion of due) {
-      signal.throwIfAborted();
-      // Every tenant in the batch gets its turn, since the next batch may begin with the same ones.
-      if (served.has(deletion.tenant_hash) && performance.now() > endAtMs) return;
-      served.add(deletion.tenant_hash);
-      const startedAtMs = performance.now();
-      const outcome = await this.carryOut(deletion, due).catch((error: unknown) => {
+    const prunes = due.filter(({ kind }) => kind === 'pruned');
+    const others = due.filter(({ kind }) => kind !== 'pruned');
+    await this.oneByOne(others, signal, leave);
+    if (prunes.length > 0) await this.oneByOne(await this.purgeTogether(prunes, signal), signal, leave);
+    signal.throwIfAborted();
+    return due.length > 0;
+  }
+
+  /** Overwriting stalls the stream's appends while it runs. */
+  private async oneByOne(batch: readonly DeletionRow[], signal: AbortSignal, leave: Leave): Promise<void> {
+    const pace = new Pace(signal);
+    for (const deletion of batch) {
+      if (!pace.admits(deletion)) continue;
+      const outcome = await this.carryOut(deletion, batch).catch((error: unknown) => {
         if (!this.bus.connected) throw error;
         leave(error);
         return 'later' as const;
       });
-      if (outcome === 'finished' && deletion.done) await this.housekeeping.discard(deletion);
-      else await this.housekeeping.reschedule(deletion, nextTurn(outcome, deletion.done));
-
-      // Rest for as long as the work took, so that appends have the stream half of the time.
-      busyMs += performance.now() - startedAtMs;
-      if (busyMs < 10) continue;
-      await sleep(busyMs, undefined, { signal });
-      busyMs = 0;
+      if (outcome === 'finished') await this.finish([deletion]);
+      else
+        await this.housekeeping.reschedule([deletion], { due_at: Date.now() + PAUSE_MS[outcome], done: deletion.done });
+      await pace.rest();
     }
+  }
+
+  /** Most prunes need a purge and nothing else, and share their trips to Postgres. Returns the others, and any that failed. */
+  private async purgeTogether(batch: readonly DeletionRow[], signal: AbortSignal): Promise<DeletionRow[]> {
+    const pace = new Pace(signal);
+    const firstCommits = await this.housekeeping.onlyToPurge(batch.map(({ session_hash }) => session_hash));
+    const [purged, left]: [DeletionRow[], DeletionRow[]] = [[], []];
+    const attempt = async (deletion: DeletionRow) => {
+      if (!pace.admits(deletion)) return;
+      const first = firstCommits.get(deletion.session_hash);
+      const done = first && (await this.purgeIfPlain(addressOf(deletion), first).catch(() => false));
+      (done ? purged : left).push(deletion);
+    };
+    await pMap(batch, attempt, { concurrency: PURGES_AT_ONCE });
+    await this.finish(purged);
+    await pace.rest();
+    return left;
+  }
+
+  private async purgeIfPlain(address: SessionAddress, first: FirstCommit): Promise<boolean> {
+    const { session } = await this.heads.load(address);
+    if (!session) return false;
+    const { erasure, redaction, removed } = session.attributes;
+    if (erasure?.done === false || redaction || removed.firstCommit !== first.commit) return false;
+    await this.purgeBefore(address, first);
+    return true;
+  }
+
+  /** Looking first spares a recheck its purge. It also has NATS 2.10 keep the block in memory, which halves a purge's cost. */
+  private async purgeBefore(address: SessionAddress, { position }: FirstCommit): Promise<void> {
+    const { stream, subject } = this.log.locate(address);
+    if (((await this.log.positionAfter(address, 0)) ?? Infinity) < position)
+      await stream.purgeBefore(subject, position);
+  }
+
+  /** Each deletion is carried out twice. */
+  private async finish(deletions: readonly DeletionRow[]): Promise<void> {
+    const [once, twice] = [deletions.filter(({ done }) => !done), deletions.filter(({ done }) => done)];
+    await this.housekeeping.reschedule(once, { due_at: Date.now() + RECHECK_MS, done: true });
+    await this.housekeeping.discard(twice);
   }
 
   private async carryOut(deletion: DeletionRow, batch: readonly DeletionRow[]): Promise<Outcome> {
@@ -92,7 +140,6 @@ export class Deletions {
   }
 
   private async purge(address: SessionAddress, deletion: DeletionRow, session: Session | null): Promise<Outcome> {
-    const { log } = this;
     if (!session) return 'finished';
     // A purge would take messages away from an erasure before that had overwritten them.
     if (await this.housekeeping.hasPendingErasure(address.sessionHash)) return 'later';
@@ -101,7 +148,6 @@ export class Deletions {
 
     // If the two differ, a later removal is on its way, with a deletion of its own.
     const first = await this.housekeeping.firstProjectedCommit(address.sessionHash);
-    const { stream, subject } = log.locate(address);
     if (first?.commit !== removed.firstCommit) return 'finished';
     if (erasure?.done === false) {
       // The erasure's own commit is pruned, so a mend has had nothing to make its deletion from again.
@@ -111,8 +157,7 @@ export class Deletions {
         finishErasure(current, { nowMs, incarnation, commit: erasure.commit }),
       );
     }
-    if (((await stream.next(subject, 0))?.position ?? Infinity) < first.position)
-      await stream.purgeBefore(subject, first.position);
+    await this.purgeBefore(address, first);
     if (session.attributes.redaction && !(await this.destroyStandIns(address))) return 'more';
     return (await this.blobs.afterPrune(address)) ? 'finished' : 'more';
   }
@@ -187,8 +232,3 @@ export class Deletions {
 }
 
 type Outcome = 'finished' | 'more' | 'later' | 'waiting';
-
-function nextTurn(outcome: Outcome, done: boolean): Pick<DeletionRow, 'due_at' | 'done'> {
-  const pauseMs = { finished: RECHECK_MS, more: 0, later: RETRY_MS, waiting: TOMBSTONE_STAYS_MS }[outcome];
-  return { due_at: Date.now() + pauseMs, done: done || outcome === 'finished' };
-}

@@ -1,14 +1,25 @@
 import { Injectable } from '@nestjs/common';
 import { housekeepingKey } from '#auth';
-import { cutoffMs, DAY_MS, forgetIfDue, prune, type SessionNames } from '#domain';
+import {
+  cutoffMs,
+  DAY_MS,
+  forgetIfDue,
+  prune,
+  pruneIfAllExpired,
+  type RetentionWindow,
+  type SessionNames,
+} from '#domain';
 import { Policies } from '#governance';
 import { SessionWriter } from '#log';
-import { Histories, Housekeeping, oldestColumn, type SweepRow } from '#projections';
+import { type DueSession, Histories, Housekeeping, oldestColumn, type SweepRow } from '#projections';
 import { type Leave, pacedBatch, Sweepers } from '#runtime';
-import { inTurns } from '#shares';
+import { coalesced, inTurns } from '#shares';
 
 type Tenant = { readonly tenantHash: string; readonly atMs: number };
 type Tally = Pick<SweepRow, 'sessions_pruned' | 'events_pruned' | 'sessions_forgotten'>;
+
+/** Those that go together share a reading of the policy, and their writes to the socket. */
+const AT_ONCE = 50;
 
 const nothingDone = (): Tally => ({ sessions_pruned: 0, events_pruned: 0, sessions_forgotten: 0 });
 
@@ -80,47 +91,54 @@ export class Pruning {
   }
 
   private async *pruneTenant(tenant: Tenant, tally: Tally, signal: AbortSignal, leave: Leave) {
-    const { policies } = this;
-    const { retention } = await policies.of(tenant);
+    const { retention } = await this.policies.of(tenant);
     if (tenant.atMs >= (cutoffMs(retention, Date.now()) ?? 0)) return;
 
-    const first = (await policies.forSweep(tenant, Date.now())).window;
-    for await (const due of this.housekeeping.due(
-      oldestColumn[first.unit],
-      cutoffMs(first, Date.now()) ?? 0,
-      tenant.tenantHash,
-    )) {
-      const pruneSession = async (names: SessionNames) => {
-        // Even one batch can be long, and the window may have been lengthened since it began.
-        const { window } = await policies.forSweep(tenant, Date.now());
-        const key = housekeepingKey(names);
-        const boundary = await this.histories.read(key, (history) => history?.pruneBoundary(window));
-        const pruned =
-          boundary && (await this.writer.maintain(key, (session, nowMs) => prune(session, { nowMs, boundary })));
+    const current = this.currentPolicy(tenant);
+    const first = (await current()).window;
+    const beforeMs = cutoffMs(first, Date.now()) ?? 0;
+    for await (const due of this.housekeeping.due(oldestColumn[first.unit], beforeMs, tenant.tenantHash)) {
+      const pruneSession = async (session: DueSession) => {
+        const pruned = await this.prune(session, (await current()).window);
         if (!pruned) return;
         tally.sessions_pruned += 1;
         tally.events_pruned += pruned.after.attributes.removed.throughSeq - pruned.before.attributes.removed.throughSeq;
       };
-      await pacedBatch(due, signal, pruneSession, leave);
+      await pacedBatch(due, signal, pruneSession, leave, AT_ONCE);
       yield;
     }
   }
 
+  private async prune(due: DueSession, window: RetentionWindow) {
+    const key = housekeepingKey(due);
+    if ((due.active_at ?? Infinity) < (cutoffMs(window, Date.now()) ?? 0)) {
+      const pruned = await this.writer.maintain(key, (session, nowMs) => pruneIfAllExpired(session, { nowMs, window }));
+      if (pruned) return pruned;
+    }
+    const boundary = await this.histories.read(key, (history) => history?.pruneBoundary(window));
+    return boundary && this.writer.maintain(key, (session, nowMs) => prune(session, { nowMs, boundary }));
+  }
+
   private async *forgetInTenant(tenant: Tenant, tally: Tally, signal: AbortSignal, leave: Leave) {
-    const { policies } = this;
-    const beforeMs = Math.floor(Date.now() - (await policies.of(tenant)).retention.ledger_ttl_days * DAY_MS);
+    const beforeMs = Math.floor(Date.now() - (await this.policies.of(tenant)).retention.ledger_ttl_days * DAY_MS);
     if (tenant.atMs >= beforeMs) return;
 
+    const current = this.currentPolicy(tenant);
     for await (const due of this.housekeeping.due('ledger_since', beforeMs, tenant.tenantHash)) {
       const forgetSession = async (names: SessionNames) => {
-        const { ledgerTtlDays } = await policies.forSweep(tenant, Date.now());
+        const { ledgerTtlDays } = await current();
         const forgotten = await this.writer.maintain(housekeepingKey(names), (session, nowMs) =>
           forgetIfDue(session, { nowMs, ledgerTtlDays }),
         );
         if (forgotten) tally.sessions_forgotten += 1;
       };
-      await pacedBatch(due, signal, forgetSession, leave);
+      await pacedBatch(due, signal, forgetSession, leave, AT_ONCE);
       yield;
     }
+  }
+
+  /** For each session anew: even one batch can be long, and the window may have been lengthened since it began. */
+  private currentPolicy(tenant: Tenant) {
+    return coalesced(() => this.policies.forSweep(tenant, Date.now()));
   }
 }

@@ -14,13 +14,38 @@ import {
 } from '../../../test/support/given';
 import { expiry } from './availability';
 import { DAY_MS as DAY, HOUR_MS as HOUR } from './limits';
-import { finishErasure } from './removal';
+import { finishErasure, pruneIfAllExpired } from './removal';
 
 const chat = given(policy({ mode: 'none' }), appends(100), appends(200), appends(300));
 const finishes =
   (nowMs: number, commit: number, incarnation = chat.session.attributes.incarnation) =>
   ({ session }) =>
     finishErasure(session, { nowMs, incarnation, commit });
+
+describe('a prune that goes by the state alone', () => {
+  const window = { message_ttl_days: 1, unit: 'event' } as const;
+  const sweeps =
+    (nowMs: number) =>
+    ({ session }) =>
+      pruneIfAllExpired(session, { nowMs, window });
+
+  it('takes every event once the last has expired, and none before that', () => {
+    chat.when(sweeps(DAY + 301)).records({ fact: 'pruned', throughSeq: 3, firstCommit: 4, oldest: null });
+    chat.when(sweeps(DAY + 300)).changesNothing();
+  });
+
+  it('leaves a session on hold alone', () => {
+    chat
+      .and(holds(350))
+      .when(sweeps(2 * DAY))
+      .changesNothing();
+  });
+
+  it('leaves a fork alone while it is being copied', () => {
+    const { attributes, counters } = chat.session;
+    expect(sweeps(2 * DAY)({ session: { counters, attributes: { ...attributes, forkingAtMs: 1 } } }).facts).toEqual([]);
+  });
+});
 
 describe('a prune', () => {
   const seen = chat.session;

@@ -1,9 +1,11 @@
+import { expiry } from './availability';
 import { type Change, type Decision, record, roll, unchanged } from './change';
 import { begin } from './deadlines';
 import type { Fact } from './facts';
+import type { RetentionWindow } from './grace';
 import { DAY_MS } from './limits';
 import { isRefusal, noSuchSession, type Refusal } from './refusal';
-import type { Attributes, Oldest, Session } from './session';
+import { type Attributes, type Oldest, type Session, visible } from './session';
 
 export const onHold: Refusal = { code: 'ON_HOLD', detail: 'The session is under a legal hold.' };
 
@@ -118,6 +120,15 @@ export function prune(session: Session, command: { nowMs: number; boundary: Prun
   const firstCommit = kept?.firstCommit ?? change.session.counters.commit;
   const oldest = kept && { atMs: kept.atMs, generation: kept.generation, generationEndMs: kept.generationEndMs };
   return record(change, { fact: 'pruned', throughSeq, firstCommit, oldest });
+}
+
+/** When every event has expired, the state alone says where the prune ends. */
+export function pruneIfAllExpired(
+  session: Session,
+  { nowMs, window }: { nowMs: number; window: RetentionWindow },
+): Change {
+  if (!visible(session) || expiry(session, window, nowMs) !== 'all') return unchanged(session);
+  return prune(session, { nowMs, boundary: { seen: session, kept: null } });
 }
 
 /** Since when the session has been only a ledger entry, or null while something keeps it. */

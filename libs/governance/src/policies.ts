@@ -122,8 +122,8 @@ export class Policies {
 
   /** What a sweep goes by. Never from the cache: a typo that has been corrected must not be acted on. */
   async forSweep(tenant: TenantAddress, nowMs: number): Promise<{ window: RetentionWindow; ledgerTtlDays: number }> {
-    const record = (await this.bucket.read(keyOf(tenant))) ?? NO_RECORD;
-    const { policy, window } = this.inForce(record, await this.bucket.read(DEPLOYMENT), nowMs);
+    const [record, deployment] = await Promise.all([this.bucket.read(keyOf(tenant)), this.bucket.read(DEPLOYMENT)]);
+    const { policy, window } = this.inForce(record ?? NO_RECORD, deployment, nowMs);
     return { window, ledgerTtlDays: policy.retention.ledger_ttl_days };
   }
 

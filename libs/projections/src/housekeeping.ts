@@ -11,6 +11,10 @@ import { ActivityRow, AuditRow, CommitRow, DeletionRow, SessionRow, SweepRow } f
 export type DueColumn =
   'oldest_event_at' | 'oldest_generation_at' | 'ledger_since' | 'reset_due_at' | 'lease_due_at' | 'unfinished_due_at';
 
+export type DueSession = SessionNames & Pick<SessionRow, 'active_at'>;
+
+export type FirstCommit = Pick<CommitRow, 'commit' | 'position'>;
+
 const DUE_BATCH = 100;
 
 // Hops from each tenant's first index entry to the next tenant's, and so reads one entry for each.
@@ -25,17 +29,31 @@ const earliestOfEachTenant = (table: string, column: string) => `
   )`;
 
 const dueDeletions = (projectors: Projectors) => `
-  ${earliestOfEachTenant('disposals', 'due_at')}
+  ${earliestOfEachTenant('disposals', 'due_at')}, passed AS MATERIALIZED (
+    SELECT shard, ${projectors.passedSql('c.shard')} AS position FROM checkpoints c WHERE c.position >= c.rebuild_until
+  )
   SELECT due.* FROM earliest, LATERAL (
     SELECT * FROM disposals d WHERE d.tenant_hash = earliest.tenant_hash AND d.due_at <= $1
-      AND EXISTS (SELECT FROM checkpoints c WHERE c.shard = d.shard AND c.position >= c.rebuild_until)
-      AND d.position <= ${projectors.passedSql('d.shard')}
+      AND d.position <= (SELECT position FROM passed WHERE shard = d.shard)
       AND NOT EXISTS (SELECT FROM divergences v WHERE v.session_hash = d.session_hash)
     ORDER BY d.due_at, d.position LIMIT ${DUE_BATCH}
   ) due
   WHERE earliest.at <= $1
   ORDER BY row_number() OVER (PARTITION BY due.tenant_hash ORDER BY due.due_at, due.position), due.due_at, due.position
   LIMIT ${DUE_BATCH}`;
+
+const ONLY_TO_PURGE = `
+  SELECT given.session_hash, first.* FROM unnest($1::text[]) AS given(session_hash), LATERAL (
+    SELECT commit, position FROM commits c WHERE c.session_hash = given.session_hash
+      AND NOT EXISTS (SELECT FROM disposals d WHERE d.session_hash = given.session_hash AND NOT done AND kind <> 'pruned')
+      AND NOT EXISTS (SELECT FROM blobs b WHERE b.session_hash = given.session_hash)
+    ORDER BY last_seq, commit LIMIT 1
+  ) first`;
+
+const THESE_DELETIONS = `
+  session_hash = ANY($1) AND (session_hash, position) IN (SELECT * FROM unnest($1::text[], $2::bigint[]))`;
+
+const keysOf = (rows: readonly DeletionRow[]) => [rows.map((row) => row.session_hash), rows.map((row) => row.position)];
 
 /** What sweeps ask of the projection: only where to look. The log decides what is done. */
 @Injectable()
@@ -61,10 +79,11 @@ export class Housekeeping {
   }
 
   /** In batches, earliest first. A session that stays due is not given twice. */
-  async *due(column: DueColumn, beforeMs: number, tenantHash: string): AsyncGenerator<SessionNames[]> {
+  async *due(column: DueColumn, beforeMs: number, tenantHash: string): AsyncGenerator<DueSession[]> {
     for (let after = { at: -1, hash: '' }; ;) {
       const rows = await this.manager
         .createQueryBuilder(SessionRow, 's')
+        .select(['s.session_hash', 's.profile', 's.active_at', `s.${column}`])
         .where(`s.${column} < :beforeMs AND s.${column} >= :at`, { beforeMs, at: after.at })
         .andWhere(`(s.${column}, s.session_hash) > (:at, :hash)`, after)
         .andWhere({ tenant_hash: tenantHash })
@@ -73,7 +92,10 @@ export class Housekeeping {
         .getMany();
       const last = rows.at(-1);
       if (!last) return;
-      yield rows.flatMap(({ profile }) => decodeAttributes(profile) ?? []);
+      yield rows.flatMap(({ profile, active_at }) => {
+        const names = decodeAttributes(profile);
+        return names ? { tenant: names.tenant, principal: names.principal, ref: names.ref, active_at } : [];
+      });
       if (rows.length < DUE_BATCH) return;
       after = { at: last[column] ?? 0, hash: last.session_hash };
     }
@@ -104,17 +126,24 @@ export class Housekeeping {
   }
 
   async reschedule(
-    { session_hash, position }: DeletionRow,
-    change: Pick<DeletionRow, 'due_at' | 'done'>,
+    rows: readonly DeletionRow[],
+    { due_at, done }: Pick<DeletionRow, 'due_at' | 'done'>,
   ): Promise<void> {
-    await this.manager.update(DeletionRow, { session_hash, position }, change);
+    const update = `UPDATE disposals SET due_at = $3, done = $4 WHERE ${THESE_DELETIONS}`;
+    if (rows.length > 0) await this.manager.query(update, [...keysOf(rows), due_at, done]);
   }
 
-  async discard({ session_hash, position }: DeletionRow): Promise<void> {
-    await this.manager.delete(DeletionRow, { session_hash, position });
+  async discard(rows: readonly DeletionRow[]): Promise<void> {
+    if (rows.length > 0) await this.manager.query(`DELETE FROM disposals WHERE ${THESE_DELETIONS}`, keysOf(rows));
   }
 
-  async firstProjectedCommit(sessionHash: string): Promise<Pick<CommitRow, 'commit' | 'position'> | null> {
+  /** The first projected commit of each of these sessions that has no blobs, and no bytes that are to be overwritten. */
+  async onlyToPurge(sessionHashes: readonly string[]): Promise<Map<string, FirstCommit>> {
+    const rows = await this.manager.query<(FirstCommit & { session_hash: string })[]>(ONLY_TO_PURGE, [sessionHashes]);
+    return new Map(rows.map((row) => [row.session_hash, row]));
+  }
+
+  async firstProjectedCommit(sessionHash: string): Promise<FirstCommit | null> {
     return this.manager.findOne(CommitRow, {
       select: { session_hash: true, last_seq: true, commit: true, position: true },
       where: { session_hash: sessionHash },

@@ -108,11 +108,12 @@ export async function pacedBatch<Item>(
   signal: AbortSignal,
   work: (item: Item) => Promise<void>,
   leave: Leave,
+  concurrency = CONCURRENCY,
 ): Promise<void> {
   const startedAtMs = performance.now();
   const errors: unknown[] = [];
   const attempt = async (item: Item) => signal.aborted || work(item).catch((error: unknown) => errors.push(error));
-  await pMap(items, attempt, { concurrency: CONCURRENCY });
+  await pMap(items, attempt, { concurrency });
   if (errors.length > CONCURRENCY && errors.length === items.length) throw errors[0];
   errors.forEach((error) => leave(error));
   await sleep(performance.now() - startedAtMs, undefined, { signal });

@@ -74,6 +74,28 @@ it("does not take an earlier life's erasure for the present one", async () => {
   await eventually(async () => (await ok(alice.view('main'))).erasure === 'done');
 });
 
+it('purges nothing of a session whose bytes are still to be overwritten, and goes on with the others', async () => {
+  const { alice, stored, disposalsOf, disposalsQueued, setPolicy } = await setUp();
+  const refs = ['mended', 'plain'];
+  for (const ref of refs) await ok(alice.append(ref, ['one']));
+  const rowsOf = (ref: string) => disposalsOf(ref).replace('SELECT ', '');
+
+  await without('disposal', timed.stack, async () => {
+    timed.advance(20 * DAY);
+    await setPolicy(keeping(10));
+    for (const ref of refs) await disposalsQueued(ref);
+    // What a mend leaves behind, with a turn that never comes.
+    const leftover = `session_hash, 0, commit, at, tenant_hash, owner_hash, shard, 'superseded', ${Number.MAX_SAFE_INTEGER}, false`;
+    await sql(timed.stack, `INSERT INTO disposals SELECT ${leftover} ${rowsOf('mended')}`);
+  });
+  for (const ref of refs)
+    await eventually(async () => (await sql(timed.stack, `${disposalsOf(ref)} AND due_at = 1`)).length === 0);
+  expect(await Promise.all(refs.map(stored))).toEqual([{ log: 2, postgres: 1 }, ONLY_THE_LEDGER]);
+
+  await sql(timed.stack, `DELETE ${rowsOf('mended')} AND kind = 'superseded'`);
+  await eventually(async () => expect(await stored('mended')).toEqual(ONLY_THE_LEDGER));
+});
+
 it.each([
   ['in the middle of an erasure', 205],
   ['between an erasure and the note that it is done', 1],
@@ -98,7 +120,7 @@ it.each([
       killed = whileLocked(timed.stack, `BEGIN; ${disposalsOf('main')} FOR UPDATE`, async () => {
         rowLocked = true;
         const waiting =
-          "SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE 'UPDATE \"disposals\"%'";
+          "SELECT FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE 'UPDATE disposals%'";
         await eventually(async () => (await sql(timed.stack, waiting)).length > 0, { timeoutMs: 200_000 });
         await whileLocked(timed.stack, 'BEGIN; SELECT FROM checkpoints FOR UPDATE', async () => {
           await ok(alice.erase('unprojected'));
