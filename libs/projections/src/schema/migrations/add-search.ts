@@ -9,7 +9,7 @@ export const indexedThrough = (shard: string) =>
   `coalesce((SELECT k.position FROM search_checkpoints k WHERE k.shard = ${shard}), 0)`;
 
 // Postgres's statistics would keep samples of words that have been erased. Every search reads the index's whole list
-// of pending entries, which is therefore kept short.
+// of pending entries, and the file never gives that list's pages back, so it is kept short.
 const TABLES = `
   CREATE TABLE search_checkpoints (shard integer PRIMARY KEY, position bigint NOT NULL);
 
@@ -23,7 +23,14 @@ const TABLES = `
   CREATE INDEX texts_of_owner ON message_texts (owner_hash, at, session_hash, seq) WHERE text IS NOT NULL;
   CREATE INDEX texts_of_tenant ON message_texts (tenant_hash, at, session_hash, seq) WHERE text IS NOT NULL;
   CREATE INDEX texts_to_index ON message_texts (tenant_hash, session_hash, seq) WHERE words IS NULL;
-  CREATE INDEX texts_by_word ON message_texts USING gin (words) WITH (gin_pending_list_limit = 2048) WHERE text IS NOT NULL`;
+  CREATE INDEX texts_by_word ON message_texts USING gin (words) WITH (gin_pending_list_limit = 128) WHERE text IS NOT NULL`;
+
+// Postgres's default compression gives up on a `tsvector`. With lz4, long messages take up to a fifth less room.
+const COMPRESSION = `
+  DO $$ BEGIN
+    ALTER TABLE message_texts ALTER words SET COMPRESSION lz4;
+  EXCEPTION WHEN feature_not_supported THEN NULL;
+  END $$`;
 
 // Under row-level security Postgres uses no index for `@@`, which is not leakproof. So rows are found through a view,
 // which reads with its owner's rights, has the policy's condition as its own, and gives no text. They are then
@@ -53,8 +60,7 @@ export class AddSearch1798600100000 implements MigrationInterface {
   readonly name = 'AddSearch1798600100000';
 
   async up(runner: QueryRunner): Promise<void> {
-    await runner.query(TABLES);
-    await runner.query(READING);
+    for (const statement of [TABLES, COMPRESSION, READING]) await runner.query(statement);
   }
 
   async down(runner: QueryRunner): Promise<void> {
