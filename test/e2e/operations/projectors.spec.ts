@@ -8,6 +8,7 @@ import { replay } from '../../../apps/replay/src';
 import { retention } from '../../../apps/retention/src';
 import { layoutOf } from '../../../apps/cli/src/data-dir/layout';
 import { startServers } from '../../../apps/cli/src/servers/local-servers';
+import { Comparer } from '../../../libs/recovery/src/mending/comparer';
 import { eventually, startStack } from '../../support';
 import { append, call, read } from './http';
 import { hashOf, sql } from './inside';
@@ -118,6 +119,24 @@ it('goes on reading and writing while it fails, but destroys nothing that it has
   await untilTallied('meanwhile', [2]);
   await untilTallied('erased', []);
   await eventually(async () => expect(await destroyed()).toBe(true));
+});
+
+it('has verify clear sound sessions in bulk, and compare only the edited one by itself', async () => {
+  const refs = ['sound', 'edited'];
+  for (const ref of refs) await append(stack, ref, [1, 2]);
+  for (const ref of refs) await untilTallied(ref, [2]);
+  const setTally = (events) =>
+    sql(servers, 'UPDATE tallies SET events = $2 WHERE session_hash = $1', [hashOf('edited'), events]);
+  const compare = jest.spyOn(Comparer.prototype, 'compare');
+  await setTally(9);
+  try {
+    expect((await run(Verification)).findings).toMatchObject([{ session: { ref: 'edited' } }]);
+    const compared = compare.mock.calls.map(([{ sessionHash }]) => sessionHash);
+    expect(refs.filter((ref) => compared.includes(hashOf(ref)))).toEqual(['edited']);
+  } finally {
+    compare.mockRestore();
+    await setTally(2);
+  }
 });
 
 it.each([

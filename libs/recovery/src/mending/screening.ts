@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import type { ClientBase } from 'pg';
 import { addressOfSubject, Bus, readAll, Shards, type StoredMessage } from '#broker';
@@ -21,7 +21,7 @@ const CANDIDATES = `
 
 type Candidate = Surveyed & { readonly print: bigint; readonly bytes: number };
 
-const digestOf = (...parts: unknown[]) => createHash('sha256').update(parts.join()).digest().readBigInt64BE();
+const digestOf = (...parts: unknown[]) => hash('sha256', parts.join(), 'buffer').readBigInt64BE();
 
 /** The hash stands for the commit's content, and the rest is what lies outside it. */
 const printOf = ({ position, hash, bytes, isCopy, isMidCopy, snapshotPosition }: Placed) =>
@@ -75,8 +75,8 @@ export class Screening {
     for await (const messages of readAll(this.bus, this.shards.stream(shard))) {
       const prints = new Map<string, bigint>();
       for (const message of messages) {
-        const hash = addressOfSubject(message.subject)?.sessionHash;
-        if (hash) prints.set(hash, (prints.get(hash) ?? 0n) ^ printOfMessage(message));
+        const session = addressOfSubject(message.subject)?.sessionHash;
+        if (session) prints.set(session, (prints.get(session) ?? 0n) ^ printOfMessage(message));
       }
       await client.query(ADD, [[...prints.keys()], [...prints.values()]]);
     }
@@ -91,16 +91,25 @@ export class Screening {
       return surveyed ? { ...surveyed, print: BigInt(print), bytes } : [];
     });
 
-    for await (const group of groupsOf(candidates, GROUP_SESSIONS, ({ bytes }) => bytes)) {
-      const [queries, watermark] = [new SharedQueries(client), await this.watermarks.recent(shard)];
-      await client.query('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY');
-      const clear = async (candidate: Candidate) => {
-        const stored = await readStored(queries, this.projectors.pluggedIn, shard, candidate.address, watermark);
-        if (isSound(candidate, stored)) left.delete(candidate.address.sessionHash);
-      };
-      await Promise.all(group.map(clear));
-      await client.query('COMMIT');
-    }
+    const groups = groupsOf(candidates, GROUP_SESSIONS, ({ bytes }) => bytes);
+    const clear = async (connection: ClientBase) => {
+      for await (const group of groups)
+        for (const { address } of await this.soundAmong(connection, shard, group)) left.delete(address.sessionHash);
+    };
+    // While this process checks one group, Postgres reads the next.
+    await Promise.all([clear(client), this.database.apart(clear)]);
     return [...left.values()];
+  }
+
+  private async soundAmong(client: ClientBase, shard: number, group: readonly Candidate[]): Promise<Candidate[]> {
+    const [queries, watermark] = [new SharedQueries(client), await this.watermarks.recent(shard)];
+    await client.query('BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY');
+    const ifSound = async (candidate: Candidate) => {
+      const stored = await readStored(queries, this.projectors.pluggedIn, shard, candidate.address, watermark);
+      return isSound(candidate, stored) ? [candidate] : [];
+    };
+    const sound = await Promise.all(group.map(ifSound));
+    await client.query('COMMIT');
+    return sound.flat();
   }
 }

@@ -12,7 +12,6 @@ import {
   counterColumns,
   type Database,
   type GenerationRow,
-  type LastMessage,
   lastMessageColumns,
   lastMessageIn,
   type LeaseRow,
@@ -145,7 +144,7 @@ async function fold(queries: Queries, shard: number, address: SessionAddress) {
     leases: [] as LeaseRow[],
     blob_names: [] as BlobNameRow[],
     bytes: 0,
-    lastMessage: undefined as LastMessage | undefined,
+    lastWithMessage: undefined as Commit | undefined,
     edit: undefined as string | undefined,
   };
   for await (const row of commitRows(queries, address.sessionHash)) {
@@ -162,7 +161,7 @@ async function fold(queries: Queries, shard: number, address: SessionAddress) {
     if (!changes) folded.edit ??= 'rows in commits are missing';
     const column = differingColumn(row, commitColumns(commit, address));
     if (column) folded.edit ??= `commits.${column} of commit ${commit.counters.commit} does not match its bytes`;
-    folded.lastMessage = lastMessageIn(commit) ?? folded.lastMessage;
+    if (commit.eventSpans().some((span) => commit.label(span).type === 'message')) folded.lastWithMessage = commit;
     if (folded.bytes > PAGE_BYTES) folded.decoded = null;
     folded.decoded?.push(commit);
     folded.commits.push(place(commit, row.position, folded.commits.at(-1)));
@@ -199,7 +198,7 @@ function commitColumns(commit: Commit, { ownerHash }: SessionAddress): Partial<C
 
 function editOfSession(
   row: SessionRow | null,
-  { chain, bytes, lastMessage }: Awaited<ReturnType<typeof fold>>,
+  { chain, bytes, lastWithMessage }: Awaited<ReturnType<typeof fold>>,
   shard: number,
 ) {
   if (!row) return chain.commit > 0 ? 'its row in sessions is missing' : undefined;
@@ -211,12 +210,13 @@ function editOfSession(
     ...{ position: chain.position, hash: chain.hash, commit: chain.commit, current: true, whole: true },
     ...attributeColumns(attributes),
     ...counterColumns(chain.session),
-    ...lastMessageColumns(lastMessage, attributes),
+    ...lastMessageColumns(lastWithMessage && lastMessageIn(lastWithMessage), attributes),
   });
   const edited = column ?? (isIntact(chainOf(row)) ? undefined : 'broken_through');
   return edited && `sessions.${edited} does not match its commits`;
 }
 
 function differingColumn<Row extends object>(row: Row, expected: Partial<Row>): string | undefined {
-  return Object.entries(expected).find(([column, value]) => !isDeepStrictEqual(row[column as keyof Row], value))?.[0];
+  for (const column in expected) if (!isDeepStrictEqual(row[column], expected[column])) return column;
+  return undefined;
 }
