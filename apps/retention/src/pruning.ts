@@ -111,6 +111,7 @@ export class Pruning {
 
   private async prune(due: DueSession, window: RetentionWindow) {
     const key = housekeepingKey(due);
+    // The row says only whether this is worth a try. It saves reading the history.
     if ((due.active_at ?? Infinity) < (cutoffMs(window, Date.now()) ?? 0)) {
       const pruned = await this.writer.maintain(key, (session, nowMs) => pruneIfAllExpired(session, { nowMs, window }));
       if (pruned) return pruned;
