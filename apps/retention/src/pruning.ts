@@ -18,8 +18,8 @@ import { coalesced, inTurns } from '#shares';
 type Tenant = { readonly tenantHash: string; readonly atMs: number };
 type Tally = Pick<SweepRow, 'sessions_pruned' | 'events_pruned' | 'sessions_forgotten'>;
 
-/** Those that go together share a reading of the policy, and their writes to the socket. */
-const AT_ONCE = 50;
+/** Those that go together share a reading of the policy. More would hold up the appends of this process for longer. */
+const AT_ONCE = 20;
 
 const nothingDone = (): Tally => ({ sessions_pruned: 0, events_pruned: 0, sessions_forgotten: 0 });
 
