@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { DeletionRow } from '#projections';
+import { restAfter } from '#runtime';
 
 /** What has become due meanwhile waits about this long for its place in the line. */
 const BATCH_MS = 500;
@@ -21,11 +21,10 @@ export class Pace {
     return true;
   }
 
-  /** For as long as the work took. */
   async rest(): Promise<void> {
     const busyMs = performance.now() - this.busySinceMs;
     if (busyMs < SHORTEST_REST_MS) return;
-    await sleep(busyMs, undefined, { signal: this.signal });
+    await restAfter(busyMs, this.signal);
     this.busySinceMs = performance.now();
   }
 }

@@ -6,6 +6,7 @@ export * from './health';
 export * from './logger';
 export * from './metrics';
 export * from './process-host';
+export * from './rest';
 export * from './run-command';
 export * from './run-services';
 export * from './runtime.module';

@@ -5,6 +5,7 @@ import { Logger } from '#broker';
 import { SECOND_MS } from '#domain';
 import { inTurns } from '#shares';
 import { Metrics } from './metrics';
+import { restAfter } from './rest';
 import { ServiceSettings } from './settings';
 
 /** Gives up on one item until the next round. */
@@ -116,5 +117,5 @@ export async function pacedBatch<Item>(
   await pMap(items, attempt, { concurrency });
   if (errors.length > CONCURRENCY && errors.length === items.length) throw errors[0];
   errors.forEach((error) => leave(error));
-  await sleep(performance.now() - startedAtMs, undefined, { signal });
+  await restAfter(performance.now() - startedAtMs, signal);
 }
