@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { restAfter } from './rest';
 
 afterEach(() => jest.restoreAllMocks());
