@@ -5,6 +5,7 @@ import { Logger } from '#broker';
 import { SECOND_MS } from '#domain';
 import { inTurns } from '#shares';
 import { Metrics } from './metrics';
+import { restAfter } from './rest';
 import { ServiceSettings } from './settings';
 
 /** Gives up on one item until the next round. */
@@ -108,12 +109,13 @@ export async function pacedBatch<Item>(
   signal: AbortSignal,
   work: (item: Item) => Promise<void>,
   leave: Leave,
+  concurrency = CONCURRENCY,
 ): Promise<void> {
   const startedAtMs = performance.now();
   const errors: unknown[] = [];
   const attempt = async (item: Item) => signal.aborted || work(item).catch((error: unknown) => errors.push(error));
-  await pMap(items, attempt, { concurrency: CONCURRENCY });
+  await pMap(items, attempt, { concurrency });
   if (errors.length > CONCURRENCY && errors.length === items.length) throw errors[0];
   errors.forEach((error) => leave(error));
-  await sleep(performance.now() - startedAtMs, undefined, { signal });
+  await restAfter(performance.now() - startedAtMs, signal);
 }
