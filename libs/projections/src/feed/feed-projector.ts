@@ -7,7 +7,7 @@ import { Database } from '../database';
 import { inGroups } from '../projector/in-groups';
 import type { LoggedCommit, Projector, Queries } from '../projector/projector';
 import { Projectors } from '../projector/projectors';
-import { REMOVALS, removalsIn } from '../projector/removals';
+import { applyRemovals, REMOVALS } from '../projector/removals';
 import { insertRows } from '../projector/store-batch';
 import type { FeedChangeRow } from '../schema/feed-entities';
 import { entriesOf, type FeedEntry, rankOf, STEPS } from './feed-rows';
@@ -38,10 +38,10 @@ const INSERT_UNLESS_TOLD = `
 // A prune spares the change that says what the title and the labels are now. Earlier removals stay for the feed's TTL.
 const DROP = `
   DELETE FROM feed_changes f USING ${REMOVALS}
-  WHERE f.session_hash = ANY($2) AND f.session_hash = r.session_hash AND f.commit < r.first_commit AND f.position < r.position
+  WHERE f.session_hash = r.session_hash AND f.commit < r.first_commit AND f.position < r.position
     AND CASE
       WHEN r.kind = 'forgotten' THEN true
-      WHEN f.kind IN ('removed', 'redacted') THEN f.at < r.at - $3
+      WHEN f.kind IN ('removed', 'redacted') THEN f.at < r.at - $2
       WHEN f.kind = 'updated' AND r.kind = 'pruned' THEN EXISTS (
         SELECT FROM feed_changes l WHERE l.session_hash = f.session_hash AND l.commit > f.commit AND l.kind = 'updated')
       ELSE true END`;
@@ -94,9 +94,7 @@ export class FeedProjector implements Projector {
     if (ends.length > 0) await client.query(INSERT_RUN_ENDS, [JSON.stringify(ends)]);
     if (restated.length > 0) await client.query(INSERT_UNLESS_TOLD, [JSON.stringify(restated)]);
 
-    const removals = removalsIn(commits);
-    const hashes = removals.map(({ session_hash }) => session_hash);
-    if (removals.length > 0) await client.query(DROP, [JSON.stringify(removals), hashes, this.ttlMs]);
+    await applyRemovals(client, commits, DROP, this.ttlMs);
     await recordForgettings(client, shard, commits, () => this.watermarks.lastTombstone(shard));
   }
 

@@ -1,3 +1,4 @@
+import type { ClientBase } from 'pg';
 import type { LoggedCommit } from './projector';
 
 /** A prune, an erasure or a tombstone, as a row for `REMOVALS`. */
@@ -14,6 +15,23 @@ export interface Removal {
 /** SQL for the removals `r` that the first parameter has as JSON. */
 export const REMOVALS = `
   json_to_recordset($1) AS r(session_hash text, position bigint, at bigint, kind text, first_commit bigint, through_seq bigint)`;
+
+/** Postgres cannot tell how few rows a removal reaches, and might read the whole table for them. */
+const ONE_LOOKUP_EACH =
+  'SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_seqscan = off; SET LOCAL jit = off';
+
+/** Runs a statement that joins `REMOVALS` to a table, inside the caller's transaction. */
+export async function applyRemovals(
+  client: ClientBase,
+  commits: readonly LoggedCommit[],
+  statement: string,
+  ...values: unknown[]
+): Promise<void> {
+  const removals = removalsIn(commits);
+  if (removals.length === 0) return;
+  await client.query(ONE_LOOKUP_EACH);
+  await client.query(statement, [JSON.stringify(removals), ...values]);
+}
 
 export function removalsIn(commits: readonly LoggedCommit[]): Removal[] {
   const all = { firstCommit: Number.MAX_SAFE_INTEGER, throughSeq: Number.MAX_SAFE_INTEGER };

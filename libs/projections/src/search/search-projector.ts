@@ -6,7 +6,7 @@ import type { Commit } from '#log';
 import { inGroups } from '../projector/in-groups';
 import type { LoggedCommit, Projector, Queries } from '../projector/projector';
 import { Projectors } from '../projector/projectors';
-import { REMOVALS, removalsIn } from '../projector/removals';
+import { applyRemovals, REMOVALS } from '../projector/removals';
 import type { MessageTextRow } from '../schema/search-entities';
 import { keyColumns } from '../session-row';
 import { messagesIn, type PlacedText, rowsAsJson, type TextEntry, TITLE_SEQ, titleOf } from './text-rows';
@@ -21,7 +21,7 @@ const STORE = `
 
 const DROP = `
   DELETE FROM message_texts m USING ${REMOVALS}
-  WHERE m.session_hash = ANY($2) AND m.session_hash = r.session_hash AND m.seq <= r.through_seq AND m.position < r.position
+  WHERE m.session_hash = r.session_hash AND m.seq <= r.through_seq AND m.position < r.position
     AND (m.seq <> ${TITLE_SEQ} OR r.kind <> 'pruned')`;
 
 const DROP_TITLES = `
@@ -66,9 +66,7 @@ export class SearchProjector implements Projector {
       for (const { seqs } of commit.facts.filter(isRedacted))
         await client.query(REDACT, [address.sessionHash, seqs, position]);
     }
-    const removals = removalsIn(commits);
-    if (removals.length > 0)
-      await client.query(DROP, [JSON.stringify(removals), removals.map((each) => each.session_hash)]);
+    await applyRemovals(client, commits, DROP);
   }
 
   async matches(queries: Queries, { sessionHash }: SessionAddress, commits: AsyncIterable<Commit>): Promise<boolean> {
