@@ -16,9 +16,14 @@ export interface Removal {
 export const REMOVALS = `
   json_to_recordset($1) AS r(session_hash text, position bigint, at bigint, kind text, first_commit bigint, through_seq bigint)`;
 
-/** Postgres cannot tell how few rows a removal reaches, and might read the whole table for them. */
-const ONE_LOOKUP_EACH =
-  'SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL enable_seqscan = off; SET LOCAL jit = off';
+/**
+ * Postgres cannot tell how few rows a removal reaches. It would read a whole table for a batch of them, or a whole
+ * index of positions for each.
+ */
+export const ONE_LOOKUP_EACH = ['hashjoin', 'mergejoin', 'seqscan', 'bitmapscan']
+  .map((method) => `SET LOCAL enable_${method} = off;`)
+  .join('')
+  .concat('SET LOCAL jit = off');
 
 /** Runs a statement that joins `REMOVALS` to a table, inside the caller's transaction. */
 export async function applyRemovals(
@@ -33,7 +38,7 @@ export async function applyRemovals(
   await client.query(statement, [JSON.stringify(removals), ...values]);
 }
 
-export function removalsIn(commits: readonly LoggedCommit[]): Removal[] {
+function removalsIn(commits: readonly LoggedCommit[]): Removal[] {
   const all = { firstCommit: Number.MAX_SAFE_INTEGER, throughSeq: Number.MAX_SAFE_INTEGER };
   return commits.flatMap(({ address, position, commit: { facts, attributes, counters } }) =>
     facts.flatMap(({ fact: kind }) => {

@@ -8,6 +8,7 @@ import { tagsOf } from '../tags';
 import type { Batch, PlacedCommit, Projected, SessionChanges } from './batch';
 import { namingOf, storeBlobRows } from './blob-rows';
 import { redactRows } from './redact-rows';
+import { ONE_LOOKUP_EACH } from './removals';
 
 const REPLACED = [
   ...['position', 'hash', 'commit', 'broken_through', 'current', 'whole', 'bytes'],
@@ -58,15 +59,15 @@ const DROP = `
     SELECT * FROM unnest($1::text[], $2::bigint[], $3::bigint[]) AS given(session_hash, before, through_seq)
   ), old_commits AS (
     DELETE FROM commits c USING given
-    WHERE c.session_hash = ANY($1) AND c.session_hash = given.session_hash
+    WHERE c.session_hash = given.session_hash
       AND c.last_seq <= given.through_seq AND c.commit < given.before
     RETURNING c.session_hash, octet_length(c.bytes) AS size
   ), old_generations AS (
     DELETE FROM generations g USING given
-    WHERE g.session_hash = ANY($1) AND g.session_hash = given.session_hash AND g.commit < given.before
+    WHERE g.session_hash = given.session_hash AND g.commit < given.before
   ), old_leases AS (
     DELETE FROM leases l USING given
-    WHERE l.session_hash = ANY($1) AND l.session_hash = given.session_hash AND l.commit < given.before
+    WHERE l.session_hash = given.session_hash AND l.commit < given.before
   ), old_sessions AS (
     DELETE FROM sessions WHERE session_hash = ANY($4)
   )
@@ -142,6 +143,7 @@ async function drop(client: ClientBase, sessions: SessionChanges[]): Promise<Map
   if (sessions.length === 0) return new Map();
   const ended = ({ dropBefore }: SessionChanges) => dropBefore === Infinity;
   const bounded = (bound: number) => Math.min(bound, Number.MAX_SAFE_INTEGER);
+  await client.query(ONE_LOOKUP_EACH);
   const { rows } = await client.query<{ session_hash: string; size: number }>(DROP, [
     sessions.map(({ address }) => address.sessionHash),
     sessions.map(({ dropBefore }) => bounded(dropBefore)),
