@@ -16,14 +16,24 @@ export interface Removal {
 export const REMOVALS = `
   json_to_recordset($1) AS r(session_hash text, position bigint, at bigint, kind text, first_commit bigint, through_seq bigint)`;
 
+const setMethods = (value: 'off' | 'DEFAULT') =>
+  ['hashjoin', 'mergejoin', 'seqscan', 'bitmapscan'].map((method) => `SET LOCAL enable_${method} = ${value};`).join('');
+
 /**
- * Postgres cannot tell how few rows a removal reaches. It would read a whole table for a batch of them, or a whole
- * index of positions for each.
+ * Inside the caller's transaction. Postgres cannot tell how few rows a removal reaches. It would read a whole table for
+ * a batch of them, or a whole index of positions for each.
  */
-export const ONE_LOOKUP_EACH = ['hashjoin', 'mergejoin', 'seqscan', 'bitmapscan']
-  .map((method) => `SET LOCAL enable_${method} = off;`)
-  .join('')
-  .concat('SET LOCAL jit = off');
+export async function withOneLookupEach<Row extends object>(
+  client: ClientBase,
+  statement: string,
+  values: unknown[],
+): Promise<Row[]> {
+  await client.query(`${setMethods('off')} SET LOCAL jit = off`);
+  const { rows } = await client.query<Row>(statement, values);
+  // Without these methods, the transaction's later joins would compare each session of a batch with every other.
+  await client.query(setMethods('DEFAULT'));
+  return rows;
+}
 
 /** Runs a statement that joins `REMOVALS` to a table, inside the caller's transaction. */
 export async function applyRemovals(
@@ -33,9 +43,7 @@ export async function applyRemovals(
   ...values: unknown[]
 ): Promise<void> {
   const removals = removalsIn(commits);
-  if (removals.length === 0) return;
-  await client.query(ONE_LOOKUP_EACH);
-  await client.query(statement, [JSON.stringify(removals), ...values]);
+  if (removals.length > 0) await withOneLookupEach(client, statement, [JSON.stringify(removals), ...values]);
 }
 
 function removalsIn(commits: readonly LoggedCommit[]): Removal[] {

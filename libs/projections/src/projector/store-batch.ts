@@ -8,7 +8,7 @@ import { tagsOf } from '../tags';
 import type { Batch, PlacedCommit, Projected, SessionChanges } from './batch';
 import { namingOf, storeBlobRows } from './blob-rows';
 import { redactRows } from './redact-rows';
-import { ONE_LOOKUP_EACH } from './removals';
+import { withOneLookupEach } from './removals';
 
 const REPLACED = [
   ...['position', 'hash', 'commit', 'broken_through', 'current', 'whole', 'bytes'],
@@ -143,8 +143,7 @@ async function drop(client: ClientBase, sessions: SessionChanges[]): Promise<Map
   if (sessions.length === 0) return new Map();
   const ended = ({ dropBefore }: SessionChanges) => dropBefore === Infinity;
   const bounded = (bound: number) => Math.min(bound, Number.MAX_SAFE_INTEGER);
-  await client.query(ONE_LOOKUP_EACH);
-  const { rows } = await client.query<{ session_hash: string; size: number }>(DROP, [
+  const rows = await withOneLookupEach<{ session_hash: string; size: number }>(client, DROP, [
     sessions.map(({ address }) => address.sessionHash),
     sessions.map(({ dropBefore }) => bounded(dropBefore)),
     sessions.map((each) =>
