@@ -35,9 +35,8 @@ function queryOf({ fromSeq, toSeq }: EventRange, { order, filter, limit, mostByt
 export function likelyQuery(nextSeq: number | null, wanted: Wanted): CommitQuery {
   const further = scanOf(wanted) - 1;
   if (wanted.order === 'asc') return queryOf({ fromSeq: nextSeq ?? 1, toSeq: (nextSeq ?? 1) + further }, wanted);
-  if (nextSeq !== null) return queryOf({ fromSeq: nextSeq - further, toSeq: nextSeq }, wanted);
-  const query = queryOf({ fromSeq: 1, toSeq: Number.MAX_SAFE_INTEGER }, wanted);
-  return wanted.filter ? query : { ...query, events: wanted.limit };
+  const toSeq = nextSeq ?? Number.MAX_SAFE_INTEGER;
+  return queryOf({ fromSeq: toSeq - further, toSeq }, wanted);
 }
 
 /** Takes one page's events from the front of the range, or from its back. */

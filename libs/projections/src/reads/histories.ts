@@ -34,7 +34,7 @@ interface Opening extends ProjectedEnd {
 export interface Guess {
   /** The event whose nonce it needs. */
   readonly nonceSeq?: number;
-  /** Its range may reach past the session's end. */
+  /** Its range may reach past the session's end. Going backwards, it is then moved to that end. */
   readonly commits?: CommitQuery;
 }
 
