@@ -3,8 +3,9 @@ import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { connect as connectTcp, type Socket } from 'node:net';
 import { connect } from 'nats';
+import { specOf } from '#contracts';
 import { digest } from '#domain';
-import { eventually, type PrivateStack, startStack } from '../support';
+import { eventually, type PrivateStack, startCli, startStack } from '../support';
 import { natsRequest, ok, pauseProjector, sessionPath, sql, Tenant, User } from '../support/api';
 import { answerOf } from '../support/http';
 import { withNats, without } from '../support/stored';
@@ -204,10 +205,15 @@ it('asks the services a few times for a flood of probes', async () => {
   expect(looks).toBeLessThan(4 * 40);
 });
 
-it("keeps the gateway's requests off the link to NATS when their service is in the same process", async () => {
+it("keeps the gateway's requests off the link to NATS while their service's only copy is in the same process", async () => {
   const subject = 'sessionlog.v1.policy.get';
   expect(await counting(subject, () => ok(alice.get('/v1/policy')))).toBe(0);
   expect(await counting(subject, () => alice.nats('policy.get'))).toBe(1);
+
+  const isShared = async () => (await counting(subject, () => ok(alice.get('/v1/policy')))) === 1;
+  const copy = startCli(['serve', specOf('policy.get').service], { env: stack.env });
+  await eventually(isShared).finally(() => copy.stop());
+  await eventually(async () => !(await isShared()));
 });
 
 it("keeps what it knows of one tenant's tokens when another revokes", async () => {

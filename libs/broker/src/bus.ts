@@ -67,7 +67,7 @@ export class Bus {
   readonly uplink: Uplink;
   private inbox: string;
   private readonly pending = new InFlight<number, Pending>();
-  private readonly served = new Map<string, (request: Message) => void>();
+  private readonly served = new Map<string, { onRequest: (request: Message) => void; isAlone: () => boolean }>();
   private readonly listeners = new Set<() => void>();
   private readonly timer = setInterval(() => this.expire(), TIMEOUT_CHECK_MS).unref();
   private readonly link = new Shares({
@@ -171,12 +171,12 @@ export class Bus {
   }
 
   /**
-   * Subscribes as a member of a queue. That misses no request while the process moves to another node. What the process
-   * itself sends to this very subject stays within it.
+   * Subscribes as a member of a queue. That misses no request while the process moves to another node. While it
+   * `isAlone` in the queue, what the process itself sends to this very subject stays within it.
    */
-  serve(subject: string, queue: string, onRequest: (request: Message) => void): Membership {
+  serve(subject: string, queue: string, onRequest: (request: Message) => void, isAlone = () => false): Membership {
     const membership = this.uplink.subscribe(subject, queue, onRequest);
-    this.served.set(subject, onRequest);
+    this.served.set(subject, { onRequest, isAlone });
     return {
       unsubscribe: () => (this.served.delete(subject), membership.unsubscribe()),
       drain: () => (this.served.delete(subject), membership.drain()),
@@ -231,7 +231,10 @@ export class Bus {
 
   /** In `up`, the gateway's requests and their answers are its own. Through NATS, a page takes XX% more CPU. */
   private deliver(subject: string, data: Uint8Array | string, options?: PublishOptions): void {
-    const receive = subject.startsWith(this.inbox) ? (reply: Message) => this.route(reply) : this.served.get(subject);
+    const served = this.served.get(subject);
+    const receive = subject.startsWith(this.inbox)
+      ? (reply: Message) => this.route(reply)
+      : served?.isAlone() && served.onRequest;
     if (!receive) return this.connection.publish(subject, data, options);
     const bytes = typeof data === 'string' ? Buffer.from(data) : data;
     receive({ subject, data: bytes, reply: options?.reply, headers: options?.headers });

@@ -4,6 +4,7 @@ import { Bus, Shards } from '#broker';
 import { Log, RemovalWatermarks } from '#log';
 import { Database, Histories, TOMBSTONE_STAYS_MS } from '#projections';
 import { createLogger } from '#runtime';
+import { DecodedStates } from '../../../libs/projections/src/reads/decoded-states';
 import { eventually } from '../../support';
 import { ok, Tenant } from '../../support/api';
 
@@ -27,7 +28,7 @@ async function stalledRead(ref: string, meanwhile: (subjectIsEmpty: () => Promis
     await meanwhile(async () => (await log.head(key)).position === 0);
     yield* walk(...given);
   });
-  return new Histories(bus, database, log, new RemovalWatermarks(bus)).read(
+  return new Histories(bus, database, log, new RemovalWatermarks(bus), new DecodedStates()).read(
     key,
     (history) => history && history.session.counters.lastSeq,
   );

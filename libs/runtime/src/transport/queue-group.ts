@@ -1,11 +1,14 @@
+import { randomUUID } from 'node:crypto';
 import type { Bus, Logger, Membership, Message, Subscription } from '#broker';
 import type { Witness } from '#log';
 
 const ASK_EVERY_MS = 1000;
+const SILENT_COPY_MS = 5 * ASK_EVERY_MS;
 
 /**
  * One service's subscriptions. It leaves the requests to its other copies while this one is cut off from Postgres and
- * one of them is not. When none reaches Postgres, all stay, since appends can go on without it.
+ * one of them is not. When none reaches Postgres, all stay, since appends can go on without it. Copies that serve
+ * tell each other so, because only one that is alone may keep its process's requests from NATS.
  */
 export class QueueGroup {
   private readonly handlers = new Map<string, (message: Message) => Promise<void>>();
@@ -13,6 +16,8 @@ export class QueueGroup {
   private readonly standInSubject: string;
   private readonly offers: Subscription;
   private readonly timer = setInterval(() => void this.look(), ASK_EVERY_MS).unref();
+  private readonly id = randomUUID();
+  private aloneFromMs = 0;
   private closed = false;
 
   constructor(
@@ -22,10 +27,10 @@ export class QueueGroup {
     private readonly logger: Logger,
   ) {
     this.standInSubject = `sessionlog.internal.stand-in.${service}`;
-    this.offers = bus.subscribe(
-      this.standInSubject,
-      (_, message) => postgres.reachable && this.isServing && message.respond(),
-    );
+    this.offers = bus.subscribe(this.standInSubject, (id, message) => {
+      if (message.reply) return postgres.reachable && this.isServing && message.respond();
+      if (id.toString() !== this.id) this.aloneFromMs = performance.now() + SILENT_COPY_MS;
+    });
   }
 
   on(subject: string, handle: (message: Message) => Promise<void>): void {
@@ -36,8 +41,9 @@ export class QueueGroup {
     for (const [subject, handle] of this.handlers) {
       const take = (message: Message) =>
         void handle(message).catch((err: unknown) => this.logger.error({ subject, err }, 'A message was not answered'));
-      this.listening.push(this.bus.serve(subject, this.service, take));
+      this.listening.push(this.bus.serve(subject, this.service, take, () => performance.now() >= this.aloneFromMs));
     }
+    this.bus.notify(this.standInSubject, this.id);
     return this;
   }
 
@@ -57,6 +63,7 @@ export class QueueGroup {
   }
 
   private async look(): Promise<void> {
+    if (this.isServing) this.bus.notify(this.standInSubject, this.id);
     const offer = () => this.bus.request(this.standInSubject, '', { timeoutMs: ASK_EVERY_MS / 2 }).catch(() => null);
     const isNeeded = this.postgres.reachable || !(await offer());
     if (this.closed || isNeeded === this.isServing) return;
