@@ -174,7 +174,7 @@ export class Commit {
       at = bytes.writeUInt16BE(count, bytes.writeUInt16BE(firstIndex, at));
     }
     encoded.write(bytes, at);
-    // Unlike `randomFillSync`, this draws on a cache, which saves an append 4% of its CPU.
+    // Unlike `randomFillSync`, which was 4% of an append's profile, this draws on a cache.
     for (at = saltAt; at < bytes.length;) at = bytes.writeUInt32BE(randomInt(2 ** 32), at);
     const hash = hashOf(bytes);
     bytes.write(hash, HASH_AT, 'hex');

@@ -86,9 +86,7 @@ export interface Advance {
 
 /**
  * Stores a batch and its checkpoint, or neither. Returns what the projection then holds of each session.
- *
- * It takes the commits out of the batch, so that nothing holds their bytes while Postgres syncs. Bytes that wait so
- * long outlive the young generation, and the full garbage collections that follow took a fifth of a large append.
+ * It takes the commits out of the batch, which then holds none of their bytes while Postgres syncs.
  */
 export async function storeBatch(client: ClientBase, batch: Batch, advance: Advance): Promise<Map<string, Projected>> {
   const plain =
