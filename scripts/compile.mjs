@@ -2,10 +2,6 @@ import { transformFile } from '@swc/core';
 import { chmod, mkdir, readdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
-// SWC exports everything through getters, and a library's index adds a second to each. No export here ever changes, and
-// no import is circular. With the getters, an append takes XX% more CPU.
-const PLAIN_EXPORTS = `module.exports = Object.defineProperty({ ...exports }, '__esModule', { value: true });\n`;
-
 /** Compiles each source file in `groups` to the same path under dist/. Types are checked by `npm run typecheck`. */
 export async function compile(groups) {
   const listed = await Promise.all(
@@ -22,7 +18,7 @@ export async function compile(groups) {
       const target = join('dist', source.replace(/\.ts$/, '.js'));
       const { code } = await transformFile(source);
       await mkdir(dirname(target), { recursive: true });
-      await writeFile(target, code + PLAIN_EXPORTS);
+      await writeFile(target, code);
       if (code.startsWith('#!')) await chmod(target, 0o755);
     }),
   );

@@ -229,7 +229,7 @@ export class Bus {
     }
   }
 
-  /** In `up`, the gateway's requests and their answers are its own. Through NATS, a page takes XX% more CPU. */
+  /** In `up`, the gateway's requests and their answers are its own. Through NATS, a page of 100 takes 17% more CPU. */
   private deliver(subject: string, data: Uint8Array | string, options?: PublishOptions): void {
     const served = this.served.get(subject);
     const receive = subject.startsWith(this.inbox)
