@@ -54,7 +54,8 @@ export function follow(page: string, { dataDir, replace, env }: Setting) {
       stdio: ['ignore', 'pipe', 'pipe'],
       detached: true,
     });
-    appendFileSync(startedProcessesFile(), `${JSON.stringify(identify(shell.pid))}\n`);
+    const identity = identify(shell.pid);
+    if (identity) appendFileSync(startedProcessesFile(), `${JSON.stringify(identity)}\n`);
     const said = { stdout: '', stderr: '' };
     for (const stream of ['stdout', 'stderr']) shell[stream].on('data', (text) => (said[stream] += text));
     const closed = once(shell, 'close');
