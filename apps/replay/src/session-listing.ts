@@ -5,10 +5,12 @@ import { Policies } from '#governance';
 import { Diverged, Log, type Writers } from '#log';
 import { type Listed, type ListedSession, type ListQuery, ProjectionLag } from '#projections';
 import type { Call } from '#runtime';
-import { RawJson } from '#wire';
+import { jsonWithList } from '#wire';
 import { ListCursor } from './list-cursor';
 
 const cursors = new ListCursor('sessions', ['number', 'string']);
+
+const bytesOf = (view: object) => Buffer.from(JSON.stringify(view));
 
 /** What an owner's list and an admin's have in common. */
 @Injectable()
@@ -56,16 +58,16 @@ export class SessionListing {
         preview(listed, listed.session),
       ),
     }));
-    const texts = views.map(({ view }) => JSON.stringify(view));
+    const texts = views.map(({ view }) => bytesOf(view));
     const { items, ...paging } = cursors.page(views, Math.min(limit, fitting(texts)), ({ listed }) => listed.place);
-    const sessions: string[] = [];
+    const sessions: Buffer[] = [];
     // One at a time: each check fetches a commit, which can be megabytes.
     for (const [index, { listed, view }] of items.entries()) {
       const current = !stale && listed.intact ? listed.session : await this.currentOf(listed, missed);
-      if (current === listed.session) sessions.push(texts[index] as string);
-      else if (current !== 'erased') sessions.push(JSON.stringify({ ...view, ...preview(listed, current) }));
+      if (current === listed.session) sessions.push(texts[index] as Buffer);
+      else if (current !== 'erased') sessions.push(bytesOf({ ...view, ...preview(listed, current) }));
     }
-    return new RawJson(['{"sessions":[', sessions.join(), `],${JSON.stringify({ ...paging, stale }).slice(1)}`]);
+    return jsonWithList({}, 'sessions', sessions, { ...paging, stale });
   }
 
   /**
@@ -101,8 +103,8 @@ function previewOf(listed: ListedSession, session: Session | null, policy: Polic
 }
 
 /** How many from the front fit in a page. With the largest labels, a full one would not fit in a NATS message. */
-function fitting(items: readonly string[]): number {
+function fitting(items: readonly Buffer[]): number {
   let bytes = 0;
-  const tooMany = items.findIndex((item) => (bytes += Buffer.byteLength(item)) > limits.pageBytes);
+  const tooMany = items.findIndex((item) => (bytes += item.length) > limits.pageBytes);
   return tooMany === -1 ? items.length : tooMany;
 }

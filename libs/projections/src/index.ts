@@ -14,7 +14,6 @@ export * from './pairing';
 export * from './projection-lag';
 export * from './projections.module';
 export * from './projector/batch';
-export { loggedCommitOf } from './projector/following-reader';
 export * from './projector/in-groups';
 export * from './projector/projector';
 export * from './projector/projector-progress';

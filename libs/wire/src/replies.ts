@@ -10,7 +10,7 @@ export class RawJson {
 /** An object with the members of `head`, then a list of stored JSON texts, then the members of `tail`. */
 export function jsonWithList(head: object, name: string, items: readonly Piece[], tail: object): RawJson {
   const [before, after] = [JSON.stringify(head).slice(0, -1), JSON.stringify(tail).slice(1)];
-  return new RawJson([`${before},"${name}":[`, commaSeparated(items), `],${after}`]);
+  return new RawJson([`${before}${before === '{' ? '' : ','}"${name}":[`, commaSeparated(items), `],${after}`]);
 }
 
 /** Bytes that go to the gateway as they are, outside any envelope. */
@@ -40,8 +40,8 @@ export class RecordPage {
   }
 
   json(): RawJson {
-    const tail = JSON.stringify({ next_cursor: this.nextCursor, has_more: this.nextCursor !== null });
-    return new RawJson(['{"records":[', commaSeparated(this.records), `],${tail.slice(1)}`]);
+    const { records, nextCursor } = this;
+    return jsonWithList({}, 'records', records, { next_cursor: nextCursor, has_more: nextCursor !== null });
   }
 }
 

@@ -61,7 +61,7 @@ export class FollowingReader {
   }
 }
 
-export function loggedCommitOf({ subject, position, bytes }: StoredMessage): LoggedCommit[] {
+function loggedCommitOf({ subject, position, bytes }: StoredMessage): LoggedCommit[] {
   const [address, commit] = [addressOfSubject(subject), Commit.tryDecode(bytes)];
   return address && commit ? [{ address, position, commit }] : [];
 }
