@@ -37,6 +37,7 @@ async function serve(handler: () => Promise<unknown>, { identify = async () => c
     connection: { flush: async () => undefined },
     serve,
     subscribe: () => ({ unsubscribe() {} }),
+    notify() {},
     async respond(inbox: string, bytes: Buffer) {
       if (bytes.length > 1000) throw new Error('The message is larger than NATS takes.');
       errors.push(JSON.parse(bytes.toString()).response.error);
