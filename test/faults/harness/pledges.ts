@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isSessionlogError, type SessionlogClient } from '#client';
+import { limits } from '#domain';
 import type { Random } from '../../simulation/random';
 import { insist, type Seat } from './actors';
 import type { Pledge } from './record';
@@ -112,7 +113,13 @@ export function keepPledges(pledger: Pledger) {
       add('fork', ref, '1 events', () => eventsOf(owner, `fork of ${ref}`));
     },
     async share(owner: SessionlogClient, ref: string) {
-      const [kept, ended] = await Promise.all([1, 2].map(() => insist(pledger, () => owner.createShare(ref))));
+      let attempts = 0;
+      const create = () => ((attempts += 1), owner.createShare(ref));
+      // Each attempt that timed out may make a share once a paused service goes on, and a long pause fills the session.
+      const unlessFilled = (error) =>
+        error.code === 'TOO_LARGE' && attempts > limits.shareLinks ? null : Promise.reject(error);
+      const [kept, ended] = await Promise.all([1, 2].map(() => insist(pledger, create).catch(unlessFilled)));
+      if (!kept || !ended) return;
       await insist(pledger, () => owner.append(ref, [EVENT]));
       await codeOf(() => owner.deleteShare(ref, ended.id));
       add('share', ref, '1 events', () => eventsOf(pledger.clientWith(kept.token), ref));
