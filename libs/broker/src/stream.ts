@@ -1,4 +1,5 @@
 import { AckPolicy, type ApiError, headers, type MsgHdrs, nanos, type StreamInfo } from 'nats';
+import pLimit from 'p-limit';
 import { Outage } from '#domain';
 import type { Bus } from './bus';
 import { asBuffer, jsonIn, type Message } from './message';
@@ -70,6 +71,9 @@ function conditionOn(position: number): MsgHdrs {
 
 /** One JetStream stream. Every failure is an `Outage`: none can be mistaken for "no such message". */
 export class Stream {
+  /** NATS has no conditional resize, so of two at once the smaller could come last, or both count on the same room. */
+  private readonly growing = pLimit(1);
+
   /** `direct` gets are cheaper, but a replica may answer them from stale data, so they suit only a single replica. */
   constructor(
     private readonly bus: Bus,
@@ -109,8 +113,7 @@ export class Stream {
       return await publish();
     } catch (error) {
       if (!(error instanceof BrokerFull && error.limit === 'stream')) throw error;
-      await this.widen(bytes + WIDEN_BY_BYTES, error);
-      return publish();
+      return this.growing(() => this.widen(bytes + WIDEN_BY_BYTES, error).then(publish));
     }
   }
 

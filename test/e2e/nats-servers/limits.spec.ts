@@ -82,6 +82,16 @@ describe('an account that demands max_bytes', () => {
     expect((await audit.info()).state.messages).toBe(4);
   });
 
+  it('grows it for each of the writes that find it full at the same time', async () => {
+    const { bus } = await start(await startNats(account(`${REQUIRED}, max_file: 200MB`)));
+    const audit = new Stream(bus, AUDIT_STREAM, false);
+    const write = () => audit.force('sessionlog.audit.a', Buffer.alloc(MIB));
+    const fitting = Math.floor((await audit.info()).config.max_bytes / MIB);
+    for (let count = 0; count < fitting; count++) await write();
+    await Promise.all([write(), write(), write(), write()]);
+    expect((await audit.info()).state.messages).toBe(fitting + 4);
+  });
+
   it.each([
     ['no limit', '', {}, { [LOG]: 2048 * MIB, [BLOB_STREAM]: 1024 * MIB }],
     ['blobs in S3', 'max_file: 200MB', { S3_BUCKET: 'blobs' }, { [LOG]: 149 * MIB, [BLOB_STREAM]: MIB }],
