@@ -33,7 +33,7 @@ export function shareEndMs(link: Pick<ShareLink, 'createdAtMs' | 'expiresAtMs'>,
 
 /** Those that the policy only suspends are among them, since they can come back. */
 export function shareLinksOf(
-  { attributes }: Session,
+  { attributes }: { readonly attributes: Pick<Attributes, 'shareLinks'> },
   { nowMs, revokedThroughMs, revokedIds }: Omit<ShareTerms, 'maxShareDays'>,
 ): ShareLink[] {
   return attributes.shareLinks.filter(

@@ -2,11 +2,13 @@ import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { Caller, Issue } from '#auth';
 import { Bucket, buckets, Bus } from '#broker';
-import { digest, SECOND_MS, type SessionKey, type ShareLink } from '#domain';
+import { digest, SECOND_MS, type ShareLink, type TenantKey } from '#domain';
 
 const storedRevocation = z.object({ atSeconds: z.number() });
 
 const keyOf = (tenant: string, kind: 'jti' | 'principal', name: string) => `${kind}.${digest(tenant, name)}`;
+
+type OfTenant = Pick<TenantKey, 'tenant' | 'tenantHash'>;
 
 @Injectable()
 export class Revocations {
@@ -33,13 +35,13 @@ export class Revocations {
   }
 
   /** The end of the second in which the principal's tokens were last revoked, or 0. */
-  async revokedThroughMs({ tenant, tenantHash, principal }: SessionKey): Promise<number> {
+  async revokedThroughMs({ tenant, tenantHash, principal }: OfTenant & { principal: string }): Promise<number> {
     const revocation = await this.bucket.get(keyOf(tenant, 'principal', principal), tenantHash);
     return revocation ? (revocation.atSeconds + 1) * SECOND_MS : 0;
   }
 
   /** The ids of those shares whose own tokens were revoked. */
-  async revokedAmong({ tenant, tenantHash }: SessionKey, shares: readonly ShareLink[]): Promise<string[]> {
+  async revokedAmong({ tenant, tenantHash }: OfTenant, shares: readonly ShareLink[]): Promise<string[]> {
     const ids = shares.map(({ id }) => id);
     const found = await Promise.all(ids.map((id) => this.bucket.get(keyOf(tenant, 'jti', id), tenantHash)));
     return ids.filter((_, index) => found[index]);

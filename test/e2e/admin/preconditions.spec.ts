@@ -193,6 +193,23 @@ describe('the policy', () => {
     });
     expect(await dryRun({ max_sessions_per_principal: 3 })).toMatchObject({ principals_at_limit: 0 });
   });
+
+  it.concurrent('has a dry run that leaves out revoked shares', async () => {
+    const { tenant, alice, admin, dryRun } = await setUp();
+    const bob = await tenant.user('bob');
+    await ok(bob.append('main', ['one']));
+    const [{ id }] = await Promise.all(
+      [alice, alice, bob].map((user) => ok(user.post(sessionPath('main', '/shares'), {}))),
+    );
+    const expectChange = (days: number, change) =>
+      eventually(async () => expect(await dryRun({ max_share_days: days })).toMatchObject(change));
+    await expectChange(0, { shares_suspended: 3, shares_restored: 0 });
+
+    for (const body of [{ jti: id }, { principal: 'bob' }]) await ok(admin.post('/v1/admin/tokens/revoke', body));
+    await expectChange(0, { shares_suspended: 1, shares_restored: 0 });
+    await ok(admin.put(POLICY, { max_share_days: 0 }));
+    await expectChange(30, { shares_suspended: 0, shares_restored: 1 });
+  });
 });
 
 it.concurrent('revokes a token that is given whole, and keeps only its id', async () => {

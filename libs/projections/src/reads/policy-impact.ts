@@ -1,6 +1,15 @@
 import { Injectable } from '@nestjs/common';
-import { cutoffMs, DAY_MS, type OwnerKey, type RetentionWindow, type TenantKey } from '#domain';
-import type { PolicyInForce } from '#governance';
+import {
+  cutoffMs,
+  DAY_MS,
+  type OwnerKey,
+  type RetentionWindow,
+  shareEndMs,
+  type ShareLink,
+  shareLinksOf,
+  type TenantKey,
+} from '#domain';
+import { type PolicyInForce, Revocations } from '#governance';
 import { Database } from '../database';
 import { oldestColumn } from '../session-row';
 
@@ -25,10 +34,21 @@ function outsideSql(window: RetentionWindow, nowMs: number): string {
 
 const total = (sql: string) => `coalesce(sum(${sql}), 0)::bigint`;
 
+const SHARED_AT_ONCE = 500;
+const SHARED = `
+  SELECT session_hash, principal, profile->'shareLinks' AS "shareLinks" FROM sessions
+  WHERE tenant_hash = $1 AND session_hash > $2 AND json_array_length(profile->'shareLinks') > 0
+  ORDER BY session_hash LIMIT ${SHARED_AT_ONCE}`;
+
+type Shared = { session_hash: string; principal: string; shareLinks: ShareLink[] };
+
 /** Counts what policies do to a tenant. That takes its commits, which no tenant-wide reader sees. */
 @Injectable()
 export class PolicyImpact {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly revocations: Revocations,
+  ) {}
 
   /** The stored events that lie outside `window`, of the tenant or of one principal. */
   async outside(key: TenantKey | OwnerKey, window: RetentionWindow, nowMs: number) {
@@ -73,15 +93,26 @@ export class PolicyImpact {
   }
 
   private async shares(tenant: TenantKey, beforeDays: number, afterDays: number, nowMs: number) {
-    if (beforeDays === afterDays) return { shares_suspended: 0, shares_restored: 0 };
-    const count = `
-      SELECT count(*) FILTER (WHERE made > $2 AND made <= $3) AS shares_suspended,
-        count(*) FILTER (WHERE made <= $2 AND made > $3) AS shares_restored
-      FROM sessions s, json_array_elements(s.profile->'shareLinks') link, CAST(link->>'createdAtMs' AS bigint) made
-      WHERE s.tenant_hash = $1 AND (link->>'expiresAtMs')::bigint > $4`;
-    const endedIfMadeBy = (days: number) => nowMs - Math.ceil(days * DAY_MS);
-    const values = [tenant.tenantHash, endedIfMadeBy(beforeDays), endedIfMadeBy(afterDays), nowMs];
-    return (await this.database.queryFor<Counts<'shares_suspended' | 'shares_restored'>>(tenant, count, values))[0];
+    const counts = { shares_suspended: 0, shares_restored: 0 };
+    if (beforeDays === afterDays) return counts;
+    for await (const link of this.lastingShares(tenant, nowMs)) {
+      const [worked, works] = [beforeDays, afterDays].map((days) => shareEndMs(link, days) > nowMs);
+      if (worked !== works) counts[works ? 'shares_restored' : 'shares_suspended'] += 1;
+    }
+    return counts;
+  }
+
+  /** Those that have neither expired nor been revoked. */
+  private async *lastingShares(tenant: TenantKey, nowMs: number): AsyncGenerator<ShareLink> {
+    for (let after: string | undefined = ''; after !== undefined;) {
+      const rows: Shared[] = await this.database.queryFor(tenant, SHARED, [tenant.tenantHash, after]);
+      for (const { principal, shareLinks } of rows) {
+        const revokedThroughMs = await this.revocations.revokedThroughMs({ principal, ...tenant });
+        const revokedIds = await this.revocations.revokedAmong(tenant, shareLinks);
+        yield* shareLinksOf({ attributes: { shareLinks } }, { nowMs, revokedThroughMs, revokedIds });
+      }
+      after = rows[SHARED_AT_ONCE - 1]?.session_hash;
+    }
   }
 
   private async quota(tenant: TenantKey, before: number, after: number) {
