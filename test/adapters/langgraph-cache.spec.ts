@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { AIMessage, HumanMessage, ToolMessage } from '@langchain/core/messages';
 import { emptyCheckpoint, JsonPlusSerializer } from '@langchain/langgraph-checkpoint';
-import { SessionlogSaver } from '@sessionlog/client/langgraph';
+import { HistoryError, SessionlogSaver } from '@sessionlog/client/langgraph';
 import { sharedStack } from '../support';
 import { chatGraph, ref, say, textsOf, thread } from './support/conversation';
 import { eventsOf, newClient, redactText } from './support/tenant';
@@ -98,20 +98,27 @@ it('stores a message that is given again after its redaction', async () => {
   expect(await textsIn(elsewhere())).toEqual(answered('one', 'two'));
 });
 
-it('stores the calls that wait beside one that fails', async () => {
-  const inner = new JsonPlusSerializer();
-  const dumpsTyped = async (value) => {
-    if (value?.content === 'bad') throw new Error('Not that');
-    return inner.dumpsTyped(value);
-  };
-  const picky = new SessionlogSaver({ client, serde: { dumpsTyped, loadsTyped: inner.loadsTyped.bind(inner) } });
-  const { config } = await picky.getTuple(thread);
-  const calls = ['a', 'bad', 'c'].map((text) => picky.putWrites(config, [['messages', [new AIMessage(text)]]], text));
+it.each([new Error('Not that'), new HistoryError(ref, 'partial', 'it needs messages which are gone')])(
+  'stores the calls that wait beside one that fails with $name',
+  async (failure) => {
+    const inner = new JsonPlusSerializer();
+    const dumpsTyped = async (value) => {
+      if (value?.content === 'bad') throw failure;
+      return inner.dumpsTyped(value);
+    };
+    const picky = new SessionlogSaver({ client, serde: { dumpsTyped, loadsTyped: inner.loadsTyped.bind(inner) } });
+    const { config } = await picky.getTuple(thread);
+    const calls = ['a', 'bad', 'c'].map((text) => picky.putWrites(config, [['messages', [new AIMessage(text)]]], text));
 
-  expect((await Promise.allSettled(calls)).map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled']);
-  const { pendingWrites } = await elsewhere().getTuple(thread);
-  expect(pendingWrites.map(([, , [{ content }]]) => content)).toEqual(['a', 'c']);
-});
+    expect((await Promise.allSettled(calls)).map(({ status }) => status)).toEqual([
+      'fulfilled',
+      'rejected',
+      'fulfilled',
+    ]);
+    const { pendingWrites } = await elsewhere().getTuple(thread);
+    expect(pendingWrites.map(([, , [{ content }]]) => content)).toEqual(['a', 'c']);
+  },
+);
 
 it('keeps apart the threads of one name that `getToken` leads to', async () => {
   const caller = new AsyncLocalStorage();

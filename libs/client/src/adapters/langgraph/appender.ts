@@ -53,6 +53,7 @@ export class Appender {
     const tail = isRetry || first.startsAfresh ? undefined : tails.get(token);
     const batch = new Batch(this.options, ref, this.serde, tail);
     const calls: Waiting[] = [];
+    let isSent = false;
     try {
       for (const call of queue) {
         if (call !== first && (first.state === 'alone' || isFull(batch.events) || !(await mayJoin(call, token)))) break;
@@ -61,6 +62,7 @@ export class Appender {
       }
       const { events, page } = batch;
       if (calls.length > 1 && !fitsOneAppend(events)) throw new RangeError('These calls do not fit one append');
+      isSent = true;
       const receipt = await this.send(ref, events, tail);
       if (receipt) {
         tails.add({ token, tail, page }, events, receipt);
@@ -70,7 +72,8 @@ export class Appender {
     } catch (error) {
       tails.drop();
       if (!tail || !isSessionlogError(error, 'SEQ_CONFLICT')) {
-        if (calls.length === 1 || isSessionlogError(error, 'UNAVAILABLE') || error instanceof HistoryError) throw error;
+        const mayBeStored = isSent && error instanceof HistoryError;
+        if (calls.length === 1 || mayBeStored || isSessionlogError(error, 'UNAVAILABLE')) throw error;
         for (const call of calls) call.state = 'alone';
       }
       await this.lead(ref, first, queue, true);
