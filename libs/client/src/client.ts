@@ -1,8 +1,8 @@
 import { AdminClient } from './admin';
 import { Blobs } from './blobs';
 import { Caller, type ClientOptions } from './caller';
-import { badResponse } from './errors';
-import { decodeChunks, decodeObject, decodePage, encodeChunk, encodeEvents } from './event-codec';
+import { EventCalls, pagesOf } from './event-calls';
+import { decodeChunks, encodeChunk, encodeEvents } from './event-codec';
 import { type ChangeHandler, type ConsumeOptions, ConsumerWorker } from './feed/consume';
 import { readFeed } from './feed/read-feed';
 import { withLargeData } from './feed/with-large-data';
@@ -10,9 +10,6 @@ import { followFrames, type FollowOptions, type FrameOptions } from './follow';
 import { readHistory, type History, type HistoryOptions } from './history';
 import { LargeData } from './large-data';
 import type { LeaseCalls } from './lease-keeper';
-import { limits } from './limits';
-import { afterPage } from './position';
-import { randomKey } from './random-key';
 import type { BlobInfo, BlobSource, Download, DownloadOptions, UploadOptions } from './types/blobs';
 import type {
   AppendOptions,
@@ -27,9 +24,7 @@ import type {
   Frame,
   MessagePage,
   NewEvent,
-  PageInfo,
   ReadQuery,
-  SessionEvent,
   SessionOptions,
 } from './types/events';
 import type { FeedPage, FeedQuery, SearchPage, SearchQuery } from './types/feed';
@@ -72,12 +67,14 @@ export class SessionlogClient {
   private readonly caller: Caller;
   private readonly blobs: Blobs;
   private readonly largeData: LargeData;
+  private readonly events: EventCalls;
 
   constructor(options: ClientOptions) {
     this.caller = new Caller(options);
     this.admin = new AdminClient(this.caller);
     this.blobs = new Blobs(this.caller);
     this.largeData = new LargeData(this.blobs);
+    this.events = new EventCalls(this.caller, this.largeData);
   }
 
   /** Stores the events whole or not at all, and once, however often it has to ask. Data may have up to 64 MiB. */
@@ -86,38 +83,29 @@ export class SessionlogClient {
     events: NewEvent | readonly NewEvent[],
     options: AppendOptions = {},
   ): Promise<AppendResult> {
-    return this.send(ref, encodeEvents(events), options);
+    return this.events.send(ref, encodeEvents(events), options);
   }
 
   writer(ref: string, options: WriterOptions = {}): BatchWriter {
-    return new BatchWriter((events, given) => this.send(ref, events, given), options);
+    return new BatchWriter((events, given) => this.events.send(ref, events, given), options);
   }
 
   /** One page of events. Without a position, of the current generation. */
   read<Raw extends boolean = false>(ref: string, query: ReadQuery<Raw> = {}): Promise<EventPage<EventOf<Raw>>> {
-    return this.page('events', ref, query) as Promise<EventPage<EventOf<Raw>>>;
+    return this.events.page('events', ref, query) as Promise<EventPage<EventOf<Raw>>>;
   }
 
   /** Every page of events up to the present end. There is always at least one. */
-  async *pages<Raw extends boolean = false>(
+  pages<Raw extends boolean = false>(
     ref: string,
     query: ReadQuery<Raw> = {},
   ): AsyncGenerator<EventPage<EventOf<Raw>>, void> {
-    // A cursor widens the default to all generations, which would lead a backward read into archived ones.
-    const backFromTheEnd = query.order === 'desc' && !query.after && query.from_seq === undefined;
-    const { limit = limits.pageItems, generation = backFromTheEnd ? 'current' : undefined } = query;
-    query = { ...query, limit, generation };
-    for (;;) {
-      const page = await this.read(ref, query);
-      yield page;
-      if (!page.has_more) return;
-      query = afterPage(query, page);
-    }
+    return pagesOf((next) => this.read(ref, next), query);
   }
 
   /** One page of messages, from all generations. `history` is the safer way to read them. */
   messages<Raw extends boolean = false>(ref: string, query: ReadQuery<Raw> = {}): Promise<MessagePage<EventOf<Raw>>> {
-    return this.page('messages', ref, query) as Promise<MessagePage<EventOf<Raw>>>;
+    return this.events.page('messages', ref, query) as Promise<MessagePage<EventOf<Raw>>>;
   }
 
   /** All messages. It fails closed: whatever cannot be vouched for comes back as `availability: "unknown"`. */
@@ -273,9 +261,9 @@ export class SessionlogClient {
       renew: (lease, signal) => this.renewLease(ref, lease, { principal, signal }),
       release: (lease, signal) => this.releaseLease(ref, lease, { principal, signal }),
       watch: (after, signal) => this.frames(ref, { ...NO_EVENTS, after, principal, signal }),
-      send: (events, given) => this.send(ref, events, { ...given, principal }),
+      send: (events, given) => this.events.send(ref, events, { ...given, principal }),
       sendChunks: (lease, first_index, chunks, signal) =>
-        this.sendChunks(ref, chunks, { lease, first_index, principal, signal }),
+        this.events.sendChunks(ref, chunks, { lease, first_index, principal, signal }),
     };
     return runWithLease(calls, options, fn);
   }
@@ -299,7 +287,7 @@ export class SessionlogClient {
 
   /** For a lease that is kept by hand. Under `withLease`, use `run.draft`. */
   async writeDraft(ref: string, chunks: readonly unknown[], options: DraftOptions): Promise<DraftReceipt> {
-    return this.sendChunks(ref, chunks.map(encodeChunk), options);
+    return this.events.sendChunks(ref, chunks.map(encodeChunk), options);
   }
 
   /** Over NATS only. */
@@ -325,33 +313,5 @@ export class SessionlogClient {
   /** Over NATS only. */
   async clearBinding(ref: string, provider: string, options: SessionOptions = {}): Promise<void> {
     await this.caller.json('binding.clear', { ...options, ref, provider });
-  }
-
-  private async page<List extends 'events' | 'messages'>(
-    list: List,
-    ref: string,
-    { raw, largeData = true, ...query }: ReadQuery,
-  ) {
-    type Page = PageInfo & Record<List, SessionEvent[]>;
-    const read = async (): Promise<[Page, SessionEvent[]]> => {
-      const page = decodePage<Page>(await this.caller.text(`${list}.read`, { ...query, ref }), list, raw);
-      return [page, page[list]];
-    };
-    const { principal, signal } = query;
-    return largeData ? this.largeData.page(read, { ref, principal, signal, raw }) : (await read())[0];
-  }
-
-  private async send(ref: string, events: string[], options: AppendOptions): Promise<AppendResult> {
-    const fields = { ...options, ref, idempotency_key: options.idempotency_key ?? randomKey() };
-    const append = (items: readonly string[]) => this.caller.text('events.append', fields, { name: 'events', items });
-    const answer = decodeObject(await this.largeData.fitting(ref, events, options, append));
-    if (typeof answer.last_seq !== 'number') throw badResponse('The answer does not acknowledge the append');
-    return answer as unknown as AppendResult;
-  }
-
-  private async sendChunks(ref: string, items: string[], options: DraftOptions): Promise<DraftReceipt> {
-    const answer = decodeObject(await this.caller.text('draft.write', { ...options, ref }, { name: 'chunks', items }));
-    if (typeof answer.next_index !== 'number') throw badResponse('The answer does not acknowledge the chunks');
-    return answer as unknown as DraftReceipt;
   }
 }
