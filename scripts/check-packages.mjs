@@ -122,7 +122,7 @@ try {
   const installed = readdirSync(join(sdkOnly, 'node_modules')).filter((name) => !name.startsWith('.'));
   assert.deepEqual(
     installed,
-    ['@sessionlog', 'eventsource-parser', 'lru-cache'],
+    ['@noble', '@sessionlog', 'eventsource-parser', 'lru-cache'],
     'the SDK brings no server or framework along',
   );
 

@@ -10,22 +10,22 @@ const PLAIN = /^[\w.-]+$/;
 export class Refs {
   constructor(private readonly prefix: string) {}
 
-  async of({ projectKey, sessionId, subpath }: SessionKey): Promise<string> {
-    if (subpath === undefined) return (await this.mainPrefix(projectKey)) + requireName('sessionId', sessionId);
-    return (await this.subPrefix({ projectKey, sessionId })) + requireName('subpath', subpath);
+  of({ projectKey, sessionId, subpath }: SessionKey): string {
+    if (subpath === undefined) return this.mainPrefix(projectKey) + requireName('sessionId', sessionId);
+    return this.subPrefix({ projectKey, sessionId }) + requireName('subpath', subpath);
   }
 
-  async mainPrefix(projectKey: string): Promise<string> {
-    return `${await this.project(projectKey)}/main/`;
+  mainPrefix(projectKey: string): string {
+    return `${this.project(projectKey)}/main/`;
   }
 
-  async subPrefix({ projectKey, sessionId }: SessionKey): Promise<string> {
-    return `${await this.project(projectKey)}/sub/${encodeURIComponent(requireName('sessionId', sessionId))}/`;
+  subPrefix({ projectKey, sessionId }: SessionKey): string {
+    return `${this.project(projectKey)}/sub/${encodeURIComponent(requireName('sessionId', sessionId))}/`;
   }
 
-  private async project(projectKey: string): Promise<string> {
+  private project(projectKey: string): string {
     requireName('projectKey', projectKey);
     if (projectKey.length <= MAX_PROJECT_CHARS && PLAIN.test(projectKey)) return this.prefix + projectKey;
-    return `${this.prefix}${projectKey.slice(-32).replace(/[^\w.-]/g, '-')}~${await digest(projectKey)}`;
+    return `${this.prefix}${projectKey.slice(-32).replace(/[^\w.-]/g, '-')}~${digest(projectKey)}`;
   }
 }

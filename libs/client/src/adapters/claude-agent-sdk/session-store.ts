@@ -30,7 +30,7 @@ export class SessionlogSessionStore implements SessionStore {
     if (entries.length === 0) return;
     const batch = entries.map(eventOf);
     await this.inOrder(key, async () => {
-      const ref = await this.refs.of(key);
+      const ref = this.refs.of(key);
       const earlier = this.failed.get(entries);
       const triedAt = earlier?.ref === ref ? earlier.triedAt : undefined;
       await retryOnConflict(async () => {
@@ -49,12 +49,12 @@ export class SessionlogSessionStore implements SessionStore {
   }
 
   async load(key: SessionKey): Promise<SessionStoreEntry[] | null> {
-    const entries = transcriptOf((await wholeMirror(this.options, await this.refs.of(key))).events);
+    const entries = transcriptOf((await wholeMirror(this.options, this.refs.of(key))).events);
     return entries.length > 0 ? entries : null;
   }
 
   async listSessions(projectKey: string): Promise<{ sessionId: string; mtime: number }[]> {
-    const prefix = await this.refs.mainPrefix(projectKey);
+    const prefix = this.refs.mainPrefix(projectKey);
     return (await listAll(this.options, prefix)).flatMap(({ ref, last_event_at: at }) =>
       at === null ? [] : [{ sessionId: ref.slice(prefix.length), mtime: Date.parse(at) }],
     );
@@ -66,7 +66,7 @@ export class SessionlogSessionStore implements SessionStore {
     const summaries: SessionSummaryEntry[] = [];
     const work = async () => {
       for (let session = sessions.pop(); session; session = sessions.pop()) {
-        const ref = await this.refs.of({ projectKey, sessionId: session.sessionId });
+        const ref = this.refs.of({ projectKey, sessionId: session.sessionId });
         const data = await readSummary(new Reading(this.options, ref));
         if (data) summaries.push({ ...session, data });
       }
@@ -76,7 +76,7 @@ export class SessionlogSessionStore implements SessionStore {
   }
 
   async listSubkeys(key: { projectKey: string; sessionId: string }): Promise<string[]> {
-    const prefix = await this.refs.subPrefix(key);
+    const prefix = this.refs.subPrefix(key);
     return (await listAll(this.options, prefix)).map(({ ref }) => ref.slice(prefix.length));
   }
 
@@ -86,18 +86,18 @@ export class SessionlogSessionStore implements SessionStore {
       const isMain = key.subpath === undefined;
       // Subagents that version 0.1 stored are not children, so a cascade would miss them.
       for (const subpath of isMain ? await this.listSubkeys(key) : []) {
-        await erase(this.options, await this.refs.of({ ...key, subpath }));
+        await erase(this.options, this.refs.of({ ...key, subpath }));
       }
-      await erase(this.options, await this.refs.of(key), { cascade: isMain });
+      await erase(this.options, this.refs.of(key), { cascade: isMain });
     });
   }
 
   private async store(key: SessionKey, events: RawNewEvent[], expectation: Expectation): Promise<void> {
-    const ref = await this.refs.of(key);
+    const ref = this.refs.of(key);
     if (key.subpath === undefined) return appendWhole(this.options, ref, events, expectation);
 
     const { client, principal, create } = this.options;
-    const parent = await this.refs.of({ ...key, subpath: undefined });
+    const parent = this.refs.of({ ...key, subpath: undefined });
     const storeChild = () => appendWhole({ ...this.options, create: { ...create, parent } }, ref, events, expectation);
     try {
       await storeChild();

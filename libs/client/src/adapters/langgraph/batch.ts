@@ -75,7 +75,7 @@ export class Batch {
 
   /** Undefined too if a redaction has left no way to tell, so that the next checkpoint becomes the latest. */
   private async greatestId(ns: string): Promise<string | undefined> {
-    const id = await idOf.head(ns);
+    const id = idOf.head(ns);
     const own = lastOf(this.records, EVENT.head, id) ?? lastOf(this.tail?.events ?? [], EVENT.head, id);
     if (own) return headOf(this.ref, { seq: 0, raw: own.raw }).id;
 

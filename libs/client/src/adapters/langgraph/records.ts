@@ -1,4 +1,3 @@
-import { LRUCache } from 'lru-cache';
 import type { RawEvent } from '../../types/events';
 import { decodeRecord, digest, encodeRecord } from '../shared/encoding';
 import type { RawNewEvent } from '../shared/writing';
@@ -25,23 +24,10 @@ export const EVENT = {
 /** Of all records but heads. In format 1, each value and write held its messages itself. */
 const FORMAT = 2;
 
-/** A turn needs most of its ids several times, and a call to Web Crypto costs far more than these few bytes do. */
-const recentIds = new LRUCache<string, Promise<string>>({
-  maxSize: 256 * 1024,
-  sizeCalculation: (_, key) => key.length + 100,
-});
-
-function idFor(names: readonly (string | number)[]): Promise<string> {
-  const key = JSON.stringify(names);
-  const id = recentIds.get(key) ?? digest(names);
-  recentIds.set(key, id);
-  return id;
-}
-
 export const idOf = {
-  value: (ns: string, channel: string, version: string | number): Promise<string> => idFor([ns, channel, version]),
-  checkpoint: (ns: string, checkpointId: string): Promise<string> => idFor([ns, checkpointId]),
-  head: (ns: string): Promise<string> => idFor([ns]),
+  value: (ns: string, channel: string, version: string | number): string => digest([ns, channel, version]),
+  checkpoint: (ns: string, checkpointId: string): string => digest([ns, checkpointId]),
+  head: (ns: string): string => digest([ns]),
 };
 
 /** `count` messages in a row: those of the pool from this key on, or those of the list with this key from `offset` on. */

@@ -40,9 +40,9 @@ export class ThreadReader {
    * be older than any tail, so they have to be asked for, and their last page says where the thread ends.
    */
   async recall(tail: Tail, ns: string, id?: string): Promise<[StoredCheckpoint, Writes | undefined] | undefined> {
-    const head = id ? undefined : lastOf(tail.events, EVENT.head, await idOf.head(ns));
+    const head = id ? undefined : lastOf(tail.events, EVENT.head, idOf.head(ns));
     const wanted = head ? headOf(this.reading.ref, head).id : id;
-    const event = wanted && lastOf(tail.events, EVENT.checkpoint, await idOf.checkpoint(ns, wanted));
+    const event = wanted && lastOf(tail.events, EVENT.checkpoint, idOf.checkpoint(ns, wanted));
     if (!event) return undefined;
     const [writes] = await this.writes(ns, [wanted]);
     const page = this.reading.last;
@@ -55,10 +55,10 @@ export class ThreadReader {
   /** Without an id, the namespace's latest. */
   async checkpoint(ns: string, id?: string): Promise<StoredCheckpoint | undefined> {
     if (!id) {
-      const head = await this.reading.latest({ type: EVENT.head, id: await idOf.head(ns) });
+      const head = await this.reading.latest({ type: EVENT.head, id: idOf.head(ns) });
       return head && this.checkpoint(ns, await this.namedBy(head, ns));
     }
-    const event = await this.reading.latest({ type: EVENT.checkpoint, id: await idOf.checkpoint(ns, id) });
+    const event = await this.reading.latest({ type: EVENT.checkpoint, id: idOf.checkpoint(ns, id) });
     return event && this.stored(event);
   }
 
@@ -97,7 +97,7 @@ export class ThreadReader {
         parent = ancestor.parent;
         continue;
       }
-      const redactedSeq = redacted.size > 0 ? redacted.get(await idOf.checkpoint(ns, parent)) : undefined;
+      const redactedSeq = redacted.size > 0 ? redacted.get(idOf.checkpoint(ns, parent)) : undefined;
       if (redactedSeq !== undefined) throw needsRedacted(this.reading.ref, redactedSeq);
       const next = await newestFirst.next();
       // What a run leaves when its thread is deleted or reset under it.
@@ -110,7 +110,7 @@ export class ThreadReader {
   }
 
   async values(stored: StoredCheckpoint, filled = stored.filled): Promise<Map<string, StoredValue>> {
-    const ids = await Promise.all(filled.map(([channel, version]) => idOf.value(stored.ns, channel, version)));
+    const ids = filled.map(([channel, version]) => idOf.value(stored.ns, channel, version));
     const found = new Map<unknown, TailEvent>();
     const wanted = new Set<unknown>(ids);
     const take = (event: TailEvent) => {
@@ -139,7 +139,7 @@ export class ThreadReader {
 
   /** Those of each checkpoint. */
   async writes(ns: string, checkpointIds: readonly string[]): Promise<Writes[]> {
-    const ids = await Promise.all(checkpointIds.map((id) => idOf.checkpoint(ns, id)));
+    const ids = checkpointIds.map((id) => idOf.checkpoint(ns, id));
     const found = new Map<unknown, Map<string, StoredWrite>>(ids.map((id) => [id, new Map()]));
     const redacted = new Map<unknown, number>();
     const begun = new Map<string, Write[]>();

@@ -60,9 +60,7 @@ export class ThreadWriter {
       }
       const events: RawNewEvent[] = [];
       for (const copy of changed) {
-        events.push(
-          eventOf(EVENT.value, await idOf.value(ns, copy.channel, copy.version), await storedValue(copy, pool)),
-        );
+        events.push(eventOf(EVENT.value, idOf.value(ns, copy.channel, copy.version), await storedValue(copy, pool)));
       }
       const [checkpoint, packedMetadata] = await packed;
       const record: CheckpointRecord = {
@@ -73,9 +71,9 @@ export class ThreadWriter {
         checkpoint,
         metadata: packedMetadata,
       };
-      events.push(eventOf(EVENT.checkpoint, await idOf.checkpoint(ns, id), record));
+      events.push(eventOf(EVENT.checkpoint, idOf.checkpoint(ns, id), record));
       const greatest = await greatestId(ns);
-      if (greatest === undefined || greatest < id) events.push(eventOf(EVENT.head, await idOf.head(ns), { id }));
+      if (greatest === undefined || greatest < id) events.push(eventOf(EVENT.head, idOf.head(ns), { id }));
       return events;
     };
     await Promise.all([packed, this.store(changed, { eventsOf, startsAfresh: parent === undefined })]);
@@ -97,7 +95,7 @@ export class ThreadWriter {
         const index = Object.hasOwn(WRITES_IDX_MAP, channel) ? (WRITES_IDX_MAP[channel] ?? position) : position;
         writes.push([index, channel, await storedValue(copy, pool)]);
       }
-      const id = await idOf.checkpoint(ns, checkpointId);
+      const id = idOf.checkpoint(ns, checkpointId);
       const event = eventOf(EVENT.writes, id, { task, path, writes } satisfies WritesRecord);
       if (event.raw.length <= MAX_EVENT_CHARS) return [event];
       const split: WritesRecord['split'] = [randomKey(), writes.length];

@@ -80,8 +80,8 @@ export class SessionlogSession implements SessionHistoryTransactionAwareSession 
     const expected = (isAppend ? [] : transaction.expectedSuffix).map(eventOf).map(comparable);
     const added = (isAppend ? transaction.items : transaction.replacement).map(eventOf);
     await this.inOrder(async () => {
-      const id = await digest(requireName('operationId', operationId));
-      const fingerprint = await digest([transaction.type, expected, added.map(comparable)]);
+      const id = digest(requireName('operationId', operationId));
+      const fingerprint = digest([transaction.type, expected, added.map(comparable)]);
       const mirror = await this.history();
       const applied = mirror.events.find((event) => event.type === TRANSACTION && event.id === id);
       if (applied?.redacted) return;

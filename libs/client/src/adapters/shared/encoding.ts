@@ -1,3 +1,5 @@
+import { sha256 } from '@noble/hashes/sha2.js';
+import { bytesToHex } from '@noble/hashes/utils.js';
 import { isRecord, tryParse } from '../../json-text';
 import type { RawEvent } from '../../types/events';
 import { HistoryError } from './history-error';
@@ -23,10 +25,12 @@ export function decodeRecord<Shape>(
   throw new HistoryError(ref, 'unreadable', `event ${event.seq} is not in a format that this version reads`);
 }
 
-/** 128 bits of SHA-256, for names that would not fit a ref or an event's `id`. */
-export async function digest(value: unknown): Promise<string> {
-  const hash = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(canonicalJson(value)));
-  return Array.from(new Uint8Array(hash, 0, 16), (byte) => byte.toString(16).padStart(2, '0')).join('');
+/**
+ * 128 bits of SHA-256, for names that would not fit a ref or an event's `id`. With Web Crypto, which goes to another thread
+ * for each, a LangGraph turn takes a tenth more CPU.
+ */
+export function digest(value: unknown): string {
+  return bytesToHex(sha256(canonicalJson(value)).subarray(0, 16));
 }
 
 /** Equal for values that differ only in the order of their keys. */
