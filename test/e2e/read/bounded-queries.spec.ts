@@ -2,7 +2,7 @@ import { Client } from 'pg';
 import { sessionHashOf } from '#domain';
 import { likelyQuery } from '../../../apps/replay/src/collect-events';
 import { withOneLookupEach } from '../../../libs/projections/src/projector/removals';
-import { commitsIn } from '../../../libs/projections/src/reads/projected-history';
+import { commitsIn, ProjectedHistory } from '../../../libs/projections/src/reads/projected-history';
 import { startStack, type PrivateStack } from '../../support';
 import { append } from '../operations/http';
 
@@ -27,6 +27,19 @@ it("looks at no more than a session's last 200,000 events for a filter's first p
     return rowCount;
   };
   expect([await foundIfLastIs(200_000), await foundIfLastIs(200_001), await foundIfLastIs(300_000)]).toEqual([3, 2, 1]);
+});
+
+it('asks again after a guess that found nothing only if that did not look far enough', async () => {
+  await append(stack, 'short', [1], { durability: 'projected' });
+  const hash = sessionHashOf({ tenant: 'local', principal: 'me', ref: 'short' });
+  const query = { ...likelyQuery(null, { order: 'asc', filter: null, limit: 10, mostBytes: 1_000_000 }), toSeq: 1 };
+  const afterGuessThrough = (toSeq: number) =>
+    new ProjectedHistory({ client } as never, hash, 1, {
+      place: null,
+      query: { ...query, toSeq },
+      commits: [],
+    }).commits(query);
+  expect([await afterGuessThrough(1), await afterGuessThrough(0)]).toEqual([[], [expect.any(Buffer)]]);
 });
 
 it("takes the planner's methods from a removal alone, and not from the rest of its transaction", async () => {

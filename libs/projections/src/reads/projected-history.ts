@@ -74,6 +74,8 @@ const FIRST_BLOB = `
 
 /** What Postgres has of one session's history. */
 export class ProjectedHistory {
+  private isGuessUsed = false;
+
   constructor(
     private readonly scope: Scope,
     private readonly sessionHash: string,
@@ -89,7 +91,11 @@ export class ProjectedHistory {
   /** The first commits that the query gives. Some may follow that lie beyond its range. */
   async commits(query: CommitQuery): Promise<Buffer[]> {
     const { query: guess, commits } = this.fetched;
-    if (guess && commits.length > 0 && beginningOf(guess) === beginningOf(query)) return commits.splice(0);
+    if (guess && !this.isGuessUsed && beginningOf(guess) === beginningOf(query)) {
+      this.isGuessUsed = true;
+      // To have found nothing is an answer too, if the guess has looked far enough.
+      if (commits.length > 0 || (query.order === 'asc' && query.toSeq <= guess.toSeq)) return commits.splice(0);
+    }
     return (await queryWithBytes(this.scope.client, asBytes(commitsIn(this.sessionHash, query)))).bytes;
   }
 
