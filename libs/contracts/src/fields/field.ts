@@ -73,13 +73,14 @@ export function validate<Fields extends object>(dto: Dto<Fields>, plain: Record<
 
 /**
  * Through class-validator, an append takes 14% more CPU. So fields first meet their rules directly, and
- * only what is not plainly valid goes on to have its fault named, its nulls dropped or its nested fields checked.
+ * only what is not plainly valid goes on to have its fault named or its nulls dropped.
  */
 function isPlainlyValid(plain: Record<string, unknown>, fields: ReadonlyMap<string, FieldSpec>): boolean {
   let required = 0;
   for (const name in plain) {
-    const field = fields.get(name);
-    if (!field || field.nested || !field.accepts(plain[name])) return false;
+    const [field, value] = [fields.get(name), plain[name]];
+    if (!field?.accepts(value)) return false;
+    if (field.nested && isRecord(value) && !isPlainlyValid(value, fieldsOf(field.nested))) return false;
     if (field.required) required += 1;
   }
   return required === requiredCounts.get(fields);
