@@ -22,7 +22,7 @@ beforeAll(async () => {
   clock.advance(0);
   const hook = `--import ${pathToFileURL(join(__dirname, '../support/signal-after-commits.mjs'))}`;
   const env = { ...clock.clockEnv, NODE_OPTIONS: `${clock.clockEnv.NODE_OPTIONS} ${hook}`, TEST_SIGNAL_FILE: planFile };
-  deployment = await newDeployment({ ...SINGLE, env: { ...env, SESSIONLOG_SWEEP_SECONDS: '0.2' } });
+  deployment = await newDeployment({ ...SINGLE, env: { ...env, SESSIONLOG_SWEEP_SECONDS: '0.5' } });
   await deployment.start();
 });
 beforeEach(async () => {

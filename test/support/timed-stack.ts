@@ -27,7 +27,7 @@ export class TimedStack {
     await this.stack?.stop();
     this.advance(0);
     this.stack = await startStack({
-      env: { SESSIONLOG_SWEEP_SECONDS: '0.2', ...this.clockEnv, ...env },
+      env: { SESSIONLOG_SWEEP_SECONDS: '0.5', ...this.clockEnv, ...env },
       dataDir: this.stack?.dataDir,
     });
   }
