@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import pMap from 'p-map';
 import {
   cutoffMs,
   DAY_MS,
@@ -35,6 +36,7 @@ function outsideSql(window: RetentionWindow, nowMs: number): string {
 const total = (sql: string) => `coalesce(sum(${sql}), 0)::bigint`;
 
 const SHARED_AT_ONCE = 500;
+const LOOKED_UP_AT_ONCE = 16;
 const SHARED = `
   SELECT session_hash, principal, profile->'shareLinks' AS "shareLinks" FROM sessions
   WHERE tenant_hash = $1 AND session_hash > $2 AND json_array_length(profile->'shareLinks') > 0
@@ -104,13 +106,14 @@ export class PolicyImpact {
 
   /** Those that have neither expired nor been revoked. */
   private async *lastingShares(tenant: TenantKey, nowMs: number): AsyncGenerator<ShareLink> {
+    const lastingOf = async ({ principal, shareLinks }: Shared) => {
+      const revokedThroughMs = await this.revocations.revokedThroughMs({ principal, ...tenant });
+      const revokedIds = await this.revocations.revokedAmong(tenant, shareLinks);
+      return shareLinksOf({ attributes: { shareLinks } }, { nowMs, revokedThroughMs, revokedIds });
+    };
     for (let after: string | undefined = ''; after !== undefined;) {
       const rows: Shared[] = await this.database.queryFor(tenant, SHARED, [tenant.tenantHash, after]);
-      for (const { principal, shareLinks } of rows) {
-        const revokedThroughMs = await this.revocations.revokedThroughMs({ principal, ...tenant });
-        const revokedIds = await this.revocations.revokedAmong(tenant, shareLinks);
-        yield* shareLinksOf({ attributes: { shareLinks } }, { nowMs, revokedThroughMs, revokedIds });
-      }
+      yield* (await pMap(rows, lastingOf, { concurrency: LOOKED_UP_AT_ONCE })).flat();
       after = rows[SHARED_AT_ONCE - 1]?.session_hash;
     }
   }
