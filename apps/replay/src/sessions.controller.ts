@@ -2,7 +2,7 @@ import { Controller } from '@nestjs/common';
 import { Payload } from '@nestjs/microservices';
 import type { Grant } from '#auth';
 import { generationView, leaseHistoryView, sessionView, shareView } from '#contracts';
-import { limits, noSuchSession, Refused, shareLinksOf } from '#domain';
+import { limits, noSuchSession, Refused } from '#domain';
 import { Policies, Revocations } from '#governance';
 import { Histories, type History, SessionLists } from '#projections';
 import { type Call, Operation } from '#runtime';
@@ -63,11 +63,10 @@ export class SessionsController {
   }
 
   @Operation('share.list')
-  async shares(@Payload() { grant }: Call<'share.list'>) {
-    const revokedThroughMs = await this.revocations.revokedThroughMs(grant.session);
+  shares(@Payload() { grant }: Call<'share.list'>) {
     return this.existing(grant, async ({ session, nowMs }) => {
-      const revokedIds = await this.revocations.revokedAmong(grant.session, session.attributes.shareLinks);
-      return { shares: shareLinksOf(session, { nowMs, revokedThroughMs, revokedIds }).map(shareView) };
+      const lasting = await this.revocations.lastingAmong(grant.session, session.attributes.shareLinks, nowMs);
+      return { shares: lasting.map(shareView) };
     });
   }
 

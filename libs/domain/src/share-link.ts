@@ -32,11 +32,11 @@ export function shareEndMs(link: Pick<ShareLink, 'createdAtMs' | 'expiresAtMs'>,
 }
 
 /** Those that the policy only suspends are among them, since they can come back. */
-export function shareLinksOf(
-  { attributes }: { readonly attributes: Pick<Attributes, 'shareLinks'> },
+export function lastingShareLinks(
+  links: readonly ShareLink[],
   { nowMs, revokedThroughMs, revokedIds }: Omit<ShareTerms, 'maxShareDays'>,
 ): ShareLink[] {
-  return attributes.shareLinks.filter(
+  return links.filter(
     (link) => link.expiresAtMs > nowMs && link.createdAtMs >= revokedThroughMs && !revokedIds?.includes(link.id),
   );
 }
@@ -48,7 +48,7 @@ export function createShareLink(session: Session | null, command: CreateShareLin
   const { title, removed, shareLinks } = session.attributes;
   if (excerpt.through.seq <= removed.throughSeq) return eventsGone(1, removed.throughSeq);
 
-  const lasting = shareLinksOf(session, command);
+  const lasting = lastingShareLinks(shareLinks, command);
   if (lasting.length >= limits.shareLinks) {
     const detail = `A session may have ${limits.shareLinks} shares. End one first.`;
     return { code: 'TOO_LARGE', detail, limit: limits.shareLinks };

@@ -2,13 +2,13 @@ import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { Caller, Issue } from '#auth';
 import { Bucket, buckets, Bus } from '#broker';
-import { digest, SECOND_MS, type ShareLink, type TenantKey } from '#domain';
+import { digest, lastingShareLinks, SECOND_MS, type OwnerKey, type ShareLink } from '#domain';
 
 const storedRevocation = z.object({ atSeconds: z.number() });
 
 const keyOf = (tenant: string, kind: 'jti' | 'principal', name: string) => `${kind}.${digest(tenant, name)}`;
 
-type OfTenant = Pick<TenantKey, 'tenant' | 'tenantHash'>;
+type Owner = Pick<OwnerKey, 'tenant' | 'tenantHash' | 'principal'>;
 
 @Injectable()
 export class Revocations {
@@ -35,16 +35,22 @@ export class Revocations {
   }
 
   /** The end of the second in which the principal's tokens were last revoked, or 0. */
-  async revokedThroughMs({ tenant, tenantHash, principal }: OfTenant & { principal: string }): Promise<number> {
+  async revokedThroughMs({ tenant, tenantHash, principal }: Owner): Promise<number> {
     const revocation = await this.bucket.get(keyOf(tenant, 'principal', principal), tenantHash);
     return revocation ? (revocation.atSeconds + 1) * SECOND_MS : 0;
   }
 
   /** The ids of those shares whose own tokens were revoked. */
-  async revokedAmong({ tenant, tenantHash }: OfTenant, shares: readonly ShareLink[]): Promise<string[]> {
+  async revokedAmong({ tenant, tenantHash }: Owner, shares: readonly ShareLink[]): Promise<string[]> {
     const ids = shares.map(({ id }) => id);
     const found = await Promise.all(ids.map((id) => this.bucket.get(keyOf(tenant, 'jti', id), tenantHash)));
     return ids.filter((_, index) => found[index]);
+  }
+
+  /** Those of the owner's shares that have neither expired nor been revoked. */
+  async lastingAmong(owner: Owner, shares: readonly ShareLink[], nowMs: number): Promise<ShareLink[]> {
+    const revokedThroughMs = await this.revokedThroughMs(owner);
+    return lastingShareLinks(shares, { nowMs, revokedThroughMs, revokedIds: await this.revokedAmong(owner, shares) });
   }
 
   async covers(caller: Caller): Promise<boolean> {

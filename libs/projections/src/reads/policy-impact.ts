@@ -7,7 +7,6 @@ import {
   type RetentionWindow,
   shareEndMs,
   type ShareLink,
-  shareLinksOf,
   type TenantKey,
 } from '#domain';
 import { type PolicyInForce, Revocations } from '#governance';
@@ -104,13 +103,9 @@ export class PolicyImpact {
     return counts;
   }
 
-  /** Those that have neither expired nor been revoked. */
   private async *lastingShares(tenant: TenantKey, nowMs: number): AsyncGenerator<ShareLink> {
-    const lastingOf = async ({ principal, shareLinks }: Shared) => {
-      const revokedThroughMs = await this.revocations.revokedThroughMs({ principal, ...tenant });
-      const revokedIds = await this.revocations.revokedAmong(tenant, shareLinks);
-      return shareLinksOf({ attributes: { shareLinks } }, { nowMs, revokedThroughMs, revokedIds });
-    };
+    const lastingOf = ({ principal, shareLinks }: Shared) =>
+      this.revocations.lastingAmong({ principal, ...tenant }, shareLinks, nowMs);
     for (let after: string | undefined = ''; after !== undefined;) {
       const rows: Shared[] = await this.database.queryFor(tenant, SHARED, [tenant.tenantHash, after]);
       yield* (await pMap(rows, lastingOf, { concurrency: LOOKED_UP_AT_ONCE })).flat();
