@@ -1,3 +1,4 @@
+import { bytesToHex } from '@noble/hashes/utils.js';
 import type { UIMessage } from 'ai';
 import { fromBase64, toBase64 } from '../shared/encoding';
 import { ChatError } from './chat-error';
@@ -71,8 +72,7 @@ export class Uploads {
   private async upload(file: File, signal?: AbortSignal): Promise<string> {
     const { client, ref, principal } = this.place;
     const bytes = bytesOf(file);
-    const hash = new Uint8Array(await crypto.subtle.digest('SHA-256', bytes as BufferSource));
-    const id = Array.from(hash, (byte) => byte.toString(16).padStart(2, '0')).join('');
+    const id = bytesToHex(new Uint8Array(await crypto.subtle.digest('SHA-256', bytes as BufferSource)));
     if (!this.blobs.has(id))
       await client.uploadBlob(ref, bytes, { content_type: contentTypeOf(file), principal, signal });
     this.blobs.add(id);

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { digest } from '../shared/encoding';
 
 /** Two of these and a space fit an event's `id`. */
 const PLAIN = /^[!-~]{1,127}$/;
@@ -6,7 +6,7 @@ const PLAIN = /^[!-~]{1,127}$/;
 const PLAIN_IN_REF = /^\w[\w.:@=-]{0,127}$/;
 
 export function hashOf(...parts: string[]): string {
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
+  return digest(parts);
 }
 
 /** An id of AG-UI, which may be any text, in a form that fits an event's `id`. A key is its own key. */

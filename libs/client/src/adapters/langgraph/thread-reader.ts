@@ -97,7 +97,7 @@ export class ThreadReader {
         parent = ancestor.parent;
         continue;
       }
-      const redactedSeq = redacted.size > 0 ? redacted.get(idOf.checkpoint(ns, parent)) : undefined;
+      const redactedSeq = redacted.get(idOf.checkpoint(ns, parent));
       if (redactedSeq !== undefined) throw needsRedacted(this.reading.ref, redactedSeq);
       const next = await newestFirst.next();
       // What a run leaves when its thread is deleted or reset under it.
