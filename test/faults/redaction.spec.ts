@@ -4,7 +4,7 @@ import { HOUR_MS } from '#domain';
 import { download, naming, upload } from '../e2e/blobs/shorthand';
 import { redact, redactFully, untilDone } from '../e2e/redaction/shorthand';
 import { eventually, runCli } from '../support';
-import { ok, pauseProjector, sql } from '../support/api';
+import { available, ok, pauseProjector, sql } from '../support/api';
 import { filesHolding, tablesHolding, withNats, without } from '../support/stored';
 import { useTimedStack } from '../support/timed-stack';
 import { emptyFolder, saveFolder } from './harness/stores';
@@ -100,7 +100,7 @@ it('does not take a redacted blob for an upload that still waits, when an older 
   await restart(putBack);
   const user = await again();
   await eventually(async () => expect(await download(user, id)).toBe('NOT_FOUND'));
-  expect((await user.append('main', [naming(id)])).status).toBe(400);
+  expect((await available(() => user.append('main', [naming(id)]))).status).toBe(400);
 });
 
 it('takes a stand-in that is lost or edited for damage, and mends it', async () => {

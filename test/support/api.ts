@@ -24,6 +24,10 @@ export const sessionPath = (ref: string, rest = '') => `/v1/sessions/${encodeURI
 /** A string stands for a message with that as its `data`. */
 const eventOf = (event: unknown) => (typeof event === 'string' ? { type: 'message', data: event } : event);
 
+/** The first answer that is not 503. Unlike `eventually`, it passes over no wrong answer on the way to the right one. */
+export const available = (ask: () => Promise<Answer>): Promise<Answer> =>
+  eventually(() => ask().then((answer) => answer.status !== 503 && answer)) as Promise<Answer>;
+
 /** The holder of one token, or of none. Each method gives the whole answer: wrap it in `ok` or `refusal`. */
 export class User {
   constructor(
@@ -64,10 +68,7 @@ export class User {
 
   /** An admin's export of a principal. It is refused while the projection lags, so this waits. */
   export(principal: string): Promise<Answer> {
-    return eventually(async () => {
-      const answer = await this.get(`/v1/admin/principals/${encodeURIComponent(principal)}/export`);
-      return answer.status !== 503 && answer;
-    });
+    return available(() => this.get(`/v1/admin/principals/${encodeURIComponent(principal)}/export`));
   }
 
   /** Opens a live stream. Throws if it is refused; `tailRefusal` expects that. */

@@ -1,5 +1,5 @@
 /* eslint-disable @typescript-eslint/no-explicit-any -- specs look into answers freely */
-import { ok, sessionPath, type User } from './api';
+import { available, ok, sessionPath, type User } from './api';
 import { eventually } from './eventually';
 import type { Stack } from './stack';
 import { whileLocked } from './stored';
@@ -18,11 +18,7 @@ export class FeedReader {
   async drain(): Promise<any[]> {
     const changes = [];
     for (let more = true; more;) {
-      const answer = await eventually(async () => {
-        const each = await this.request();
-        return each.status !== 503 && each;
-      });
-      const page = await ok(answer);
+      const page = await ok(available(() => this.request()));
       changes.push(...page.changes);
       [this.cursor, more] = [page.next_cursor, page.has_more];
     }

@@ -60,7 +60,9 @@ export class CleanupIndex {
 
   /** With the session's commits up to `position` taken into account. */
   async candidates(address: SessionAddress, position: number): Promise<Candidate[]> {
-    return (await this.projected.query<{ rows: Candidate[] | null }>(address, position, CANDIDATES, [])).rows ?? [];
+    // A sweep waits for no mend: it has other sessions to see to, and comes again.
+    type Found = { rows: Candidate[] | null };
+    return (await this.projected.query<Found>(address, position, CANDIDATES, [], { patienceMs: 0 })).rows ?? [];
   }
 
   /** From now on it is no copy of its blob, whatever part of it a crash leaves. */

@@ -15,6 +15,9 @@ export const IS_PROJECTED = `(
     AND missed_through = 0 AND log_kept_through IS NULL)
   AND NOT EXISTS (SELECT FROM divergences WHERE session_hash = $1))`;
 
+/** As long as any other request waits for a mend. */
+const MEND_PATIENCE_MS = 3000;
+
 /** Whether a blob may be named or destroyed is decided only on names that are as new as the session's head. */
 @Injectable()
 export class Projected {
@@ -25,14 +28,22 @@ export class Projected {
   ) {}
 
   /** `text` gives one row, with `IS_PROJECTED` as `projected`. Its own values begin at $4. */
-  async query<Row>(address: SessionAddress, position: number, text: string, values: unknown[]): Promise<Row> {
+  async query<Row>(
+    address: SessionAddress,
+    position: number,
+    text: string,
+    values: unknown[],
+    { patienceMs = MEND_PATIENCE_MS } = {},
+  ): Promise<Row> {
     const shard = this.log.shardOf(address);
-    for (let waited = false; ; waited = true) {
-      const given = [address.sessionHash, shard, position, ...values];
+    const given = [address.sessionHash, shard, position, ...values];
+    const untilMs = performance.now() + patienceMs;
+    for (let mayWait = true; ;) {
       const [row] = await this.database.queryFor<[Row & { projected: boolean }]>(address, text, given);
       if (row.projected) return row;
-      if (waited) throw new Outage("Blobs need Postgres, which is behind the session's log. Nothing was done.");
-      await this.lag.hurry(shard, position);
+      if (!mayWait) throw new Outage("Blobs need Postgres, which is behind the session's log. Nothing was done.");
+      // If Postgres has the position and its names still do not count, it is being mended or rebuilt.
+      mayWait = (await this.lag.hurry(shard, position)) && performance.now() < untilMs;
     }
   }
 }

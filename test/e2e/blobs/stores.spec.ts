@@ -1,13 +1,14 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { request } from 'node:http';
 import { join } from 'node:path';
+import { notices } from '#broker';
 import { SessionlogClient } from '#client';
 import { DAY_MS, HOUR_MS } from '#domain';
 import { eventually, runCli, startCli, startStack, tempDir } from '../../support';
 import { ok, pauseProjector, refusal, sessionPath, sql, User } from '../../support/api';
 import { hasS3, startS3 } from '../../support/s3';
 import { newDataDir } from '../../support/servers';
-import { filesHolding, tablesHolding, without } from '../../support/stored';
+import { filesHolding, tablesHolding, withNats, without } from '../../support/stored';
 import { TimedStack } from '../../support/timed-stack';
 import { redact, redactFully } from '../redaction/shorthand';
 import { attach, blobPath, download, idOf, MIB, naming, upload } from './shorthand';
@@ -156,6 +157,27 @@ describe.each(hasS3 ? ['JetStream', 'S3'] : ['JetStream'])('in %s', (kind) => {
     await resume();
     await untilUploads(name, 1);
     expect(await download(alice, named)).toBe(named);
+  });
+
+  it('lets an append that names a blob wait for a short mend, and refuses it during a long one', async () => {
+    const { alice } = await setUp();
+    const { id } = await ok(upload(alice, 'patient'));
+    const mending = (missed: number) => sql(timed.stack, 'UPDATE checkpoints SET missed_through = $1', [missed]);
+    await mending(1);
+    try {
+      expect((await refusal(alice.append('main', [naming(id)]))).code).toBe('UNAVAILABLE');
+      const answer = await withNats(timed.stack, async (nats) => {
+        const tries = nats.subscribe(notices.awaited(0), { max: 2, callback: () => undefined });
+        await nats.flush();
+        const waiting = alice.append('main', [naming(id)]);
+        await Promise.race([tries.closed, waiting]);
+        await mending(0);
+        return waiting;
+      });
+      expect(answer.body).toMatchObject({ first_seq: 1 });
+    } finally {
+      await mending(0);
+    }
   });
 
   it('gives a fork copies of its own, which outlast the source', async () => {
