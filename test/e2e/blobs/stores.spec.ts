@@ -167,10 +167,11 @@ describe.each(hasS3 ? ['JetStream', 'S3'] : ['JetStream'])('in %s', (kind) => {
     try {
       expect((await refusal(alice.append('main', [naming(id)]))).code).toBe('UNAVAILABLE');
       const answer = await withNats(timed.stack, async (nats) => {
-        const tries = nats.subscribe(notices.awaited(0), { max: 2, callback: () => undefined });
+        let tries = 0;
+        nats.subscribe(notices.awaited(0), { callback: () => void (tries += 1) });
         await nats.flush();
         const waiting = alice.append('main', [naming(id)]);
-        await Promise.race([tries.closed, waiting]);
+        await eventually(() => tries >= 3);
         await mending(0);
         return waiting;
       });
