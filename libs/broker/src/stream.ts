@@ -1,8 +1,8 @@
 import { AckPolicy, type ApiError, headers, type MsgHdrs, nanos, type StreamInfo } from 'nats';
-import pLimit from 'p-limit';
 import { Outage } from '#domain';
 import type { Bus } from './bus';
 import { asBuffer, jsonIn, type Message } from './message';
+import { ResizeLock } from './resize-lock';
 import { mayResize } from './shard-size';
 
 export interface StoredMessage {
@@ -25,6 +25,7 @@ const SLOW_REQUEST_TIMEOUT_MS = 30_000;
 const FILLERS_AT_ONCE = 500;
 const PULL_EXPIRES_MS = 1000;
 const WIDEN_BY_BYTES = 256 * 1024;
+const MOST_WIDENINGS = 20;
 
 /** NATS drops it if its process goes away. */
 export const TEMPORARY_CONSUMER = {
@@ -59,6 +60,13 @@ export class BrokerFull extends Outage {
   }
 }
 
+function ifFull<T>(then: (full: BrokerFull) => Promise<T>): (error: unknown) => Promise<T> {
+  return (error) => {
+    if (error instanceof BrokerFull && error.limit === 'stream') return then(error);
+    throw error;
+  };
+}
+
 export function isStreamMissing(error: unknown): boolean {
   return error instanceof Outage && (error.cause as ApiError | undefined)?.err_code === STREAM_NOT_FOUND;
 }
@@ -71,15 +79,16 @@ function conditionOn(position: number): MsgHdrs {
 
 /** One JetStream stream. Every failure is an `Outage`: none can be mistaken for "no such message". */
 export class Stream {
-  /** NATS has no conditional resize, so of two at once the smaller could come last, or both count on the same room. */
-  private readonly growing = pLimit(1);
+  private readonly resizeLock: ResizeLock;
 
   /** `direct` gets are cheaper, but a replica may answer them from stale data, so they suit only a single replica. */
   constructor(
     private readonly bus: Bus,
     readonly name: string,
     readonly direct: boolean,
-  ) {}
+  ) {
+    this.resizeLock = new ResizeLock(bus, name);
+  }
 
   /**
    * Returns the new position, or null if the subject's last message is not at `expectedPosition`. `tenant` is as for
@@ -108,13 +117,14 @@ export class Stream {
   }
 
   /** A stream can be at its very size, as after that was lowered. It then grows for these `bytes`. */
-  async growingFor<T>(bytes: number, publish: () => Promise<T>): Promise<T> {
-    try {
-      return await publish();
-    } catch (error) {
-      if (!(error instanceof BrokerFull && error.limit === 'stream')) throw error;
-      return this.growing(() => this.widen(bytes + WIDEN_BY_BYTES, error).then(publish));
-    }
+  growingFor<T>(bytes: number, publish: () => Promise<T>): Promise<T> {
+    // Another write may take the new room first.
+    const grow = async (full: BrokerFull, tries: number): Promise<T> => {
+      if (tries === MOST_WIDENINGS) throw full;
+      await this.widen(bytes + WIDEN_BY_BYTES, full);
+      return publish().catch(ifFull((again) => grow(again, tries + 1)));
+    };
+    return publish().catch(ifFull((full) => this.resizeLock.hold(() => grow(full, 0))));
   }
 
   at(position: number): Promise<StoredMessage | null> {

@@ -82,14 +82,29 @@ describe('an account that demands max_bytes', () => {
     expect((await audit.info()).state.messages).toBe(4);
   });
 
-  it('grows it for each of the writes that find it full at the same time', async () => {
-    const { bus } = await start(await startNats(account(`${REQUIRED}, max_file: 200MB`)));
+  it('grows it for each write that finds it full at the same time, in one process or in several, and drops nothing', async () => {
+    const server = await startNats(account(`${REQUIRED}, max_file: 1GB`));
+    const processes = [];
+    for (let count = 0; count < 4; count++) {
+      const { bus } = await start(server, { NATS_MAX_BYTES: 32 * MIB });
+      processes.push(new Stream(bus, AUDIT_STREAM, false));
+    }
+    const writes = async (audit: Stream, bytes: number) => {
+      for (let count = 0; count < 10; count++) await audit.force('sessionlog.audit.a', Buffer.alloc(bytes));
+    };
+    await Promise.all([...processes, ...processes].map((audit, index) => writes(audit, MIB >> (index % 3))));
+    expect((await processes[0].info()).state).toMatchObject({ first_seq: 1, messages: 80, consumer_count: 0 });
+  });
+
+  it('grows it also where the account has no consumer to spare', async () => {
+    const { bus } = await start(await startNats(account(`${REQUIRED}, max_file: 64MB, max_consumers: 5`)), {
+      NATS_MAX_BYTES: 32 * MIB,
+    });
+    const { consumers } = await bus.connection.jetstreamManager();
+    for (const name of 'abcde') await consumers.add(AUDIT_STREAM, { name, ack_policy: 'none' as never });
     const audit = new Stream(bus, AUDIT_STREAM, false);
-    const write = () => audit.force('sessionlog.audit.a', Buffer.alloc(MIB));
-    const fitting = Math.floor((await audit.info()).config.max_bytes / MIB);
-    for (let count = 0; count < fitting; count++) await write();
-    await Promise.all([write(), write(), write(), write()]);
-    expect((await audit.info()).state.messages).toBe(fitting + 4);
+    for (let count = 0; count < 4; count++) await audit.force('sessionlog.audit.a', Buffer.alloc(MIB));
+    expect((await audit.info()).state.messages).toBe(4);
   });
 
   it.each([
