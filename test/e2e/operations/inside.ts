@@ -1,16 +1,9 @@
 import { connect } from 'nats';
-import { Client } from 'pg';
 import { notices } from '#broker';
 import { sessionHashOf } from '#domain';
 import { runCli, type Stack } from '../../support';
 
 export const hashOf = (ref: string) => sessionHashOf({ tenant: 'local', principal: 'me', ref });
-
-export async function sql(stack: Stack, text: string, values?: unknown[]) {
-  const client = new Client(stack.databaseUrl);
-  await client.connect();
-  return (await client.query(text, values).finally(() => client.end())).rows;
-}
 
 /** In the services' account, where the streams are. */
 export async function withStreams(stack: Stack, work) {

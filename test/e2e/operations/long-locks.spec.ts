@@ -1,6 +1,6 @@
 import { Database, holding } from '#projections';
 import { eventually, sharedStack } from '../../support';
-import { sql } from './inside';
+import { sql } from '../../support/api';
 
 const UNUSED_LOCK = -1000;
 

@@ -5,7 +5,7 @@ import { ok, User } from '../../support/api';
 import { newDataDir, withServers } from '../../support/servers';
 import { filesHolding } from '../../support/stored';
 import { append, call, read } from './http';
-import { command, hashOf, sql, withStreams } from './inside';
+import { command, hashOf, withStreams } from './inside';
 
 jest.setTimeout(240_000);
 

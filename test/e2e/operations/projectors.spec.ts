@@ -10,8 +10,9 @@ import { layoutOf } from '../../../apps/cli/src/data-dir/layout';
 import { startServers } from '../../../apps/cli/src/servers/local-servers';
 import { Comparer } from '../../../libs/recovery/src/mending/comparer';
 import { eventually, startStack } from '../../support';
+import { sql } from '../../support/api';
 import { append, call, read } from './http';
-import { hashOf, sql } from './inside';
+import { hashOf } from './inside';
 
 jest.setTimeout(120_000);
 

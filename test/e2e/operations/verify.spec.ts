@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { eventually, runCli, startStack, tempDir } from '../../support';
 import { ok, Tenant } from '../../support/api';
 import { append, call, read } from './http';
-import { command, hashOf, sql, untilSurveyed, withStreams } from './inside';
+import { command, hashOf, untilSurveyed, withStreams } from './inside';
 
 jest.setTimeout(180_000);
 
