@@ -23,3 +23,8 @@ it('writes a time the same whichever came before it', () => {
   });
   fc.assert(property, { seed: 1 });
 });
+
+it('writes more days than it keeps', () => {
+  const times = Array.from({ length: 2500 }, (_, day) => NEW_YEAR_MS + day * 86_400_001);
+  expect(times.map((ms) => timeOf(ms))).toEqual(times.map((ms) => new Date(ms).toISOString()));
+});
