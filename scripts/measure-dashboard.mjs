@@ -1,7 +1,7 @@
 // Measures the dashboard in Chromium, against a local `up`: node scripts/measure-dashboard.mjs DATA_DIR [TENANT]
 // It first fills a new tenant. Name that tenant in a later run to measure again without filling.
 /* global document, requestAnimationFrame */
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -22,7 +22,9 @@ const RUNS = 5;
 
 const [dataDir, filledTenant] = process.argv.slice(2);
 if (!dataDir) throw new Error('Usage: node scripts/measure-dashboard.mjs DATA_DIR [TENANT]');
-const executablePath = process.env.CHROMIUM_PATH || execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim();
+const [onPath] = spawnSync('which', ['chromium', 'chromium-headless-shell'], { encoding: 'utf8' }).stdout.split('\n');
+const executablePath = process.env.CHROMIUM_PATH || onPath;
+if (!executablePath) throw new Error('No Chromium was found. Install it, or set CHROMIUM_PATH.');
 const readJson = (name) => JSON.parse(readFileSync(join(dataDir, name), 'utf8'));
 const { url } = readJson('connection.json');
 const tenant = filledTenant ?? `bench-${randomUUID()}`;
