@@ -1,7 +1,7 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually, runCli, startCli, startPostgres, startStack, tempDir } from '../../support';
-import { ok, User } from '../../support/api';
+import { ok, sql, User } from '../../support/api';
 import { newDataDir, withServers } from '../../support/servers';
 import { filesHolding } from '../../support/stored';
 import { append, call, read } from './http';

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually, runCli, startStack, tempDir } from '../../support';
-import { ok, Tenant } from '../../support/api';
+import { ok, sql, Tenant } from '../../support/api';
 import { append, call, read } from './http';
 import { command, hashOf, untilSurveyed, withStreams } from './inside';
 
