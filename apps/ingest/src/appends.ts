@@ -6,7 +6,7 @@ import { limits, Outage, Refused, type SessionKey } from '#domain';
 import { hashIdempotencyKey, Heads, Log, SessionWriter, type Write, WriteGuard, type Written } from '#log';
 import { ProjectionLag } from '#projections';
 import { currentSpan, inSpan, onBehalfOf } from '#shares';
-import { NamedBlobs, namesBlobs } from './named-blobs';
+import { type Admit, NamedBlobs, namesBlobs } from './named-blobs';
 import { type AppendOutcome, planCommit, type Waiting } from './plan-commit';
 import { RecentKeys } from './recent-keys';
 
@@ -68,7 +68,8 @@ export class Appends {
     this.waiting.set(key.sessionHash, group);
     const turn = (write: Write) => {
       close();
-      return onBehalfOf(group.appends, 'joined appends', () => this.commit(key, group.appends, write));
+      const admit = this.blobs.admitting(key);
+      return onBehalfOf(group.appends, 'joined appends', () => this.commit(key, group.appends, write, admit));
     };
     this.writer.inTurn(key, turn).catch((error: unknown) => {
       close();
@@ -77,13 +78,13 @@ export class Appends {
   }
 
   /** Answers them all, with as few commits as it takes. */
-  private async commit(key: SessionKey, appends: readonly Pending[], write: Write): Promise<void> {
+  private async commit(key: SessionKey, appends: readonly Pending[], write: Write, admit: Admit): Promise<void> {
     while (appends.length > 0) {
       try {
         const written = await write((head, context) =>
           planCommit(key, head, context, appends, {
             earlier: (waiting) => this.keys.find(key, head, waiting),
-            admit: ({ request }) => this.blobs.admit(key, head.position, request.events),
+            admit: ({ request }) => admit(head.position, request.events),
             parent: ({ request }) => this.writer.parentFor(key, head.session, request.create),
           }),
         );
@@ -97,7 +98,7 @@ export class Appends {
         // A quota refuses the whole commit, though some of these may fit, or have been stored before.
         const oneByOne = error instanceof Refused && appends.length > 1;
         for (const each of appends) {
-          if (oneByOne) await inSpan(each.span, () => this.commit(key, [each], write));
+          if (oneByOne) await inSpan(each.span, () => this.commit(key, [each], write, admit));
           else each.reject(error);
         }
         return;

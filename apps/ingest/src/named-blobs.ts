@@ -1,12 +1,15 @@
 import { Injectable } from '@nestjs/common';
 import { BlobIndex, BlobReader, type Copy, Uploads } from '#blobs';
-import { blobsOf, limits, type NewEvent, noShare, Refused, type SessionKey, tooLarge } from '#domain';
+import { blobsOf, limits, type NewEvent, noShare, Outage, Refused, type SessionKey, tooLarge } from '#domain';
 import { Shares } from '#shares';
 import { inspectData, inspectDataInThread } from './inspect-data';
 
 const idsIn = (events: readonly NewEvent[]) => [...new Set(events.flatMap(blobsOf))];
 
 export const namesBlobs = ({ blobs, data_blob }: NewEvent) => data_blob !== undefined || Boolean(blobs?.length);
+
+/** Refuses unless the commit after `position` may hold these events. Returns them as the rules need them. */
+export type Admit = (position: number, events: readonly NewEvent[]) => Promise<readonly NewEvent[]>;
 
 /** Sees to the blobs that an append names. */
 @Injectable()
@@ -24,12 +27,19 @@ export class NamedBlobs {
     private readonly index: BlobIndex,
   ) {}
 
-  /** Refuses unless the commit after `position` may hold these events. Returns them as the rules need them. */
-  async admit(key: SessionKey, position: number, events: readonly NewEvent[]): Promise<readonly NewEvent[]> {
-    await this.uploads.claim(key, position, idsIn(events));
-    const inspected = this.inspected.get(events) ?? (await this.inspect(key, events));
-    this.inspected.set(events, inspected);
-    return inspected;
+  /** For one turn of a session. A claim waits seconds before it fails, so the turn's other appends do not wait again. */
+  admitting(key: SessionKey): Admit {
+    let outage: Outage | undefined;
+    return async (position, events) => {
+      if (outage) throw outage;
+      await this.uploads.claim(key, position, idsIn(events)).catch((error: unknown) => {
+        if (error instanceof Outage) outage = error;
+        throw error;
+      });
+      const inspected = this.inspected.get(events) ?? (await this.inspect(key, events));
+      this.inspected.set(events, inspected);
+      return inspected;
+    };
   }
 
   /** What was uploaded again for a retry must not outlast a redaction of the first try. It goes in a day anyway. */

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { Outage, type SessionAddress } from '#domain';
 import { Log } from '#log';
@@ -17,6 +18,8 @@ export const IS_PROJECTED = `(
 
 /** As long as any other request waits for a mend. */
 const MEND_PATIENCE_MS = 3000;
+/** On a busy shard `hurry` returns with the next batch, which it has cut short for all tenants. */
+const LEAST_PAUSE_MS = 250;
 
 /** Whether a blob may be named or destroyed is decided only on names that are as new as the session's head. */
 @Injectable()
@@ -38,12 +41,13 @@ export class Projected {
     const shard = this.log.shardOf(address);
     const given = [address.sessionHash, shard, position, ...values];
     const untilMs = performance.now() + patienceMs;
-    for (let mayWait = true; ;) {
+    for (let mayWait = true, again = false; ; again = true) {
       const [row] = await this.database.queryFor<[Row & { projected: boolean }]>(address, text, given);
       if (row.projected) return row;
       if (!mayWait) throw new Outage("Blobs need Postgres, which is behind the session's log. Nothing was done.");
+      const [reached] = await Promise.all([this.lag.hurry(shard, position), again && sleep(LEAST_PAUSE_MS)]);
       // If Postgres has the position and its names still do not count, it is being mended or rebuilt.
-      mayWait = (await this.lag.hurry(shard, position)) && performance.now() < untilMs;
+      mayWait = reached && performance.now() < untilMs;
     }
   }
 }

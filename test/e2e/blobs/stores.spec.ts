@@ -181,6 +181,46 @@ describe.each(hasS3 ? ['JetStream', 'S3'] : ['JetStream'])('in %s', (kind) => {
     }
   });
 
+  describe('during a long mend', () => {
+    // One look at first, and then one every 250 ms for 3 s.
+    const TRIES_OF_A_WAIT = 14;
+
+    /** How often `work` hurries the projector, while another tenant keeps that busy. */
+    async function triesOf(work: (alice: User, id: string) => Promise<unknown>): Promise<number> {
+      const [{ alice }, { alice: neighbour }] = [await setUp(), await setUp()];
+      for (const user of [alice, neighbour]) await ok(user.append('main', ['first']));
+      const { id } = await ok(upload(alice, 'patient'));
+      await sql(timed.stack, 'UPDATE checkpoints SET missed_through = 1');
+      return withNats(timed.stack, async (nats) => {
+        let [tries, over] = [0, false];
+        nats.subscribe(notices.awaited(0), { callback: () => void (tries += 1) });
+        await nats.flush();
+        const keepBusy = async () => {
+          while (!over) await ok(neighbour.append('main', ['more']));
+        };
+        await Promise.all([work(alice, id).finally(() => (over = true)), keepBusy()]);
+        return tries;
+      }).finally(() => sql(timed.stack, 'UPDATE checkpoints SET missed_through = 0'));
+    }
+
+    const expectRefusal = async (alice: User, id: string) =>
+      expect((await refusal(alice.append('main', [naming(id)]))).detail).toMatch(/^Blobs need Postgres/);
+
+    it('has an append wait once, and at a pace of its own', async () => {
+      expect(await triesOf(expectRefusal)).toBeLessThanOrEqual(TRIES_OF_A_WAIT);
+    });
+
+    it('has joined appends wait together, and stores the one that names no blob', async () => {
+      const tries = await triesOf((alice, id) =>
+        Promise.all([
+          ...Array.from({ length: 8 }, () => expectRefusal(alice, id)),
+          ok(alice.append('main', ['plain'])),
+        ]),
+      );
+      expect(tries).toBeLessThanOrEqual(3 * TRIES_OF_A_WAIT);
+    });
+  });
+
   it('gives a fork copies of its own, which outlast the source', async () => {
     const { name, alice } = await setUp();
     const ids = [await attach(alice, randomBytes(2 * MIB)), await attach(alice, ''), await attach(alice, 'later')];
