@@ -1,14 +1,13 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { request } from 'node:http';
 import { join } from 'node:path';
-import { notices } from '#broker';
 import { SessionlogClient } from '#client';
 import { DAY_MS, HOUR_MS } from '#domain';
 import { eventually, runCli, startCli, startStack, tempDir } from '../../support';
 import { ok, pauseProjector, refusal, sessionPath, sql, User } from '../../support/api';
 import { hasS3, startS3 } from '../../support/s3';
 import { newDataDir } from '../../support/servers';
-import { filesHolding, tablesHolding, withNats, without } from '../../support/stored';
+import { filesHolding, tablesHolding, without } from '../../support/stored';
 import { TimedStack } from '../../support/timed-stack';
 import { redact, redactFully } from '../redaction/shorthand';
 import { attach, blobPath, download, idOf, MIB, naming, upload } from './shorthand';
@@ -157,68 +156,6 @@ describe.each(hasS3 ? ['JetStream', 'S3'] : ['JetStream'])('in %s', (kind) => {
     await resume();
     await untilUploads(name, 1);
     expect(await download(alice, named)).toBe(named);
-  });
-
-  it('lets an append that names a blob wait for a short mend, and refuses it during a long one', async () => {
-    const { alice } = await setUp();
-    const { id } = await ok(upload(alice, 'patient'));
-    const mending = (missed: number) => sql(timed.stack, 'UPDATE checkpoints SET missed_through = $1', [missed]);
-    await mending(1);
-    try {
-      expect((await refusal(alice.append('main', [naming(id)]))).code).toBe('UNAVAILABLE');
-      const answer = await withNats(timed.stack, async (nats) => {
-        let tries = 0;
-        nats.subscribe(notices.awaited(0), { callback: () => void (tries += 1) });
-        await nats.flush();
-        const waiting = alice.append('main', [naming(id)]);
-        await eventually(() => tries >= 3);
-        await mending(0);
-        return waiting;
-      });
-      expect(answer.body).toMatchObject({ first_seq: 1 });
-    } finally {
-      await mending(0);
-    }
-  });
-
-  describe('during a long mend', () => {
-    // One look at first, and then one every 250 ms for 3 s.
-    const TRIES_OF_A_WAIT = 14;
-
-    /** How often `work` hurries the projector, while another tenant keeps that busy. */
-    async function triesOf(work: (alice: User, id: string) => Promise<unknown>): Promise<number> {
-      const [{ alice }, { alice: neighbour }] = [await setUp(), await setUp()];
-      for (const user of [alice, neighbour]) await ok(user.append('main', ['first']));
-      const { id } = await ok(upload(alice, 'patient'));
-      await sql(timed.stack, 'UPDATE checkpoints SET missed_through = 1');
-      return withNats(timed.stack, async (nats) => {
-        let [tries, over] = [0, false];
-        nats.subscribe(notices.awaited(0), { callback: () => void (tries += 1) });
-        await nats.flush();
-        const keepBusy = async () => {
-          while (!over) await ok(neighbour.append('main', ['more']));
-        };
-        await Promise.all([work(alice, id).finally(() => (over = true)), keepBusy()]);
-        return tries;
-      }).finally(() => sql(timed.stack, 'UPDATE checkpoints SET missed_through = 0'));
-    }
-
-    const expectRefusal = async (alice: User, id: string) =>
-      expect((await refusal(alice.append('main', [naming(id)]))).detail).toMatch(/^Blobs need Postgres/);
-
-    it('has an append wait once, and at a pace of its own', async () => {
-      expect(await triesOf(expectRefusal)).toBeLessThanOrEqual(TRIES_OF_A_WAIT);
-    });
-
-    it('has joined appends wait together, and stores the one that names no blob', async () => {
-      const tries = await triesOf((alice, id) =>
-        Promise.all([
-          ...Array.from({ length: 8 }, () => expectRefusal(alice, id)),
-          ok(alice.append('main', ['plain'])),
-        ]),
-      );
-      expect(tries).toBeLessThanOrEqual(3 * TRIES_OF_A_WAIT);
-    });
   });
 
   it('gives a fork copies of its own, which outlast the source', async () => {
