@@ -180,17 +180,23 @@ it('starts no mend that does not fit, mends a small session in the reserve, and 
 });
 
 const disk = tempDir();
-const mounted = spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=400m', 'tmpfs', disk]).status === 0;
-if (!mounted) process.stderr.write('Skipping the tests of a full disk: they need the right to mount a tmpfs.\n');
+const mount = () => spawnSync('mount', ['-t', 'tmpfs', '-o', 'size=400m', 'tmpfs', disk]).status === 0;
+const unmount = () => spawnSync('umount', ['--lazy', disk]).status === 0;
+// No hook runs for tests that a filter leaves out, so only a hook may leave it mounted.
+const mayMount = mount() && unmount();
+if (!mayMount) process.stderr.write('Skipping the tests of a full disk: they need the right to mount a tmpfs.\n');
 
-(mounted ? describe : describe.skip)('a small disk', () => {
+(mayMount ? describe : describe.skip)('a small disk', () => {
   const dataDir = join(disk, 'data');
   const freeBytes = () => statfsSync(disk).bavail * statfsSync(disk).bsize;
   let stack, alice;
-  beforeAll(async () => (stack = await startStack({ dataDir })));
+  beforeAll(async () => {
+    expect(mount()).toBe(true);
+    stack = await startStack({ dataDir });
+  });
   afterAll(async () => {
     await stack?.stop();
-    spawnSync('umount', ['--lazy', disk]);
+    unmount();
   });
 
   it('takes writes after a restart, though the log is larger than what is free', async () => {
