@@ -3,6 +3,7 @@ import { SessionQuota } from '#governance';
 import { Heads, SessionWriter } from '#log';
 import { Appends } from '../../apps/ingest/src/appends';
 import { DraftWriter } from '../../apps/ingest/src/draft-writer';
+import { NamedBlobs } from '../../apps/ingest/src/named-blobs';
 import { RecentKeys } from '../../apps/ingest/src/recent-keys';
 import { Pages } from '../../apps/replay/src/pages';
 import { Cascades } from '../../apps/retention/src/cascades';
@@ -42,6 +43,7 @@ export function newCopy(world: World) {
   );
   const [histories, housekeeping] = [projection.histories as never, projection.housekeeping as never];
   const vault = { entries: () => [] } as never;
+  const namedBlobs = new NamedBlobs(null, null, null);
   const erasures = new Erasures(writer, heads, log, null, null, { async write() {} } as never, null, noBlobs, null);
   const lag = { requireCaughtUp: async () => projection.project(Infinity) };
   const cascades = new Cascades(erasures, writer, projection.lists as never, lag as never);
@@ -54,7 +56,7 @@ export function newCopy(world: World) {
     forks: new Forks(writer, histories, policies, null),
     /** What one remembers goes stale by the real clock, which a seed does not repeat. */
     newDraftWriter: () => new DraftWriter(log, heads, guard, drafts, { take() {} } as never),
-    appends: new Appends(writer, new RecentKeys(log, guard, histories), log, heads, guard, null, null),
+    appends: new Appends(writer, new RecentKeys(log, guard, histories), log, heads, guard, null, namedBlobs),
     pages: new Pages(histories, policies),
     deletions: new Deletions(
       bus,
