@@ -35,6 +35,17 @@ describeInBrowser("the dashboard's chats", () => {
     await see(log(page).locator('.linked'), 'Where to?');
   });
 
+  it("asks for a session's forks again while their list is stale", async () => {
+    const { agent, link } = await tenant();
+    await agent.append('main', say('user', 'Where to?'));
+    await agent.fork('main', { to: 'retry' });
+    const page = await visit(link('/policy'));
+    const json = { sessions: [], next_cursor: null, has_more: false, stale: true };
+    await page.route('**/v1/admin/sessions?*forked_from=*', (route) => route.fulfill({ json }), { times: 1 });
+    await page.goto(link(sessionPath('agent', 'main')));
+    await see(details(page), 'retry');
+  });
+
   it('searches the tenant, and jumps to a hit far down a long message', async () => {
     const { agent, as, link } = await tenant();
     const filler = Array(300).fill(say('user', 'Nothing'));

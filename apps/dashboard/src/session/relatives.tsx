@@ -1,8 +1,8 @@
-import type { SessionView } from '#client';
+import type { SessionList, SessionView } from '#client';
 import { useQuery } from '@tanstack/react-query';
 import { Link } from 'wouter';
 import { link, sessionLink } from '../shell/address';
-import { useApi } from '../shell/api';
+import { pollWhile, useApi } from '../shell/api';
 import { count } from '../ui/format';
 import { Fact } from '../ui/layout';
 
@@ -43,6 +43,8 @@ function Offspring({ label, view: { principal, ref }, relation }: OffspringProps
   const { data, error } = useQuery({
     queryKey: ['session', principal, ref, relation],
     queryFn: ({ signal }) => api.admin.listSessions({ ...filter, limit: SHOWN, signal }),
+    // A stale list may lack some, and would pass for the whole.
+    refetchInterval: pollWhile<SessionList>((list) => list.stale),
   });
   if (!error && !data?.sessions.length && !data?.has_more) return null;
   return (
