@@ -2,7 +2,8 @@ import { createInbox, DeliverPolicy, type Msg, nanos } from 'nats';
 import type { Bus } from './bus';
 import type { Subscription } from './connection/subscriptions';
 import { asBuffer } from './message';
-import { type StoredMessage, type Stream, TEMPORARY_CONSUMER } from './stream';
+import type { StoredMessage, Stream } from './stream';
+import { TEMPORARY_CONSUMER } from './temporary-consumer';
 
 const PULL_MESSAGES = 4000;
 /** Above the largest message, or that one would never be delivered. */

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AckPolicy, type ApiError, DeliverPolicy, nanos } from 'nats';
+import { type ApiError, DeliverPolicy, nanos } from 'nats';
 import pLimit from 'p-limit';
 import { Outage } from '#domain';
 import type { Bus } from './bus';
 import { jsonIn } from './message';
+import { TEMPORARY_CONSUMER } from './temporary-consumer';
 
 const CONSUMER = 'resizing';
 const CONSUMER_EXISTS = 10148;
@@ -38,14 +39,12 @@ export class ResizeLock {
   /** False if NATS gives out no consumer at all. An erasure must then go ahead all the same. */
   private async take(): Promise<boolean> {
     const config = {
+      ...TEMPORARY_CONSUMER,
       name: CONSUMER,
       // NATS would take the same configuration for a repeated request, and grant it.
       description: randomUUID(),
       deliver_policy: DeliverPolicy.New,
-      ack_policy: AckPolicy.None,
       inactive_threshold: nanos(LASTS_MS),
-      mem_storage: true,
-      num_replicas: 1,
     };
     const request = JSON.stringify({ stream_name: this.stream, config, action: 'create' });
     for (const untilMs = performance.now() + 2 * LASTS_MS; performance.now() < untilMs;) {

@@ -1,9 +1,10 @@
-import { AckPolicy, type ApiError, headers, type MsgHdrs, nanos, type StreamInfo } from 'nats';
+import { type ApiError, headers, type MsgHdrs, type StreamInfo } from 'nats';
 import { Outage } from '#domain';
 import type { Bus } from './bus';
 import { asBuffer, jsonIn, type Message } from './message';
 import { ResizeLock } from './resize-lock';
 import { mayResize } from './shard-size';
+import { TEMPORARY_CONSUMER } from './temporary-consumer';
 
 export interface StoredMessage {
   /** The message's place in its stream. It is not an event's `seq`. */
@@ -26,14 +27,6 @@ const FILLERS_AT_ONCE = 500;
 const PULL_EXPIRES_MS = 1000;
 const WIDEN_BY_BYTES = 256 * 1024;
 const MOST_WIDENINGS = 20;
-
-/** NATS drops it if its process goes away. */
-export const TEMPORARY_CONSUMER = {
-  ack_policy: AckPolicy.None,
-  inactive_threshold: nanos(30_000),
-  mem_storage: true,
-  num_replicas: 1,
-};
 
 function isConflict(error: ApiError | undefined): boolean {
   return WRONG_LAST_SEQUENCE.includes(error?.err_code ?? 0);
