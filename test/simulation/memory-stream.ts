@@ -71,8 +71,8 @@ export class MemoryStream {
     }
   }
 
-  async firstPositions(subject: string, most: number) {
-    return this.messages.flatMap((each) => (each.subject === subject ? each.position : [])).slice(0, most);
+  async *firstPositions(subject: string, most: number) {
+    yield* this.messages.flatMap((each) => (each.subject === subject ? each.position : [])).slice(0, most);
   }
 
   async lastPosition() {

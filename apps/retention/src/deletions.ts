@@ -201,15 +201,14 @@ export class Deletions {
   private async erase(address: SessionAddress, deletion: DeletionRow): Promise<Outcome> {
     const { log } = this;
     const { stream, subject } = log.locate(address);
-    const positions = (await stream.firstPositions(subject, POSITIONS_PER_TURN)).filter(
-      (each) => each < deletion.position,
-    );
-    const endAtMs = performance.now() + TURN_MS;
-    for (const position of positions) {
+    let endAtMs: number | undefined;
+    for await (const position of stream.firstPositions(subject, POSITIONS_PER_TURN)) {
+      if (position >= deletion.position) break;
+      endAtMs ??= performance.now() + TURN_MS;
       await stream.erase(position);
       if (performance.now() > endAtMs) return 'more';
     }
-    // The list may have been cut short, so the stream's leader has the last word.
+    // The list may have been cut short.
     const first = (await stream.next(subject, 0))?.position ?? Infinity;
     if (first < deletion.position) return stream.erase(first).then(() => 'more');
 

@@ -1,4 +1,4 @@
-import { createInbox, DeliverPolicy, type Msg, nanos } from 'nats';
+import { type ConsumerInfo, createInbox, DeliverPolicy, type Msg, nanos } from 'nats';
 import type { Bus } from './bus';
 import type { Subscription } from './connection/subscriptions';
 import { asBuffer } from './message';
@@ -16,6 +16,7 @@ const NO_RESPONDERS = 503;
 const LULL_MS = 10;
 const DELIVERY_WAIT_MS = 500;
 const MOST_EMPTY_WAITS = 20;
+const MOST_PLACEMENTS = 40;
 
 /** All that a stream holds now, in batches. */
 export async function* readAll(bus: Bus, stream: Stream): AsyncGenerator<StoredMessage[]> {
@@ -33,6 +34,26 @@ export async function* readAll(bus: Bus, stream: Stream): AsyncGenerator<StoredM
     }
   } finally {
     reader?.close();
+  }
+}
+
+/**
+ * A consumer reads the replica that it is placed on, and after a crash one can differ from the leader. NATS places it
+ * at random and takes no wish, so this asks again. In the end any replica is better than none.
+ */
+async function addConsumerOnLeader(bus: Bus, stream: Stream, afterPosition: number): Promise<ConsumerInfo> {
+  const { consumers } = await bus.connection.jetstreamManager({ checkAPI: false });
+  const config = {
+    ...TEMPORARY_CONSUMER,
+    deliver_policy: DeliverPolicy.StartSequence,
+    opt_start_seq: afterPosition + 1,
+  };
+  const leader = stream.direct ? undefined : (await stream.info()).cluster?.leader;
+  for (let placements = 1; ; placements++) {
+    const consumer = await consumers.add(stream.name, config);
+    const node = consumer.cluster?.leader;
+    if (!leader || !node || node === leader || placements === MOST_PLACEMENTS) return consumer;
+    await consumers.delete(stream.name, consumer.name);
   }
 }
 
@@ -73,12 +94,7 @@ export class OrderedReader {
     afterPosition: number,
     isUrgent: (bytes: Buffer) => boolean = () => false,
   ) {
-    const manager = await bus.connection.jetstreamManager({ checkAPI: false });
-    const { name, config } = await manager.consumers.add(stream.name, {
-      deliver_policy: DeliverPolicy.StartSequence,
-      opt_start_seq: afterPosition + 1,
-      ...TEMPORARY_CONSUMER,
-    });
+    const { name, config } = await addConsumerOnLeader(bus, stream, afterPosition);
     // A server with `max_request_batch` refuses a larger pull.
     const batch = Math.min(config.max_batch || Infinity, PULL_MESSAGES);
     return new OrderedReader(bus, `${stream.name}.${name}`, batch, afterPosition, isUrgent);

@@ -140,25 +140,16 @@ export class Stream {
     }
   }
 
-  /** The positions of a subject's first messages, whose bytes stay in NATS. A replica that is behind may leave some out. */
-  async firstPositions(subject: string, most: number): Promise<number[]> {
-    try {
-      const manager = await this.bus.connection.jetstreamManager({ checkAPI: false });
-      const config = { ...TEMPORARY_CONSUMER, filter_subject: subject, headers_only: true };
-      const {
-        name,
-        num_pending,
-        config: { max_batch },
-      } = await manager.consumers.add(this.name, config);
-      const positions: number[] = [];
-      if (num_pending > 0) {
-        const pull = { batch: Math.min(most, num_pending, max_batch || Infinity), expires: PULL_EXPIRES_MS };
-        for await (const { seq } of manager.jetstream().fetch(this.name, name, pull)) positions.push(seq);
-      }
-      await manager.consumers.delete(this.name, name);
-      return positions;
-    } catch (cause) {
-      throw new Outage('The log cannot be read.', cause);
+  /**
+   * The positions of a subject's first messages, for one who deletes by them. A consumer spares fetching their bytes,
+   * but may run on a replica that has drifted from the leader, where the same positions hold other subjects' messages.
+   */
+  async *firstPositions(subject: string, most: number): AsyncGenerator<number> {
+    if (this.direct) return yield* await this.positionsByConsumer(subject, most);
+    let count = 0;
+    for await (const { position } of this.walk(subject, 0)) {
+      yield position;
+      if (++count === most) return;
     }
   }
 
@@ -232,6 +223,27 @@ export class Stream {
       await this.api('MSG.DELETE', { seq: position }, SLOW_REQUEST_TIMEOUT_MS);
     } catch (error) {
       if (await this.at(position)) throw error;
+    }
+  }
+
+  private async positionsByConsumer(subject: string, most: number): Promise<number[]> {
+    try {
+      const manager = await this.bus.connection.jetstreamManager({ checkAPI: false });
+      const config = { ...TEMPORARY_CONSUMER, filter_subject: subject, headers_only: true };
+      const {
+        name,
+        num_pending,
+        config: { max_batch },
+      } = await manager.consumers.add(this.name, config);
+      const positions: number[] = [];
+      if (num_pending > 0) {
+        const pull = { batch: Math.min(most, num_pending, max_batch || Infinity), expires: PULL_EXPIRES_MS };
+        for await (const { seq } of manager.jetstream().fetch(this.name, name, pull)) positions.push(seq);
+      }
+      await manager.consumers.delete(this.name, name);
+      return positions;
+    } catch (cause) {
+      throw new Outage('The log cannot be read.', cause);
     }
   }
 

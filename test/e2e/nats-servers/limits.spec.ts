@@ -303,6 +303,9 @@ describe('other limits', () => {
     let read = '';
     for await (const batch of readAll(bus, stream)) read += batch.map(({ bytes }) => bytes).join('');
     expect(read).toBe('abcde');
-    expect(await stream.firstPositions('sessionlog.audit.a', 5)).toEqual([1, 2]);
+    const positions = [];
+    for await (const position of new Stream(bus, AUDIT_STREAM, true).firstPositions('sessionlog.audit.a', 5))
+      positions.push(position);
+    expect(positions).toEqual([1, 2]);
   });
 });
