@@ -2,10 +2,11 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { logStreamName, shardSizeOf } from '#broker';
 import { eventually, tempDir } from '../support';
-import { ok, Tenant } from '../support/api';
+import { ok, sql, Tenant } from '../support/api';
 import { startConversations } from './harness/conversations';
 import { CLUSTER, type Deployment, newDeployment, SERVICES } from './harness/deployment';
 import { withNats } from './harness/nats';
+import { settled } from './harness/projection';
 import { underLoad } from './harness/run';
 
 jest.setTimeout(600_000);
@@ -21,11 +22,15 @@ describe('two copies of each service on three NATS nodes', () => {
     deployment = await newDeployment({
       ...CLUSTER,
       natsConfig,
-      env: { SESSIONLOG_LOG_MAX_BYTES: String(SHARD_BYTES) },
+      // The scrub would mend what these tests are to notice.
+      env: { SESSIONLOG_LOG_MAX_BYTES: String(SHARD_BYTES), SESSIONLOG_SCRUB_SECONDS: '3600' },
     });
     await deployment.start();
   });
   afterAll(() => deployment.destroy());
+
+  const logOf = (roles = SERVICES) =>
+    deployment.services.flatMap((service) => (roles.includes(service.role) ? service.output() : [])).join('');
 
   it('keeps four shards, and every stream and bucket on three replicas', async () => {
     const streams = await withNats(deployment.natsUrl, (manager) => manager.streams.list().next());
@@ -51,9 +56,24 @@ describe('two copies of each service on three NATS nodes', () => {
     );
   });
 
+  it('puts back, unasked, a commit that a newly elected leader lacks', async () => {
+    const alice = await new Tenant({ url: deployment.urls[0], token: deployment.token } as never).user();
+    for (const key of ['one', 'two', 'three'])
+      await eventually(() => ok(alice.append('main', [key], { key, durability: 'projected' })));
+    const [{ shard, position }] = await sql(
+      deployment,
+      'SELECT s.shard, c.position FROM commits c JOIN sessions s USING (session_hash) WHERE c.commit = 2',
+    );
+    await withNats(deployment.natsUrl, async ({ streams }, connection) => {
+      await streams.deleteMessage(logStreamName(shard), Number(position));
+      await connection.request(`$JS.API.STREAM.LEADER.STEPDOWN.${logStreamName(shard)}`, '', { timeout: 10_000 });
+    });
+    await eventually(() => expect(logOf()).toContain('the log lacks commit 2'), { timeoutMs: 60_000 });
+    await settled(deployment);
+    expect(await deployment.cli('verify')).toMatchObject({ code: 0 });
+  });
+
   it('loses no acknowledged write and no open stream when a node goes into lame-duck mode', async () => {
-    const logOf = (roles = SERVICES) =>
-      deployment.services.flatMap((service) => (roles.includes(service.role) ? service.output() : [])).join('');
     const timesLost = () => logOf().split('Lost the connection to NATS').length;
     const MOVED = 'Moved away from a NATS node in lame-duck mode';
     await deployment.untilReplicated();

@@ -69,6 +69,9 @@ export const notices = {
   mended: 'sessionlog.notice.mended',
 } as const;
 
+/** NATS's own notice that a shard's replicas have a new leader. */
+export const leaderElected = (shard: number) => `$JS.EVENT.ADVISORY.STREAM.LEADER_ELECTED.${logStreamName(shard)}`;
+
 export const shardOfNotice = (subject: string) => Number(subject.slice(subject.lastIndexOf('.') + 1));
 
 export function sessionSubject(area: 'log' | 'live', shard: number | '*', address: SessionAddress): string {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { MoreThan } from 'typeorm';
-import { addressOfSubject, Bus, Logger, notices, Shards } from '#broker';
+import { addressOfSubject, Bus, leaderElected, Logger, notices, Shards } from '#broker';
 import { CopiedBuckets } from '#governance';
 import { isBeyondMending, RemovalWatermarks, type SoundShard } from '#log';
 import { addressOf, Database, DivergenceRow, isMending, SessionRow } from '#projections';
@@ -37,12 +37,15 @@ export class DamageSearch {
       const address = addressOfSubject(subject.toString());
       if (address) queue.ofSession(address);
     });
+    // The replica that takes over may lack what the last leader had.
+    const elections = this.bus.subscribe(leaderElected(queue.shard), () => queue.ofShard());
     await Promise.all([
       this.repeat(queue, 0, TICK_MS, () => this.surveyIfWanted(queue)),
       this.repeat(queue, RETRY_MS, RETRY_MS, () => this.reviewSetAside(queue)),
       scrubMs !== null && this.repeat(queue, scrubMs, scrubMs, () => this.scrub(queue, scrubMs * SCRUB_SHARE)),
     ]);
     subscription.unsubscribe();
+    elections.unsubscribe();
     this.observer.onSuspects(queue.shard, 0);
   }
 
