@@ -10,6 +10,9 @@ x-clustered: &clustered
     SESSIONLOG_REPLICAS: 3
     SESSIONLOG_SHARDS: 4
 
+# The replicas of 2.10, which a single node runs, can come to differ after a crash.
+x-nats-image: &nats-image ${NATS_IMAGE:-nats:2.15.1-alpine}
+
 x-routes: &routes
   NATS_CLUSTER_LISTEN: '"0.0.0.0:6222"'
   NATS_ROUTE_PASSWORD: '"${NATS_ROUTE_PASSWORD:?run deploy/make-env.sh}"'
@@ -28,12 +31,14 @@ services:
 
   # SIGUSR2 is lame-duck mode: the node hands over its streams, and the services move to another.
   nats:
+    image: *nats-image
     command: [nats-server, --config, /etc/sessionlog/cluster.conf, --name, nats-1]
     environment: *routes
     stop_signal: SIGUSR2
 
   nats-2:
     extends: { file: docker-compose.yml, service: nats }
+    image: *nats-image
     command: [nats-server, --config, /etc/sessionlog/cluster.conf, --name, nats-2]
     environment: *routes
     stop_signal: SIGUSR2
@@ -41,6 +46,7 @@ services:
 
   nats-3:
     extends: { file: docker-compose.yml, service: nats }
+    image: *nats-image
     command: [nats-server, --config, /etc/sessionlog/cluster.conf, --name, nats-3]
     environment: *routes
     stop_signal: SIGUSR2

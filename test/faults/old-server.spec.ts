@@ -20,8 +20,8 @@ async function serverOf(version: string) {
 }
 
 it.each([
-  ['2.9.10', '3', /SESSIONLOG_REPLICAS is 3, but nats-server 2\.9\.10 .* Use 2\.10\.27 or later/],
-  ['2.10.26', '2', /SESSIONLOG_REPLICAS is 2, but nats-server 2\.10\.26 .* Use 2\.10\.27 or later/],
+  ['2.9.10', '3', /SESSIONLOG_REPLICAS is 3, but nats-server 2\.9\.10 .* Use 2\.12\.0 or later/],
+  ['2.10.26', '2', /SESSIONLOG_REPLICAS is 2, but nats-server 2\.10\.26 .* Use 2\.12\.0 or later/],
   ['2.9.9', '1', /2\.9\.10 or later is needed/],
 ])('refuses to start on nats-server %s with %s replicas, and creates nothing', async (version, replicas, message) => {
   const { server, heard, url } = await serverOf(version);

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { writeJsonFile } from '../../apps/cli/src/data-dir/json-file';
 import { layoutOf } from '../../apps/cli/src/data-dir/layout';
@@ -10,6 +10,7 @@ import { debianPackages } from '../../apps/cli/src/programs/sources';
 import { ownDataDir, startServers } from '../../apps/cli/src/servers/local-servers';
 import { freePort as pickPort } from '../../apps/cli/src/servers/ports';
 import { preparePostgres } from '../../apps/cli/src/servers/postgres';
+import { warningOfDrift } from '../../libs/broker/src/provisioning/check-server';
 import { scratchRoot, tempDir } from './scratch';
 
 // A test takes many ports before any server listens, and random ones would collide. So each worker counts through a
@@ -50,14 +51,35 @@ export async function natsServerPath(): Promise<string> {
   return (await obtainNats()).path;
 }
 
-/** Has every test of this run use the nats-server of a Debian suite, such as `testing`. */
-export async function useNatsOfDebian(suite: string): Promise<void> {
+async function unpackNatsOfDebian(suite: string): Promise<string[]> {
   const folder = tempDir();
   await debianPackages(suite, async () => ['nats-server']).unpack(folder);
-  process.env.PATH = [join(folder, 'usr/sbin'), join(folder, 'usr/bin'), process.env.PATH].join(delimiter);
+  return [join(folder, 'usr/sbin'), join(folder, 'usr/bin')];
+}
+
+/** Has every test of this run use the nats-server of a Debian suite, such as `testing`. */
+export async function useNatsOfDebian(suite: string): Promise<void> {
+  const folders = await unpackNatsOfDebian(suite);
+  process.env.PATH = [...folders, process.env.PATH].join(delimiter);
   const { path, version } = await obtainNats();
-  if (!path.startsWith(folder)) throw new Error(`${path} would be used instead of the nats-server of Debian ${suite}`);
+  if (!folders.includes(dirname(path)))
+    throw new Error(`${path} would be used instead of the nats-server of Debian ${suite}`);
   process.stderr.write(`Testing on nats-server ${version}\n`);
+}
+
+let forClusters: Promise<string> | undefined;
+
+/** A nats-server of a version that the manual names for replicas, if one can be had. */
+export function clusterServerPath(): Promise<string> {
+  return (forClusters ??= obtainNats().then(async ({ path, version }) => {
+    const warning = warningOfDrift(version, 3);
+    if (!warning || process.env.TEST_NATS_FROM) return path;
+    const folders = await unpackNatsOfDebian('testing').catch((error) => {
+      process.stderr.write(`Debian testing's nats-server cannot be had: ${error.message}\n${warning}\n`);
+      return [];
+    });
+    return folders.map((folder) => join(folder, 'nats-server')).find(existsSync) ?? path;
+  }));
 }
 
 /** An empty Postgres alone, which is restarted on the same port if it dies. */

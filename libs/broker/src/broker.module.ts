@@ -3,7 +3,7 @@ import { required } from '#domain';
 import { Bus } from './bus';
 import { BrokerSettings, Host, Logger } from './host';
 import { ObjectStore } from './object-store';
-import { checkSubscriptions } from './provisioning/check-server';
+import { checkSubscriptions, warningOfDrift } from './provisioning/check-server';
 import { provision, refuseOldServices, whyNoDrafts } from './provisioning/provision';
 import { Room } from './room';
 import { Shards } from './shards';
@@ -27,6 +27,8 @@ function connectBus(settings: BrokerSettings, host: Host, logger: Logger): Promi
 async function prepare(bus: Bus, settings: BrokerSettings, logger: Logger): Promise<void> {
   await provision(bus, settings, null);
   await checkSubscriptions(bus);
+  const drift = warningOfDrift(bus.connection.info?.version ?? '0', settings.replicas);
+  if (drift) logger.warn({}, drift);
   const why = await whyNoDrafts(bus, settings);
   if (why) logger.warn({}, `Drafts will be refused. ${why}`);
 }

@@ -1,7 +1,16 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { eventually, freePort, natsServerPath, runCli, startCli, startPostgres, tempDir } from '../../support';
+import {
+  clusterServerPath,
+  eventually,
+  freePort,
+  natsServerPath,
+  runCli,
+  startCli,
+  startPostgres,
+  tempDir,
+} from '../../support';
 import { newSeaweed } from '../../support/s3';
 
 const ROOT = join(__dirname, '../../..');
@@ -29,7 +38,8 @@ export function composeConfig(files: string[], envFile: string) {
  * isolate is rewritten: each host and port becomes a loopback port, and each volume a folder. Postgres is the tests' own.
  */
 export async function runAsProcesses(services) {
-  const [postgres, natsServer] = await Promise.all([startPostgres(), natsServerPath()]);
+  const serverPath = services['nats-2'] ? clusterServerPath : natsServerPath;
+  const [postgres, natsServer] = await Promise.all([startPostgres(), serverPath()]);
   const ports = {};
   for (const name of Object.keys(services)) {
     for (const port of [4222, 6222, 7400, 8222, 8333, 9400]) ports[`${name}:${port}`] = await freePort();

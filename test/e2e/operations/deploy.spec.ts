@@ -1,6 +1,7 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { connect } from 'nats';
 import { SessionlogClient } from '#client';
+import { warningOfDrift } from '../../../libs/broker/src/provisioning/check-server';
 import { eventually } from '../../support';
 import { hasS3 } from '../../support/s3';
 import { compose, composeConfig, makeEnvFile, runAsProcesses } from './compose';
@@ -30,11 +31,13 @@ if (!compose) {
     ]);
   });
 
-  it('runs the NATS_IMAGE of .env on every node', () => {
+  it('runs a NATS that suits its replicas on every node, or the NATS_IMAGE of .env', () => {
     const envFile = makeEnvFile();
+    const versions = () =>
+      Object.values(composeConfig(files, envFile)).flatMap(({ image }) => /^nats:(.+)-alpine$/.exec(image)?.[1] ?? []);
+    expect(versions().map((version) => warningOfDrift(version, replicas))).toEqual(Array(replicas).fill(false));
     appendFileSync(envFile, 'NATS_IMAGE=nats:2-alpine\n');
-    const images = Object.values(composeConfig(files, envFile)).map(({ image }) => image);
-    expect(images.filter((image) => image?.startsWith('nats:'))).toEqual(Array(replicas).fill('nats:2-alpine'));
+    expect(versions()).toEqual(Array(replicas).fill('2'));
   });
 
   it('serves HTTP and a NATS caller when run as plain processes', async () => {

@@ -4,7 +4,7 @@ import { layoutOf } from '../../../apps/cli/src/data-dir/layout';
 import { ensureSecrets } from '../../../apps/cli/src/data-dir/secrets';
 import { tryLogin } from '../../../apps/cli/src/servers/nats';
 import { preparePostgres } from '../../../apps/cli/src/servers/postgres';
-import { freePort, natsServerPath, tempDir } from '../../support';
+import { clusterServerPath, freePort, natsServerPath, tempDir } from '../../support';
 import { newDataDir } from '../../support/servers';
 import { Member } from './member';
 
@@ -13,7 +13,7 @@ const PASSWORD = 'only-for-tests';
 
 /** Nodes with the configuration that Compose deploys. */
 export async function newBrokers(count: number, logs: string, config?: string) {
-  const program = await natsServerPath();
+  const program = await (count > 1 ? clusterServerPath() : natsServerPath());
   const nodes = [];
   while (nodes.length < count) nodes.push({ client: await freePort(), route: await freePort(), store: tempDir() });
 

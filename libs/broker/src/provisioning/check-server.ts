@@ -12,6 +12,9 @@ const NEEDED_SUBSCRIPTIONS = 200;
 /** The inboxes of the bus and of the client. */
 const OWN_SUBSCRIPTIONS = 2;
 
+/** Before it, a node that comes back from a crash can hold other messages than the leader, and NATS does not notice. */
+const STEADY_REPLICAS = '2.12.0';
+
 const isBefore = (version: string, other: string) => version.localeCompare(other, 'en', { numeric: true }) < 0;
 
 /** Refuses a server, or a user of it, that sessionlog cannot work with. */
@@ -22,7 +25,7 @@ export async function checkServer(bus: Bus, { replicas }: BrokerSettings): Promi
   if (isBefore(version, '2.9.10')) throw new Misconfigured(`nats-server is ${version}; 2.9.10 or later is needed.`);
   if (replicas > 1 && isBefore(version, '2.10.27')) {
     throw new Misconfigured(
-      `SESSIONLOG_REPLICAS is ${replicas}, but nats-server ${version} can lose acknowledged writes when replicated. Use 2.10.27 or later.`,
+      `SESSIONLOG_REPLICAS is ${replicas}, but nats-server ${version} can lose acknowledged writes when replicated. Use ${STEADY_REPLICAS} or later.`,
     );
   }
   if (max_payload < NEEDED_PAYLOAD_BYTES) {
@@ -32,6 +35,15 @@ export async function checkServer(bus: Bus, { replicas }: BrokerSettings): Promi
     );
   }
   return bus.connection.jetstreamManager().catch((error: Error) => Promise.reject(explain(error)));
+}
+
+/** The services still start on such a server, since a deployment may have to run until it is upgraded. */
+export function warningOfDrift(version: string, replicas: number): string | false {
+  return (
+    replicas > 1 &&
+    isBefore(version, STEADY_REPLICAS) &&
+    `The replicas of nats-server ${version} can come to differ after a node has crashed. Use ${STEADY_REPLICAS} or later.`
+  );
 }
 
 /** 2.9.10 takes a message that fits a stream but for its subject, and drops the oldest for it, such as a revocation. */
