@@ -64,9 +64,13 @@ describe('two copies of each service on three NATS nodes', () => {
       deployment,
       'SELECT s.shard, c.position FROM commits c JOIN sessions s USING (session_hash) WHERE c.commit = 2',
     );
+    await deployment.untilReplicated();
     await withNats(deployment.natsUrl, async ({ streams }, connection) => {
       await streams.deleteMessage(logStreamName(shard), Number(position));
-      await connection.request(`$JS.API.STREAM.LEADER.STEPDOWN.${logStreamName(shard)}`, '', { timeout: 10_000 });
+      const stepDown = `$JS.API.STREAM.LEADER.STEPDOWN.${logStreamName(shard)}`;
+      await eventually(async () =>
+        expect((await connection.request(stepDown, '', { timeout: 10_000 })).json()).toMatchObject({ success: true }),
+      );
     });
     await eventually(() => expect(logOf()).toContain('the log lacks commit 2'), { timeoutMs: 60_000 });
     await settled(deployment);

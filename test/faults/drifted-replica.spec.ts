@@ -18,9 +18,9 @@ async function fill({ members, url }, subjects: string[]) {
   await Promise.all(members.map((member) => member.start()));
   const config = { name: NAME, subjects: ['of.*'], num_replicas: members.length };
   await eventually(() => withNats(url, ({ streams }) => streams.add(config)), { timeoutMs: 120_000 });
-  await withNats(url, async (manager) => {
-    for (const subject of subjects) await manager.jetstream().publish(subject);
-  });
+  // A node may not have heard of the new stream yet. The id keeps a repeat from being stored twice.
+  for (const subject of subjects)
+    await eventually(() => withNats(url, (manager) => manager.jetstream().publish(subject, '', { msgID: subject })));
 }
 
 // What a crash can leave on nats-server 2.10: one replica lacks a message, and has each later one a position early.
@@ -30,8 +30,9 @@ describe('a replica that has drifted from its leader', () => {
   const replicas = () =>
     eventually(
       async () => {
-        const { replicas } = (await withNats(cluster.url, ({ streams }) => streams.info(NAME))).cluster;
-        return replicas.every(({ current }) => current) && replicas;
+        const { leader, replicas } = (await withNats(cluster.url, ({ streams }) => streams.info(NAME))).cluster;
+        // Soon after its start a follower may answer, and it lists the leader among the others.
+        return Boolean(leader) && replicas.every(({ name, current }) => current && name !== leader) && replicas;
       },
       { timeoutMs: 120_000 },
     );
