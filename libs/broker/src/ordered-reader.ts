@@ -1,9 +1,9 @@
-import { type ConsumerInfo, createInbox, DeliverPolicy, type Msg, nanos } from 'nats';
+import { type ConsumerInfo, createInbox, DeliverPolicy, ErrorCode, type Msg, nanos, NatsError, nuid } from 'nats';
 import type { Bus } from './bus';
 import type { Subscription } from './connection/subscriptions';
 import { asBuffer } from './message';
 import type { StoredMessage, Stream } from './stream';
-import { TEMPORARY_CONSUMER } from './temporary-consumer';
+import { discardConsumer, TEMPORARY_CONSUMER } from './temporary-consumer';
 
 const PULL_MESSAGES = 4000;
 /** Above the largest message, or that one would never be delivered. */
@@ -17,6 +17,9 @@ const LULL_MS = 10;
 const DELIVERY_WAIT_MS = 500;
 const MOST_EMPTY_WAITS = 20;
 const MOST_PLACEMENTS = 40;
+/** A node that is up confirms a consumer in milliseconds. One that is overloaded gets a last, longer wait. */
+const SHORT_WAITS_MS = [1000, 1000, 1000, 2000];
+const LAST_WAIT_MS = 5000;
 
 /** All that a stream holds now, in batches. */
 export async function* readAll(bus: Bus, stream: Stream): AsyncGenerator<StoredMessage[]> {
@@ -41,8 +44,8 @@ export async function* readAll(bus: Bus, stream: Stream): AsyncGenerator<StoredM
  * A consumer reads the replica that it is placed on, and after a crash one can differ from the leader. NATS places it
  * at random and takes no wish, so this asks again. In the end any replica is better than none.
  */
-async function addConsumerOnLeader(bus: Bus, stream: Stream, afterPosition: number): Promise<ConsumerInfo> {
-  const { consumers } = await bus.connection.jetstreamManager({ checkAPI: false });
+async function addConsumerOnLeader(bus: Bus, stream: Stream, afterPosition: number, waitMs: number) {
+  const { consumers } = await bus.connection.jetstreamManager({ checkAPI: false, timeout: waitMs });
   const config = {
     ...TEMPORARY_CONSUMER,
     deliver_policy: DeliverPolicy.StartSequence,
@@ -50,11 +53,33 @@ async function addConsumerOnLeader(bus: Bus, stream: Stream, afterPosition: numb
   };
   const leader = stream.direct ? undefined : (await stream.info()).cluster?.leader;
   for (let placements = 1; ; placements++) {
-    const consumer = await consumers.add(stream.name, config);
-    const node = consumer.cluster?.leader;
-    if (!leader || !node || node === leader || placements === MOST_PLACEMENTS) return consumer;
-    await consumers.delete(stream.name, consumer.name);
+    // One that is placed on a node that has just died gets no answer, so its name must be known beforehand.
+    const name = nuid.next();
+    try {
+      const consumer = await consumers.add(stream.name, { ...config, name });
+      const node = consumer.cluster?.leader;
+      if (!leader || !node || node === leader || placements === MOST_PLACEMENTS) return consumer;
+      await consumers.delete(stream.name, name);
+    } catch (error) {
+      void discardConsumer(bus, `${stream.name}.${name}`);
+      throw error;
+    }
   }
+}
+
+/**
+ * For minutes after a node has died, nats-server 2.10 places consumers on it, and every other search for the leader's
+ * node ends there. A shard's owner opens several readers in a row, and would seldom get them all.
+ */
+async function addConsumer(bus: Bus, stream: Stream, afterPosition: number): Promise<ConsumerInfo> {
+  for (const waitMs of stream.direct ? [] : SHORT_WAITS_MS) {
+    try {
+      return await addConsumerOnLeader(bus, stream, afterPosition, waitMs);
+    } catch (error) {
+      if (!(error instanceof NatsError && error.code === (ErrorCode.Timeout as string))) throw error;
+    }
+  }
+  return addConsumerOnLeader(bus, stream, afterPosition, LAST_WAIT_MS);
 }
 
 /**
@@ -94,7 +119,7 @@ export class OrderedReader {
     afterPosition: number,
     isUrgent: (bytes: Buffer) => boolean = () => false,
   ) {
-    const { name, config } = await addConsumerOnLeader(bus, stream, afterPosition);
+    const { name, config } = await addConsumer(bus, stream, afterPosition);
     // A server with `max_request_batch` refuses a larger pull.
     const batch = Math.min(config.max_batch || Infinity, PULL_MESSAGES);
     return new OrderedReader(bus, `${stream.name}.${name}`, batch, afterPosition, isUrgent);
@@ -128,7 +153,7 @@ export class OrderedReader {
     this.failure ??= new Error('The reader is closed.');
     this.onArrival?.();
     this.subscription.unsubscribe();
-    this.bus.request(`$JS.API.CONSUMER.DELETE.${this.consumer}`, '').catch(() => undefined);
+    void discardConsumer(this.bus, this.consumer);
   }
 
   private isFull(): boolean {
